@@ -1,0 +1,56 @@
+import re
+
+from pydantic import PositiveInt
+
+from qrl.api import FormatError, Generator, Prompt, Record, Rewrite, SideName, fill
+from qrl_plugins.search.words import normalize
+
+MAX_CHARACTERS = 300
+
+_QUERY = "List the catalogue keywords that this search is looking for, separated by commas.\n{text}"
+_ITEM = "List search keywords for this product, separated by commas.\n{text}"
+# A small base model copies its input unless it is shown what a list of keywords looks like.
+_ITEM_EXAMPLES = (
+    ("Dunmore Rattan Laundry Hamper", "A lidded white hamper.", "laundry hamper, rattan hamper, white hamper, hamper"),
+    ("Ansel Copper Kettle", "Whistles when the water boils.", "kettle, copper kettle, whistling kettle, tea kettle"),
+    ("Kiro Green Canvas Backpack", "Holds books for school.", "backpack, green backpack, canvas backpack, school bag"),
+)
+# Commas of every width, the ideographic comma, and line breaks.
+_SEPARATOR = re.compile("[,\uff0c\u3001\uff64\ufe50\ufe51\ufe10\ufe11\u060c\n\r\v\f\x85\u2028\u2029]")
+
+
+class Keywords(Generator):
+    """Writes keywords, separated by commas or line breaks. A keyword is a whole phrase."""
+
+    name = "keywords"
+    language = "keywords"
+    warm_starts = {"query": "frequent", "item": "sampled"}  # noqa: RUF012
+
+    max_keywords: PositiveInt = 30
+    """More distinct keywords than this is a format error."""
+
+    def default_prompt(self, record: Record, side: SideName) -> Prompt:
+        if side == "query":
+            return Prompt(_QUERY, {})
+        template = _ITEM + ("\n{description}" if "description" in record.fields else "")
+        history = []
+        for title, description, keywords in _ITEM_EXAMPLES:
+            history += [("user", fill(template, {"text": title, "description": description})), ("assistant", keywords)]
+        return Prompt(template, {}, tuple(history))
+
+    def parse(self, completion: str) -> Rewrite | FormatError:
+        keywords = tuple(dict.fromkeys(filter(None, map(normalize, _SEPARATOR.split(completion)))))
+        if len(keywords) > self.max_keywords:
+            return FormatError(f"{len(keywords)} keywords are over the budget of {self.max_keywords}")
+        if any(len(keyword) > MAX_CHARACTERS for keyword in keywords):
+            return FormatError(f"a keyword has more than {MAX_CHARACTERS} characters")
+        return keywords
+
+    def write(self, rewrite: Rewrite) -> str:
+        return rewrite if isinstance(rewrite, str) else ", ".join(rewrite)
+
+    def read(self, typed: Rewrite) -> Rewrite | FormatError:
+        return self.parse(self.write(typed))
+
+    def original(self, record: Record) -> Rewrite:
+        return ()

@@ -1,0 +1,24 @@
+from collections.abc import Callable
+from pathlib import Path
+
+from qrl.api import Event
+from qrl_plugins.observers.optional import OptionalObserver, series
+
+
+class TensorBoard(OptionalObserver):
+    """Writes each step's metrics to `RUN/tensorboard`."""
+
+    name = "tensorboard"
+
+    def open(self, run: Path, on_exit: Callable[[Callable[[], object]], object]) -> Callable[[Event], None]:
+        from torch.utils.tensorboard import SummaryWriter
+
+        writer = SummaryWriter(run / "tensorboard")
+        on_exit(writer.close)
+
+        def observe(event: Event) -> None:
+            curve, step = series(event)
+            for name, value in event.metrics.items():
+                writer.add_scalar(f"{curve}/{name}", value, step)
+
+        return observe

@@ -1,0 +1,20 @@
+from pydantic import PositiveFloat
+
+from qrl.api import Grade, Reward, Sample, Score, Stage, f_measure
+
+
+class F1(Reward):
+    """The F-measure of everything that a query retrieves."""
+
+    name = "f1"
+
+    beta: PositiveFloat = 1.0
+    """Above 1, recall counts for more than precision."""
+
+    def prepare(self, stage: Stage) -> Grade:
+        return lambda samples: [self._grade(sample) for sample in samples]
+
+    def _grade(self, sample: Sample) -> Score:
+        found, retrieved, relevant = sample.hits.count(sample.relevant), sample.hits.total, len(sample.relevant)
+        parts = {"precision": found / max(1, retrieved), "recall": found / max(1, relevant)}
+        return Score(f_measure(found, retrieved, relevant, self.beta), parts)

@@ -1,0 +1,1 @@
+"""Query languages and indexes that several built-ins share."""

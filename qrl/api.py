@@ -1,0 +1,83 @@
+"""The public API: everything that a plugin needs."""
+
+from qrl.errors import TrainingError, UserError, suggest
+from qrl.files import as_id, atomic, cache_folder, derive_seed, digest, open_text, read_jsonl, require
+from qrl.jobs import Estimate, RlJob, SftJob, Stage, WarmStartJob
+from qrl.metrics import f_measure
+from qrl.options import InputPath, Options
+from qrl.plugin import Backend, Dataset, Example, Generator, Observer, Reward, Sampler, Trainer, WarmStart
+from qrl.registry import hookimpl
+from qrl.settings import Lengths, Sampling, Training
+from qrl.types import (
+    Complete,
+    Corpus,
+    Event,
+    FormatError,
+    Grade,
+    Hits,
+    Judgments,
+    Prompt,
+    Queries,
+    Record,
+    Request,
+    Rewrite,
+    Sample,
+    Score,
+    Search,
+    SideName,
+    Unscorable,
+    fill,
+)
+
+__all__ = [
+    "Backend",
+    "Complete",
+    "Corpus",
+    "Dataset",
+    "Estimate",
+    "Event",
+    "Example",
+    "FormatError",
+    "Generator",
+    "Grade",
+    "Hits",
+    "InputPath",
+    "Judgments",
+    "Lengths",
+    "Observer",
+    "Options",
+    "Prompt",
+    "Queries",
+    "Record",
+    "Request",
+    "Reward",
+    "Rewrite",
+    "RlJob",
+    "Sample",
+    "Sampler",
+    "Sampling",
+    "Score",
+    "Search",
+    "SftJob",
+    "SideName",
+    "Stage",
+    "Trainer",
+    "Training",
+    "TrainingError",
+    "Unscorable",
+    "UserError",
+    "WarmStart",
+    "WarmStartJob",
+    "as_id",
+    "atomic",
+    "cache_folder",
+    "derive_seed",
+    "digest",
+    "f_measure",
+    "fill",
+    "hookimpl",
+    "open_text",
+    "read_jsonl",
+    "require",
+    "suggest",
+]

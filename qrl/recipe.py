@@ -1,0 +1,171 @@
+"""A recipe's keys, and the rules that join them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from qrl.errors import suggest
+from qrl.options import InputPath, ModelName, Options, invalid
+from qrl.plugin import Backend, Dataset, Generator, Observer, Plugin, Reward, Sampler, Trainer, WarmStart
+from qrl.registry import Registry
+from qrl.settings import Sampling, Training
+from qrl.types import SideName
+
+
+def _registry(info: ValidationInfo) -> Registry:
+    assert info.context is not None
+    registry: Registry = info.context["registry"]
+    return registry
+
+
+def _chosen(base: type[Plugin], default: str | None = None) -> BeforeValidator:
+    """Build the plugin that `NAME` or `{type: NAME, …options}` chooses."""
+
+    def build(value: Any, info: ValidationInfo) -> Plugin:
+        if isinstance(value, base):
+            return value
+        registry = _registry(info)
+        named = registry.plugins[base.kind]
+        options = dict(value) if isinstance(value, dict) else {"type": value}
+        name = options.pop("type", default)
+        if name is None:
+            raise invalid(f"name a {base.kind}; choose from {', '.join(sorted(named))}", "type")
+        if not isinstance(name, str) or name not in named:
+            broken = "".join(f"\n  {entry} failed to load: {cause}" for entry, cause in registry.broken.items())
+            raise invalid(f"unknown {base.kind} '{name}'; {suggest(str(name), named)}{broken}")
+        return named[name].model_validate(options, context=info.context)
+
+    return BeforeValidator(build)
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def layer(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
+    """Training settings `top` over `base`. A budget in epochs replaces one in steps."""
+    return {**base, **({"steps": None} if "epochs" in top else {}), **top}
+
+
+class Side(Options):
+    """A set of inputs, a model that rewrites them, and a reward."""
+
+    generator: Annotated[SerializeAsAny[Generator], _chosen(Generator)]
+    reward: Annotated[
+        list[Annotated[SerializeAsAny[Reward], _chosen(Reward)]], BeforeValidator(_listed), Field(min_length=1)
+    ]
+    """One reward, or a list of them to add by `weight`."""
+    format_reward: float | None = None
+    """Added once to a well-formed completion's reward. By default, that of the first reward."""
+    format_penalty: float | None = None
+    """A malformed completion's whole reward. By default, that of the first reward."""
+    warm_start: Annotated[SerializeAsAny[WarmStart], _chosen(WarmStart)] = Field("none", validate_default=True)
+    """By default, the generator's choice."""
+    model: ModelName | None = None
+    """In place of the recipe's model."""
+    rewrites: InputPath | None = None
+    """Existing rewrites to start from, as JSON Lines."""
+    frozen: bool = False
+    """Keep `rewrites` as they are, and train no model for this side."""
+    train: Training = Training()
+    """Keys that differ from the recipe's `train`."""
+
+
+class Recipe(Options):
+    """Everything that decides a run."""
+
+    model: ModelName
+    data: Annotated[SerializeAsAny[Dataset], _chosen(Dataset)]
+    backend: Annotated[SerializeAsAny[Backend], _chosen(Backend)]
+    train: Training = Training()
+    sides: dict[SideName, Side]
+    """Trained in the order given."""
+    rounds: PositiveInt = 1
+    start_from: InputPath | None = None
+    """A finished stage of another run, such as `RUN/stages/2`, whose models replace the warm start."""
+    validation: NonNegativeFloat = 0.1
+    """The share of the training queries, or from 1 up their number, that chooses the best checkpoint."""
+    seed: NonNegativeInt = 0
+    sampling: Sampling = Sampling()
+    """Decoding for indexing, validation and evaluation."""
+    trainer: Annotated[SerializeAsAny[Trainer], _chosen(Trainer, "torch")] = Field({}, validate_default=True)
+    sampler: Annotated[SerializeAsAny[Sampler], _chosen(Sampler, "torch")] = Field({}, validate_default=True)
+    observers: Annotated[list[Annotated[SerializeAsAny[Observer], _chosen(Observer)]], BeforeValidator(_listed)] = []
+
+    @field_validator("sides", mode="before")
+    @classmethod
+    def _inherit(cls, sides: Any, info: ValidationInfo) -> Any:
+        """Give each side the recipe's training settings and its generator's warm start."""
+        if not isinstance(sides, dict):
+            return sides
+        shared = info.data.get("train", Training()).model_dump(exclude_unset=True)
+        completed = dict(sides)
+        for name, side in sides.items():
+            if not isinstance(side, dict):
+                continue
+            side = completed[name] = {"train": {}, "warm_start": {}, **side}
+            if isinstance(side["train"], dict):
+                side["train"] = layer(shared, side["train"])
+            if isinstance(side["warm_start"], dict):
+                chosen = side.get("generator")
+                generator = (
+                    _registry(info)
+                    .plugins["generator"]
+                    .get(str(chosen.get("type") if isinstance(chosen, dict) else chosen))
+                )
+                default = getattr(generator, "warm_starts", {}).get(name, "none")
+                side["warm_start"] = {"type": default, **side["warm_start"]}
+        return completed
+
+    @model_validator(mode="after")
+    def _paired(self, info: ValidationInfo) -> Self:
+        def refuse(key: str, problem: str, plugin: Plugin, fitting: Iterable[str]) -> Exception:
+            return invalid(f"{problem}; {suggest(plugin.name, fitting)}", key)
+
+        plugins: dict[str, dict[str, Any]] = _registry(info).plugins
+        backend = self.backend
+        if "query" not in self.sides:
+            raise invalid("this key is required, since evaluation runs queries", "sides.query")
+        for name, side in self.sides.items():
+            language = side.generator.language
+            if name not in backend.sides:
+                fitting = (key for key, other in plugins["backend"].items() if name in other.sides)
+                raise refuse("backend", f"'{backend.name}' cannot use the rewrites of sides.{name}", backend, fitting)
+            if language not in backend.languages:
+                fitting = (key for key, other in plugins["generator"].items() if other.language in backend.languages)
+                problem = f"the backend '{backend.name}' cannot search what '{side.generator.name}' writes"
+                raise refuse(f"sides.{name}.generator", problem, side.generator, fitting)
+            parts: list[Reward | WarmStart] = [*side.reward, side.warm_start]
+            for part in parts:
+                if not _fits(part, name, language):
+                    fitting = (key for key, other in plugins[part.kind].items() if _fits(other, name, language))
+                    problem = f"'{part.name}' does not suit the {name} side with the generator '{side.generator.name}'"
+                    raise refuse(f"sides.{name}.{part.kind}", problem, part, fitting)
+            if side.frozen and name == "query":
+                raise invalid("only items can be frozen, since unseen queries need a model", "sides.query.frozen")
+        return self
+
+    def model_of(self, side: SideName) -> str:
+        return self.sides[side].model or self.model
+
+    def trained_sides(self) -> list[SideName]:
+        return [name for name, side in self.sides.items() if not side.frozen]
+
+    def stages(self) -> dict[int, SideName]:
+        """The side that each RL stage trains. They count from 1, since stage 0 is the warm start."""
+        return dict(enumerate(self.trained_sides() * self.rounds, start=1))
+
+
+def _fits(part: Reward | WarmStart, side: SideName, language: str) -> bool:
+    return side in part.sides and (part.languages is None or language in part.languages)

@@ -1,0 +1,80 @@
+"""Deciding whether a recipe may go on in a run folder."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from qrl.errors import UserError
+from qrl.files import remove
+from qrl.loading import load_recipe
+from qrl.plugin import Plugin
+from qrl.recipe import Recipe
+from qrl.registry import Registry
+from qrl.run import Run
+from qrl.task import Task
+
+
+def begin(run: Run, task: Task, registry: Registry) -> None:
+    """Start a new run, or check that `task` is the one that the folder holds, perhaps with a longer schedule."""
+    inputs = task.fingerprints()
+    if run.manifest.exists():
+        before = run.read_manifest()["inputs"]
+        old = load_recipe(run.recipe, registry=registry, check_paths=False)
+        problems = [
+            f"{name} changed" + (f" ({place})" if place else "")
+            for name, (value, place) in inputs.items()
+            if before.get(name) != value
+        ]
+        problems += [f"{name} is gone" for name in before.keys() - inputs.keys()]
+        problems += _changed_keys(old, task.recipe)
+        if not problems:
+            problems += _shortened(old, task)
+        if problems:
+            listed = "".join(f"\n  {problem}" for problem in problems)
+            raise UserError(f"{run.path} holds a different run:{listed}\nUndo that, or choose another --out")
+        last = max(run.started(), default=0)
+        if last and _budget(task.recipe, task, last) > _budget(old, task, last):
+            run.evaluation.unlink(missing_ok=True)
+            remove(run.stage(last))  # Its checkpoint stays, and the stage goes on from there.
+    run.describe(task.recipe, {name: value for name, (value, _) in inputs.items()})
+
+
+def _budget(recipe: Recipe, task: Task, stage: int) -> int:
+    side = recipe.stages()[stage]
+    return recipe.sides[side].train.total_steps(len(task.inputs(side)))
+
+
+def _shortened(old: Recipe, task: Task) -> Iterator[str]:
+    if task.recipe.rounds < old.rounds:
+        yield f"rounds fell from {old.rounds} to {task.recipe.rounds}"
+    for stage, side in enumerate(old.trained_sides(), start=1):
+        before, now = _budget(old, task, stage), _budget(task.recipe, task, stage)
+        if now < before:
+            yield f"sides.{side}.train.steps fell from {before} to {now}"
+
+
+def _changed_keys(old: Recipe, new: Recipe) -> Iterator[str]:
+    before, now = _fixed_keys(old), _fixed_keys(new)
+    for key in sorted(before.keys() | now.keys()):
+        if before.get(key) != now.get(key):
+            yield f"{key} was {before.get(key)} and is now {now.get(key)}"
+
+
+def _fixed_keys(recipe: Recipe) -> dict[str, Any]:
+    """The keys that may not change. Files may move, since their content is compared instead."""
+    free = {"rounds", "train", "observers"}
+    free |= {f"sides.{side}.{key}" for side in recipe.sides for key in ("rewrites", "train.epochs", "train.steps")}
+    free |= {f"data.{key}" for key, value in recipe.data if isinstance(value, Path)}
+    free |= {f"{key}.{option}" for key, value in recipe if isinstance(value, Plugin) for option in value.flexible}
+
+    def flatten(node: Any, key: str) -> Iterator[tuple[str, Any]]:
+        if key in free:
+            return
+        if isinstance(node, dict | list):
+            for name, inner in node.items() if isinstance(node, dict) else enumerate(node):
+                yield from flatten(inner, f"{key}.{name}".lstrip("."))
+        else:
+            yield key, node
+
+    return dict(flatten(json.loads(recipe.model_dump_json()), "")) | {"the order of sides": list(recipe.sides)}

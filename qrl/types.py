@@ -1,0 +1,155 @@
+"""The vocabulary that the engine and the plugins share."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+SideName = Literal["query", "item"]
+"""The `query` side rewrites queries, and the `item` side rewrites what they search for."""
+
+Rewrite = str | tuple[str, ...]
+"""A query in some search language, or a set of keywords."""
+
+Judgments = Mapping[str, Mapping[str, int]]
+"""Query id to item id to grade. Only relevant pairs are listed, so every grade is positive."""
+
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A query or an item."""
+
+    id: str
+    text: str
+    """Its own text: what the user typed, or the item's title."""
+    fields: Mapping[str, str] = field(default_factory=dict)
+    """What a prompt may show and a backend may index."""
+    date: str | None = None
+    """`YYYY`, `YYYY-MM` or `YYYY-MM-DD`: when an item appeared, or the last day that a query may see."""
+
+
+@dataclass(frozen=True, slots=True)
+class Queries:
+    """A dataset's queries. The engine cuts the validation split from `train`."""
+
+    train: Sequence[Record]
+    eval: Sequence[Record]
+    judgments: Judgments
+
+
+@dataclass(frozen=True, slots=True)
+class Corpus:
+    """What a backend searches: records, read only when needed, with their frozen rewrites."""
+
+    read: Callable[[], Iterable[Record]]
+    fingerprint: Callable[[], str]
+    """A hash of the records' content, to key an index or a cache."""
+    rewrites: Mapping[str, Rewrite] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """A chat whose last message is a template. It stays apart from its fields so that only they are ever shortened."""
+
+    template: str
+    fields: Mapping[str, str]
+    history: tuple[tuple[str, str], ...] = ()
+    """Earlier (role, text) turns."""
+    thinking: bool = False
+
+    def messages(self) -> list[dict[str, str]]:
+        turns = (*self.history, ("user", fill(self.template, self.fields)))
+        return [{"role": role, "content": text} for role, text in turns]
+
+
+def fill(template: str, fields: Mapping[str, str]) -> str:
+    """Replace each `{name}`. Other braces, and braces inside the fields, stay as they are."""
+    return PLACEHOLDER.sub(lambda match: fields.get(match[1], ""), template)
+
+
+@dataclass(frozen=True, slots=True)
+class FormatError:
+    """A completion holds no usable rewrite. This is the model's fault, and it is penalised."""
+
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unscorable:
+    """A service failed. There is no penalty, no cache entry and no share in the group's baseline."""
+
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One search: a rewrite, and the record that it stands for."""
+
+    record: Record
+    rewrite: Rewrite
+
+
+class Hits:
+    """What one search found: the fetched `ids`, best first, out of `total` matches."""
+
+    def __init__(self, ids: Sequence[str] = (), total: int | None = None, rejected: str | None = None) -> None:
+        self._ids = ids
+        self.total = len(ids) if total is None else total
+        self.rejected = rejected
+        """Why the engine refused the query, which then counts as having found nothing."""
+
+    @property
+    def ids(self) -> Sequence[str]:
+        return self._ids
+
+    @property
+    def members(self) -> Collection[str]:
+        """The fetched ids in any order. A backend may answer this without ranking them."""
+        return self.ids
+
+    def count(self, wanted: Mapping[str, object]) -> int:
+        """How many of the fetched ids are keys of `wanted`."""
+        return len(wanted.keys() & self.members)
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """What a reward sees of one well-formed completion."""
+
+    record: Record
+    rewrite: Rewrite
+    hits: Hits
+    relevant: Mapping[str, int]
+    """The grades of what this record should find: items for a query, training queries for an item."""
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """A reward with named parts, each of which is logged."""
+
+    value: float
+    parts: Mapping[str, float] = field(default_factory=dict)
+    format_error: str | None = None
+
+
+Outcome = Score | Unscorable
+Search = Callable[[Sequence[Request]], Sequence[Hits | Unscorable]]
+Grade = Callable[[Sequence[Sample]], Sequence[float | Score | Unscorable]]
+Complete = Callable[[Sequence[Prompt], Sequence[int]], list[str]]
+"""Prompts, and a seed for each, to one completion each."""
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Progress within one phase of a run, as observers receive it."""
+
+    phase: Literal["sft", "rl", "validation", "rewrite", "note"]
+    stage: int = 0
+    side: str = ""
+    step: int = 0
+    total: int = 0
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    text: str = ""
+    """A sample rewrite, or the note."""
