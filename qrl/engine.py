@@ -55,12 +55,17 @@ class Engine:
         self._metrics, self._rollouts = Log(run.metrics), Log(run.rollouts)
         self.rewriter = Rewriter(task, run, self._report, stores=True)
 
-    def run_stages(self) -> None:
-        run, sides = self._run, self._recipe.trained_sides()
-        if 0 not in run.finished():
-            for side in sorted(sides):  # Items first: a query's targets may be drawn from theirs.
+    def warm_up(self) -> None:
+        if 0 not in self._run.finished():
+            for side in sorted(
+                self._recipe.trained_sides()
+            ):  # Items first: a query's targets may be drawn from theirs.
                 self._warm_start(side)
             self._finish(0)
+
+    def run_stages(self) -> None:
+        run, sides = self._run, self._recipe.trained_sides()
+        self.warm_up()
         for stage, side in self._recipe.stages().items():
             if stage not in run.finished():
                 run.publish(sides)

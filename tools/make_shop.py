@@ -1,6 +1,6 @@
 """Write the synthetic, model-labelled shop of the `demo` recipe, in the WANDS layout.
 
-A language model wrote the word lists below, and the labels follow from them. As in WANDS, a product of the kind that a
+A language model wrote the word lists below, and the labels follow from them. As in WANDS, a product of a kind that the
 query asks for is a Partial match, and an Exact one if its colour or material fits too.
 """
 
@@ -9,68 +9,75 @@ import random
 import sys
 from pathlib import Path
 
-# The catalogue's name: its department, its materials, what shoppers also call it, and what its descriptions say.
+# A kind's department, what it is made of, the catalogue's names, shoppers' other names, and its descriptions.
 KINDS = {
-    "sofa": ("living room", "fabric", ["couch", "settee", "loveseat"], ["Seats three.", "Deep cushions, matching the armchair."]),
-    "armchair": ("living room", "fabric", ["recliner", "reading chair", "lounge seat"], ["A high back.", "Sits well beside a sofa."]),
-    "coffee table": ("living room", "hard", ["cocktail table", "center table"], ["A low shelf for books.", "Sized for a sofa."]),
-    "bookcase": ("living room", "hard", ["bookshelf", "shelving unit", "shelves"], ["Five tiers.", "Fits next to a desk."]),
-    "rug": ("living room", "fabric", ["carpet", "floor mat", "runner"], ["Soft underfoot.", "Lies flat under a coffee table."]),
-    "curtains": ("bedroom", "fabric", ["drapes", "window panels", "blackout shades"], ["Sold as a pair.", "Keeps the light out."]),
-    "nightstand": ("bedroom", "hard", ["bedside table", "night table", "bedside cabinet"], ["One drawer.", "Room for a lamp."]),
-    "dresser": ("bedroom", "hard", ["chest of drawers", "bureau", "tallboy"], ["Six drawers.", "Pairs with a mirror."]),
-    "wardrobe": ("bedroom", "hard", ["closet", "armoire", "clothes cupboard"], ["Two doors and a rail.", "Taller than a dresser."]),
-    "duvet": ("bedroom", "fabric", ["comforter", "quilt", "bedspread"], ["Warm all year.", "Machine washable."]),
-    "mirror": ("hallway", "hard", ["looking glass", "vanity glass"], ["Hangs either way.", "Looks good above a dresser."]),
-    "ottoman": ("living room", "fabric", ["footstool", "pouf", "foot rest"], ["The lid lifts off.", "As high as an armchair's seat."]),
-    "desk": ("office", "hard", ["computer table", "workstation", "study table"], ["Hides the cables.", "Space for a lamp and books."]),
-    "lamp": ("office", "hard", ["reading light", "night light", "light fixture"], ["Takes one bulb.", "For a desk or nightstand."]),
-    "wastebasket": ("office", "hard", ["trash can", "garbage bin", "dustbin"], ["Holds ten litres.", "Slides under a desk."]),
-    "planter": ("garden", "hard", ["flower pot", "plant pot", "window box"], ["Has a drainage hole.", "Frost proof."]),
-}  # fmt: skip
+    "sofa": ("living room", "fabric", "sofa|sectional", "couch|settee", "Seats three.|Matches the armchair."),
+    "chair": (
+        "living room",
+        "fabric",
+        "armchair|recliner",
+        "reading chair|lounge seat",
+        "A high back.|Sits by a sofa.",
+    ),
+    "table": ("living room", "hard", "coffee table", "cocktail table|center table", "A low shelf.|Sized for a sofa."),
+    "shelf": ("living room", "hard", "bookcase", "bookshelf|shelving unit", "Five tiers.|Fits next to a desk."),
+    "rug": ("living room", "fabric", "rug|runner", "carpet|floor mat", "Soft underfoot.|Lies flat under a table."),
+    "stool": ("living room", "fabric", "ottoman", "footstool|pouf", "The lid lifts off.|Goes with an armchair."),
+    "blind": ("bedroom", "fabric", "curtains|blinds", "drapes|window shades", "Sold as a pair.|Keeps the light out."),
+    "stand": ("bedroom", "hard", "nightstand", "bedside table|night table", "One drawer.|Room for a lamp."),
+    "chest": ("bedroom", "hard", "dresser", "chest of drawers|bureau", "Six drawers.|Pairs with a mirror."),
+    "closet": ("bedroom", "hard", "wardrobe|armoire", "closet|clothes cupboard", "Two doors.|Taller than a dresser."),
+    "duvet": ("bedroom", "fabric", "duvet|quilt", "comforter|bedspread", "Warm all year.|Machine washable."),
+    "mirror": ("hallway", "hard", "mirror", "looking glass|vanity glass", "Hangs either way.|Best above a dresser."),
+    "desk": ("office", "hard", "desk", "computer table|workstation", "Hides the cables.|Space for a lamp."),
+    "lamp": ("office", "hard", "lamp|sconce", "reading light|light fixture", "Takes one bulb.|Lights a desk."),
+    "bin": ("office", "hard", "wastebasket", "trash can|garbage bin", "Holds ten litres.|Slides under a desk."),
+    "pot": ("garden", "hard", "planter", "flower pot|window box", "Has a drainage hole.|Frost proof."),
+}
+# Searches for several kinds at once.
+BROAD = {
+    "seating|seats|lounge furniture": "sofa chair stool",
+    "clothes storage|bedroom storage|clothing organizer": "chest closet",
+    "side table|end table|accent table": "table stand",
+    "office furniture|study furniture|work from home setup": "desk shelf",
+    "soft furnishings|home textiles|bedroom fabrics": "blind duvet rug",
+    "bedroom furniture|bedroom set|guest room furniture": "stand chest closet",
+}
 # The catalogue's word, and the shopper's.
 COLOURS = {"navy": "blue", "charcoal": "grey", "ivory": "white", "ebony": "black", "sage": "green"}
 MATERIALS = {
     "fabric": {"velvet": "plush", "linen": "cloth", "wool": "woolen"},
     "hard": {"oak": "wooden", "walnut": "wood", "steel": "metal"},
 }
-RANGES = ["Marlow", "Hale", "Orla", "Tova", "Brisa", "Keld", "Lumo", "Arden", "Pico", "Selby", "Nore", "Wick"]
-PHRASINGS = [
-    "{}",
-    "{}",
-    "{}",
-    "cheap {}",
-    "small {}",
-    "large {}",
-    "modern {}",
-    "{} on sale",
-    "{} for apartment",
-    "buy {}",
-]
-PRODUCTS, QUERIES, EVALUATED = 8, 24, 6
+RANGES = ["Marlow", "Hale", "Orla", "Tova", "Brisa", "Keld", "Lumo", "Arden", "Selby", "Nore", "Wick"]
+PHRASINGS = ["{}", "{}", "{}", "cheap {}", "small {}", "large {}", "modern {}", "{} on sale", "{} for apartment"]
+PRODUCTS, QUERIES, EVALUATED = 8, 18, 5
 
 
 def write(folder: Path) -> None:
     rng = random.Random(0)
-    products, queries, labels, held_out = [], [], [], []
-    for kind, (department, made_of, synonyms, sentences) in KINDS.items():
-        stock = {}
-        for name in rng.sample(RANGES, PRODUCTS):
+    products, stock, intents = [], {}, []
+    for kind, (department, made_of, names, synonyms, sentences) in KINDS.items():
+        stock[kind] = {}
+        for label, name in zip(rng.sample(RANGES, PRODUCTS), names.split("|") * PRODUCTS, strict=False):
             colour, material = rng.choice(list(COLOURS)), rng.choice(list(MATERIALS[made_of]))
-            stock[len(products)] = {colour, material}
-            title = f"{name} {colour} {material} {kind}".title()
-            products.append((len(products), title, department.title(), rng.choice(sentences)))
+            stock[kind][len(products)] = (colour, material)
+            title = f"{label} {colour} {material} {name}".title()
+            products.append((len(products), title, department.title(), rng.choice(sentences.split("|"))))
+        intents.append((f"{names}|{synonyms}", kind))
 
-        wanted: dict[str, str | None] = {}
-        everyday = COLOURS | MATERIALS[made_of]
+    everyday = COLOURS | MATERIALS["fabric"] | MATERIALS["hard"]
+    queries, labels, held_out = [], [], []
+    for nouns, kinds in (*intents, *BROAD.items()):
+        offered = {product: features for kind in kinds.split() for product, features in stock[kind].items()}
+        wanted = {}
         while len(wanted) < QUERIES:
-            noun = kind if rng.random() < 0.4 else rng.choice(synonyms)
-            feature = rng.choice([None, *sorted(rng.choice(list(stock.values())))])
+            feature = rng.choice([None, *rng.choice(list(offered.values()))])
             adjective = "" if feature is None else feature if rng.random() < 0.3 else everyday[feature]
-            wanted[rng.choice(PHRASINGS).format(f"{adjective} {noun}".strip())] = feature
+            wanted[rng.choice(PHRASINGS).format(f"{adjective} {rng.choice(nouns.split('|'))}".strip())] = feature
         held_out += rng.sample(range(len(queries), len(queries) + QUERIES), EVALUATED)
         for text, feature in wanted.items():
-            for product, features in stock.items():
+            for product, features in offered.items():
                 labels.append((len(queries), product, "Exact" if feature in (None, *features) else "Partial"))
             queries.append((len(queries), text))
 

@@ -15,7 +15,7 @@ class TorchOptions(Options):
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     """`auto` takes bf16 where the hardware has instructions for it."""
     micro_batch_tokens: PositiveInt | None = None
-    """Tokens per forward pass: by default 1,024 on a CPU and 4,096 on a GPU. It bounds memory, whatever the batch."""
+    """Tokens per forward pass: by default 768 on a CPU and 4,096 on a GPU. It bounds memory, whatever the batch."""
     decode_rows: PositiveInt = 256
     """Completions sampled at once."""
 

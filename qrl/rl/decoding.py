@@ -36,7 +36,7 @@ class _Cache:
         visible = np.concatenate([visible, slots[:, None] == np.arange(self._width)], axis=1)
         padded = np.ones((self._prompts, self._width, visible.shape[1]), bool)
         padded[rows, slots] = visible
-        self._tree, self._used, self._mask = None, visible.shape[1], Mask(self._tensor(padded))
+        self._tree, self._used, self._mask = None, visible.shape[1], Mask(self._tensor(padded), fused=True)
         self._places = None if len(rows) == self._prompts * self._width else self._tensor(rows * self._width + slots)
         return visible
 

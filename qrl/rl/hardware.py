@@ -1,5 +1,7 @@
 """Choosing the device, the precision and the batch limits."""
 
+import ctypes
+import platform
 from dataclasses import dataclass
 
 import torch
@@ -39,10 +41,21 @@ def choose_hardware(
         else:
             native = any(torch.cpu.get_capabilities().get(flag) for flag in ("avx512_bf16", "amx_bf16"))
         precision = "bf16" if native else "fp32"
+    if not cuda:
+        _keep_freed_memory()
     return Hardware(
         device=torch.device(device),
         dtype=torch.bfloat16 if precision == "bf16" else torch.float32,
-        micro_batch_tokens=micro_batch_tokens or (4096 if cuda else 1024),
+        micro_batch_tokens=micro_batch_tokens or (4096 if cuda else 768),
         decode_rows=decode_rows or 256,
         gradient_checkpointing=gradient_checkpointing,
     )
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the system, and faulting the next one in takes a sixth of a step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, fast_bins = -1, -3, 1
+        # Fast bins would hold small scraps between freed tensors, which then could not merge and be reused.
+        for setting, value in ((trim_threshold, 2**30), (mmap_threshold, 2**30), (fast_bins, 0)):
+            ctypes.CDLL(None).mallopt(setting, value)

@@ -55,7 +55,7 @@ class Learner:
         mini_batches = [_scored(groups[start : start + size]) for start in range(0, len(groups), size)]
         if not any(mini_batches):
             return {}
-        self._prepare(groups, on_policy=len(mini_batches) == training.passes == 1)
+        self.prepare(groups, on_policy=len(mini_batches) == training.passes == 1)
         logged = defaultdict(list)
         for rollouts in filter(None, mini_batches * training.passes):
             metrics = self.backward(rollouts)
@@ -75,7 +75,7 @@ class Learner:
     def _active(self, rollouts: Group) -> Group:
         return rollouts if self._training.kl else [each for each in rollouts if each.columns["advantage"].any()]
 
-    def _prepare(self, groups: Sequence[Group], on_policy: bool) -> None:
+    def prepare(self, groups: Sequence[Group], on_policy: bool) -> None:
         """Fill the columns that must come from the weights as they were when sampling."""
         training, rollouts = self._training, _scored(groups)
         for rollout in rollouts:

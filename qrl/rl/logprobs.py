@@ -7,38 +7,42 @@ import torch
 from torch import Tensor
 
 
-def _chunks(logits: Tensor, temperature: float) -> Iterator[tuple[slice, Tensor]]:
-    """Rows in fp32: on a CPU, few enough to stay in its cache."""
+def _chunks(logits: Tensor) -> Iterator[tuple[slice, Tensor]]:
+    """Rows in fp32, in one buffer that the caller may overwrite. On a CPU it is small enough to stay in the cache."""
     size = max(1, (2**26 if logits.is_cuda else 2**20) // logits.shape[-1])
+    buffer = logits.new_empty(min(size, len(logits)), logits.shape[-1], dtype=torch.float32)
     for start in range(0, len(logits), size):
-        chunk = logits[start : start + size].to(torch.float32, copy=True)
-        yield slice(start, start + size), chunk if temperature == 1 else chunk.div_(temperature)
+        part = slice(start, start + size)
+        yield part, buffer[: len(logits[part])].copy_(logits[part])
 
 
 class _Chosen(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, logits: Tensor, rows: Tensor, tokens: Tensor, temperature: float) -> Tensor:
-        ctx.save_for_backward(logits, rows, tokens)
+        totals = logits.new_empty(len(logits), dtype=torch.float32)
+        for part, chunk in _chunks(logits):
+            top = chunk.div_(temperature).amax(-1)
+            totals[part] = top + chunk.sub_(top[:, None]).exp_().sum(-1).log()
+        ctx.save_for_backward(logits, rows, tokens, totals)
         ctx.temperature = temperature
-        totals = torch.cat([chunk[:, 0] - chunk.log_softmax(-1)[:, 0] for _, chunk in _chunks(logits, temperature)])
         return logits[rows, tokens].float() / temperature - totals[rows]
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, None, None]:
-        logits, rows, tokens = ctx.saved_tensors
+        logits, rows, tokens, totals = ctx.saved_tensors
         upstream = upstream / ctx.temperature
         weights = upstream.new_zeros(len(logits)).index_add_(0, rows, upstream)
-        gradient = torch.empty_like(logits)
-        for part, chunk in _chunks(logits, ctx.temperature):
+        for part, chunk in _chunks(logits):
+            chunk.div_(ctx.temperature).sub_(totals[part, None]).exp_().mul_(-weights[part, None])
             inside = (rows >= part.start) & (rows < part.stop)
-            places = (rows[inside] - part.start) * logits.shape[-1] + tokens[inside]
-            chunk = chunk.softmax(-1).mul_(-weights[part, None])
-            chunk.view(-1).index_add_(0, places, upstream[inside])
-            gradient[part] = chunk
-        return gradient, None, None, None
+            chunk.view(-1).index_add_(
+                0, (rows[inside] - part.start) * logits.shape[-1] + tokens[inside], upstream[inside]
+            )
+            logits[part] = chunk  # The largest tensor of a step becomes its own gradient.
+        return logits.detach(), None, None, None
 
 
 def chosen_logprobs(logits: Tensor, rows: Tensor, tokens: Tensor, temperature: float) -> Tensor:
-    """`log_softmax(logits / temperature)[rows, tokens]` in fp32. Rows may repeat."""
+    """`log_softmax(logits / temperature)[rows, tokens]` in fp32. Rows may repeat. The backward pass overwrites `logits`."""
     result: Tensor = _Chosen.apply(logits, rows, tokens, temperature)
     return result

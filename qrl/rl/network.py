@@ -72,7 +72,7 @@ class Network:
         """The trained parameters in fp32. The model computes with copies in the hardware's precision."""
         for key, parameter in model.named_parameters():
             if parameter.requires_grad_(trains and parameter.requires_grad).requires_grad:
-                self.weights[key] = parameter.data.to(torch.float32, copy=True)
+                self.weights[key] = parameter.data.float()
                 parameter.data = self.weights[key].to(hardware.dtype)
         self.shares = can_share(model.config)
         if self.shares:

@@ -13,8 +13,8 @@ from qrl.rl.network import Network
 
 def _accumulate(weight: Tensor, parameter: Tensor) -> None:
     """Move a micro-batch's gradient into the fp32 sum as soon as it is ready."""
-    assert parameter.grad is not None
-    weight.grad = parameter.grad.float() if weight.grad is None else weight.grad.add_(parameter.grad)
+    assert parameter.grad is not None and weight.grad is not None
+    weight.grad.add_(parameter.grad)
     parameter.grad = None
 
 
@@ -25,7 +25,11 @@ class Optimizer:
         self._learning_rate, self._max_norm = learning_rate, max_norm
         self._adam = torch.optim.AdamW(self._weights.values(), learning_rate, weight_decay=weight_decay, fused=True)
         for weight, parameter in zip(self._weights.values(), self._parameters, strict=True):
+            weight.grad = torch.zeros_like(weight)
             parameter.register_post_accumulate_grad_hook(partial(_accumulate, weight))
+            # The moments are made now, so that a model too large for them fails before any work is done.
+            moments = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
+            self._adam.state[weight] = {"step": weight.new_zeros(()), **moments}
 
     def step(self, rate: float = 1.0) -> float:
         """Apply the gradient at `rate` times the learning rate. Returns its norm before clipping."""
@@ -34,7 +38,7 @@ class Optimizer:
             raise TrainingError("the gradient is not a number (NaN), so it was not applied; lower the learning rate")
         self._adam.param_groups[0]["lr"] = rate * self._learning_rate
         self._adam.step()
-        self._adam.zero_grad()
+        self._adam.zero_grad(set_to_none=False)
         self._publish()
         return norm
 

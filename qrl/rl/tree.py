@@ -4,7 +4,9 @@ The tree's nodes go through the stock model as one long row. Only attention need
 lets a caller supply that function.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from os.path import commonprefix
 from typing import Any, Protocol
 
@@ -48,8 +50,8 @@ AttentionInterface.register(ATTENTION, _attention)
 class Mask:
     """Which keys each query of each block may see, for attention whose query heads share key heads."""
 
-    def __init__(self, visible: Tensor) -> None:
-        self._visible = visible
+    def __init__(self, visible: Tensor, fused: bool) -> None:
+        self._visible, self._fused = visible, fused
         self._bias: Tensor | None = None
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
@@ -61,7 +63,10 @@ class Mask:
             self._bias = bias.repeat_interleave(shared, dim=1)[:, None]
         # The heads that share a key head become more queries of it, so that keys are read once and never repeated.
         folded = query.reshape(blocks, -1, key_heads, shared, width).transpose(1, 2).flatten(2, 3)
-        output = F.scaled_dot_product_attention(folded, key, value, self._bias, scale=scale)
+        if self._fused:
+            output = F.scaled_dot_product_attention(folded, key, value, self._bias, scale=scale)
+        else:
+            output = torch.add(self._bias, folded @ key.mT, alpha=scale or width**-0.5).softmax(-1) @ value
         return output.unflatten(2, (-1, shared)).transpose(1, 2).reshape(query.shape)
 
 
@@ -75,16 +80,15 @@ def _walk(sequences: Sequence[Tokens]) -> Iterator[tuple[int, int]]:
 
 def split(sequences: Sequence[Tokens], budget: int) -> list[list[int]]:
     """Group sequences into trees of at most `budget` nodes. A longer sequence is a tree by itself."""
-    trees: list[list[int]] = []
-    size = 0
-    for index, shared in _walk(sequences):
-        added = len(sequences[index]) - shared
-        if trees and (size + added <= budget or not added):
-            trees[-1].append(index)
-            size += added
-        else:
-            trees.append([index])
-            size = len(sequences[index])
+    walk, trees = list(_walk(sequences)), []
+    while walk:
+        sizes = list(accumulate((len(sequences[index]) - shared for index, shared in walk), initial=walk[0][1]))
+        cut = bisect_right(sizes, max(budget, sizes[1])) - 1
+        if cut < len(walk):
+            # What the next tree shares with this one is computed twice, so it can pay to leave some room unused.
+            cut = min(range(1, cut + 1), key=lambda at: walk[at][1] - sizes[at] / 6)
+        trees.append([index for index, _ in walk[:cut]])
+        walk = walk[cut:]
     return trees
 
 
@@ -118,14 +122,16 @@ class Tree:
         for row, ancestors in zip(keys, above, strict=True):
             row[block : block + len(ancestors)] = ancestors
         key, node = keys[:, None, :], nodes[:, :, None]
-        self._mask = Mask(torch.from_numpy((key >= 0) & (key <= node) & (node < ends[key])).to(device))
+        visible = torch.from_numpy((key >= 0) & (key <= node) & (node < ends[key]))
+        # On blocks of this size, a CPU runs plain products two to four times faster than the fused kernel.
+        self._mask = Mask(visible.to(device), fused=device.type != "cpu")
         self._keys = torch.from_numpy(keys.clip(0)).to(device)
         self.tokens = torch.from_numpy(tokens[None, : nodes.size]).to(device)
         self.positions = torch.from_numpy(depths[None, : nodes.size]).to(device)
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
-        return self._mask.attend(query, self._gather(key), self._gather(value), scale)
-
-    def _gather(self, states: Tensor) -> Tensor:
+        heads = key.shape[1]
+        rows = self._keys[:, None] * heads + torch.arange(heads, device=key.device)[:, None]
         # An embedding look-up, because its backward pass adds up a shared node's gradients quickly and repeatably.
-        return F.embedding(self._keys, states.flatten(1)).unflatten(2, states.shape[1:]).transpose(1, 2)
+        key, value = (F.embedding(rows, states.flatten(0, 1)) for states in (key, value))
+        return self._mask.attend(query, key, value, scale)

@@ -1,0 +1,152 @@
+"""qrl, TRL and `generate`, each timed on a workload."""
+
+import tempfile
+import time
+from itertools import pairwise
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
+from workloads import Workload
+
+from qrl.jobs import RlJob
+from qrl.rl import choose_hardware, open_sampler
+from qrl.rl.batches import batch_at
+from qrl.rl.chat import Chat
+from qrl.rl.loop import Loop
+from qrl.settings import Sampling
+from qrl.types import Event
+
+CUDA = torch.cuda.is_available()
+DTYPE = torch.bfloat16 if CUDA and torch.cuda.is_bf16_supported() else torch.float32
+if not CUDA and any(torch.cpu.get_capabilities().get(flag) for flag in ("avx512_bf16", "amx_bf16")):
+    DTYPE = torch.bfloat16
+
+
+def now() -> float:
+    if CUDA:
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def train_ours(work: Workload, steps: int, warm_up: int) -> dict[str, Any]:
+    """The loop that `qrl train` runs, at its default settings."""
+    events: list[Event] = []
+    job = RlJob(
+        model=work.model,
+        out=Path(),
+        checkpoint=Path(),
+        lengths=work.lengths,
+        seed=0,
+        report=events.append,
+        prompts=work.prompts,
+        training=work.training,
+        sampling=Sampling(),
+        score=work.score,
+        validate=None,
+        extendable=False,
+        record=lambda *_: None,
+    )
+    loop, marks = Loop(job, choose_hardware()), [now()]
+    for step in range(1, warm_up + steps + 1):
+        loop.step(step)
+        marks.append(now())
+    logged = [event.metrics for event in events if event.phase == "rl"][warm_up:]
+    return {
+        "times": [end - start for start, end in pairwise(marks)][warm_up:],
+        **{name: fmean(each[name] for each in logged) for name in ("completion_tokens", "prompt_tokens", "tied")},
+    }
+
+
+def train_trl(work: Workload, steps: int, warm_up: int, micro_batch: int) -> dict[str, Any]:
+    """TRL on the same batches, with fp32 weights under autocast, and no gradient checkpointing, KL or saving."""
+    from datasets import Dataset
+    from trl import GRPOConfig, GRPOTrainer
+
+    training, ids = work.training, list(work.prompts)
+    batches = [batch_at(step, len(ids), training.batch_size, 0) for step in range(1, warm_up + steps + 1)]
+    # A batch that an epoch leaves one short is filled up, since TRL needs equal batches.
+    order = [ids[index] for batch in batches for index in (batch * 2)[: training.batch_size]]
+    marks: list[float] = []
+
+    class Clock(TrainerCallback):
+        def on_train_begin(self, *_: Any, **__: Any) -> None:
+            marks.append(now())
+
+        on_step_end = on_train_begin
+
+    def reward(completions: list[list[dict[str, str]]], key: list[str], **_: Any) -> list[float | None]:
+        outcomes = work.score([(each, turns[0]["content"]) for each, turns in zip(key, completions, strict=True)])
+        return [getattr(outcome, "value", None) for outcome in outcomes]
+
+    with tempfile.TemporaryDirectory() as folder:
+        config = GRPOConfig(
+            folder,
+            use_cpu=not CUDA,
+            bf16=DTYPE == torch.bfloat16,
+            model_init_kwargs={"dtype": torch.float32},
+            gradient_checkpointing=False,
+            beta=0.0,
+            optim="adamw_torch_fused",
+            learning_rate=training.learning_rate,
+            lr_scheduler_type="constant",
+            temperature=training.temperature,
+            num_generations=training.group_size,
+            max_completion_length=work.lengths.max_new_tokens,
+            per_device_train_batch_size=micro_batch,
+            gradient_accumulation_steps=training.batch_size * training.group_size // micro_batch,
+            max_steps=len(batches),
+            shuffle_dataset=False,
+            logging_steps=1,
+            save_strategy="no",
+            report_to=[],
+            disable_tqdm=True,
+        )
+        dataset = Dataset.from_list([{"prompt": work.prompts[key].messages(), "key": key} for key in order])
+        trainer = GRPOTrainer(work.model, reward, config, dataset, callbacks=[Clock()])
+        trainer.train()
+    return {
+        "times": [end - start for start, end in pairwise(marks)][warm_up:],
+        "completion_tokens": fmean(
+            row["completions/mean_length"] for row in trainer.state.log_history[warm_up : len(batches)]
+        ),
+    }
+
+
+def generate_ours(work: Workload) -> dict[str, Any]:
+    complete, prompts = (
+        open_sampler(work.model, work.lengths, Sampling(), choose_hardware()),
+        list(work.prompts.values()),
+    )
+    complete(prompts[:8], [0] * 8)
+    began = now()
+    texts = complete(prompts, [0] * len(prompts))
+    return {"times": [now() - began], "characters": fmean(map(len, texts))}
+
+
+def generate_stock(work: Workload, batch: int) -> dict[str, Any]:
+    """Greedy `generate` in the same precision, on batches sorted by length so that they need little padding."""
+    device, stops = "cuda" if CUDA else "cpu", list(Chat(work.model, work.lengths).stops)
+    model = AutoModelForCausalLM.from_pretrained(work.model, dtype=DTYPE).to(device)
+    tokenizer = AutoTokenizer.from_pretrained(work.model, padding_side="left")
+
+    def complete(prompts: list[Any]) -> list[str]:
+        texts = tokenizer.apply_chat_template(
+            [each.messages() for each in prompts], tokenize=False, add_generation_prompt=True
+        )
+        rows, answers = sorted(tokenizer(texts, add_special_tokens=False)["input_ids"], key=len), []
+        for start in range(0, len(rows), batch):
+            inputs = tokenizer.pad({"input_ids": rows[start : start + batch]}, return_tensors="pt").to(device)
+            output = model.generate(
+                **inputs, do_sample=False, max_new_tokens=work.lengths.max_new_tokens, eos_token_id=stops
+            )
+            answers += tokenizer.batch_decode(output[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+        return answers
+
+    prompts = list(work.prompts.values())
+    complete(prompts[:8])
+    began = now()
+    texts = complete(prompts)
+    return {"times": [now() - began], "characters": fmean(map(len, texts))}

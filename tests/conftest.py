@@ -1,0 +1,104 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from support import PICO_RECIPE, SHOP_RECIPE, make_model, write_jsonl, write_table
+
+SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    os.environ["QRL_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not SHARED.is_dir():
+        pytest.skip("the real data sets are not beside the checkout, in ../shared/data")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """Folders of tiny random models, by architecture, chat template and config."""
+    made = {}
+
+    def get(architecture="llama", template="qwen2_5", **config):
+        key = json.dumps([architecture, template, config], sort_keys=True)
+        if key not in made:
+            made[key] = make_model(tmp_path_factory.mktemp(architecture), architecture, template, **config)
+        return made[key]
+
+    return get
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """A recipe with two sides. Queries 0 to 7 are for training, and 8 to 10 for evaluation."""
+    kinds = ["desk", "lamp", "sofa", "rug"]
+    products = [
+        (n, f"{'red' if n % 2 else 'blue'} {kinds[n // 3]} {n}", "Home", f"a {kinds[n // 3]}") for n in range(12)
+    ]
+    texts = [
+        "desk",
+        "light",
+        "couch",
+        "rug",
+        "work table",
+        "lamp",
+        "sofa",
+        "carpet",
+        "red desk",
+        "big couch",
+        "unicorn",
+    ]
+    wanted = [0, 1, 2, 3, 0, 1, 2, 3, 0, 2]
+    labels = [
+        (query, n, "Exact" if n % 3 else "Partial")
+        for query, kind in enumerate(wanted)
+        for n in range(3 * kind, 3 * kind + 3)
+    ]
+    write_table(tmp_path / "shop/product.csv", "product_id product_name product_class product_description", products)
+    write_table(
+        tmp_path / "shop/query.csv", "query_id query query_class", [(*row, "LEAKED") for row in enumerate(texts)]
+    )
+    write_table(tmp_path / "shop/label.csv", "query_id product_id label", [*labels, (10, 0, "Irrelevant")])
+    (tmp_path / "shop/eval.txt").write_text("8\n9\n10\n")
+    write_jsonl(tmp_path / "items.jsonl", [{"id": n, "keywords": [kinds[n // 3], "home"]} for n in range(12)])
+    write_jsonl(tmp_path / "queries.jsonl", [{"id": n, "keywords": [kinds[kind]]} for n, kind in enumerate(wanted)])
+    (tmp_path / "shop.yaml").write_text(SHOP_RECIPE)
+    return tmp_path / "shop.yaml"
+
+
+@pytest.fixture
+def reviews(tmp_path):
+    """A recipe with one side. Topic `t` has the 100 relevant studies, and `nK` matches the first K of them."""
+    studies = [
+        {"_id": str(n), "title": f"asthma steroids s{n}", "text": " ".join(f"n{k}" for k in range(n, 101))}
+        for n in range(1, 101)
+    ]
+    studies += [
+        {"_id": "500", "title": "Migraine and yoga", "text": "Adults", "metadata": {"year": 2010}},
+        {"_id": "1000", "title": "Yoga for migraine", "text": "Children", "metadata": {"year": 2020}},
+    ]
+
+    def topic(key, population, treatment, included, date=None):
+        pico = {"P": population, "I": treatment, "C": "placebo", "O": "pain"}
+        return {"id": key, "pico": pico, "publication_pmids": included, "pub_date": date}
+
+    write_jsonl(tmp_path / "corpus.jsonl", studies)
+    write_jsonl(
+        tmp_path / "train.jsonl",
+        [
+            topic("t", "people with asthma", "steroids", list(range(1, 101))),
+            topic("old", "adults with migraine", "yoga", ["500", "1000"], "2010/01/31"),
+            topic("new", "children with migraine", "yoga", ["1000"]),
+        ],
+    )
+    write_jsonl(
+        tmp_path / "eval.jsonl", [topic("e1", "migraine", "yoga", ["500"]), topic("e2", "asthma", "steroids", ["99"])]
+    )
+    (tmp_path / "reviews.yaml").write_text(PICO_RECIPE)
+    return tmp_path / "reviews.yaml"

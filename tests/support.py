@@ -1,0 +1,171 @@
+"""Helpers that several test modules share."""
+
+import csv
+import json
+from importlib.util import find_spec
+from pathlib import Path
+
+from typer.testing import CliRunner
+
+from qrl import engine
+from qrl.api import Reward, Unscorable, hookimpl
+from qrl.cli import app
+from qrl.loading import load_recipe
+from qrl.registry import Registry
+from qrl.task import Task
+
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SHOP_RECIPE = """
+model: no/such-model
+data: {type: wands, path: shop, eval_ids: shop/eval.txt}
+backend: keywords
+validation: 0
+train: {steps: 2, batch_size: 4, group_size: 4, learning_rate: 1e-3}
+sides:
+  query:
+    generator: {type: keywords, max_new_tokens: 8}
+    reward: f1
+    rewrites: queries.jsonl
+    warm_start: {epochs: 30, learning_rate: 1e-2}
+  item:
+    generator: {type: keywords, max_new_tokens: 8, examples: []}
+    reward: marginal_f1
+    rewrites: items.jsonl
+    warm_start: {epochs: 20, learning_rate: 1e-2}
+"""
+PICO_RECIPE = """
+model: no/such-model
+data: {type: pico, train: train.jsonl, eval: eval.jsonl, corpus: corpus.jsonl}
+backend: {type: local, k: 100}
+validation: 0
+sides:
+  query: {generator: boolean, reward: tiered_recall}
+"""
+
+
+def write_jsonl(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def read_jsonl(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def write_table(path, header, rows):
+    path.parent.mkdir(exist_ok=True)
+    with path.open("w", newline="") as stream:
+        csv.writer(stream, delimiter="\t", lineterminator="\n").writerows([header.split(), *rows])
+
+
+def replace_text(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def qrl(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def qrl_json(*arguments):
+    result = qrl(*arguments, "--json")
+    assert result.exit_code == 0, result.stderr
+    return (
+        [json.loads(line) for line in result.stdout.splitlines()]
+        if arguments[0] == "score"
+        else json.loads(result.stdout)
+    )
+
+
+def refusal(*arguments):
+    result = qrl(*arguments)
+    assert (result.exit_code, result.stdout) == (2, ""), result.output
+    return result.stderr
+
+
+def rewards(recipe, side, pairs, *overrides):
+    file = write_jsonl(recipe.parent / "completions.jsonl", [{"id": key, "completion": text} for key, text in pairs])
+    return [row["reward"] for row in qrl_json("score", recipe, "--side", side, file, *overrides)]
+
+
+class Length(Reward):
+    """Varies with any rewrite, so that even a random model has something to learn."""
+
+    name = "length"
+    sides = ("query", "item")
+
+    outage: str | None = None
+    """Inputs whose id contains this are unscorable."""
+
+    def prepare(self, stage):
+        return lambda samples: [
+            Unscorable("down")
+            if self.outage is not None and self.outage in each.record.id
+            else len("".join(each.rewrite)) / 10
+            for each in samples
+        ]
+
+
+class Extras:
+    @hookimpl
+    def qrl_rewards(self):
+        return [Length]
+
+
+def task_of(recipe, *overrides, plugins=()):
+    return Task(load_recipe(recipe, overrides, Registry(Extras(), *plugins)))
+
+
+def train(recipe, out, *overrides, watch=lambda event: None, plugins=()):
+    registry = Registry(Extras(), *plugins)
+    return engine.train(Task(load_recipe(recipe, overrides, registry)), out, registry, watch)
+
+
+def weights(folder):
+    """Every model of a run, byte for byte."""
+    return {
+        str(path.relative_to(folder)): path.read_bytes()
+        for path in sorted(folder.glob("stages/*/*/model/*.safetensors"))
+    }
+
+
+def make_model(folder, architecture, template, **settings):
+    """A two-layer random model with a byte-level tokenizer. Chat templates are the official ones, as TRL ships them."""
+    import torch
+    from tokenizers import ByteLevelBPETokenizer
+    from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+
+    bpe = ByteLevelBPETokenizer()
+    special = [
+        "<|endoftext|>",
+        "<|im_start|>",
+        "<|im_end|>",
+        "<|begin_of_text|>",
+        "<|start_header_id|>",
+        "<|end_header_id|>",
+        "<|eot_id|>",
+    ]
+    text = (
+        "desk, lamp, sofa, rug, home List search keywords for this product that the catalogue is looking user assistant"
+    )
+    bpe.train_from_iterator(
+        [text, text.replace(", ", ",")] * 2, vocab_size=400, special_tokens=special, show_progress=False
+    )
+    tokenizer = PreTrainedTokenizerFast(
+        tokenizer_object=bpe._tokenizer,
+        eos_token="<|endoftext|>",
+        pad_token="<|endoftext|>",
+        bos_token="<|begin_of_text|>",
+    )
+    if template:
+        tokenizer.chat_template = (
+            Path(find_spec("trl").origin).parent / f"chat_templates/{template}.jinja"
+        ).read_text()
+    shape = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+    shape |= {} if architecture == "gpt2" else {"num_key_value_heads": 2, "head_dim": 8}
+    ids = {"vocab_size": len(tokenizer), "eos_token_id": 0, "pad_token_id": 0, "bos_token_id": 3}
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(architecture, **{**shape, **ids, "initializer_range": 0.15, **settings})
+    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)

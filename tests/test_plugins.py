@@ -1,0 +1,115 @@
+import math
+import textwrap
+
+import pytest
+from support import qrl_json, refusal, rewards, task_of
+
+from qrl.api import Hits, Reward, TrainingError, Unscorable, UserError, hookimpl
+from qrl.evaluation import System, evaluate
+from qrl.registry import Registry
+from qrl.scoring import Scorer
+from qrl_plugins.backends.keywords import KeywordBackend
+
+
+def install(folder, monkeypatch, module, source):
+    """Put a distribution with a `qrl` entry point on the path."""
+    (folder / f"{module}.py").write_text(textwrap.dedent(source))
+    (info := folder / f"{module}-1.0.dist-info").mkdir()
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {module}\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text(f"[qrl]\n{module} = {module}\n")
+    monkeypatch.syspath_prepend(folder)
+
+
+def offering(kind, plugin):
+    return type("Module", (), {f"qrl_{kind}s": hookimpl(lambda self: [plugin])})()
+
+
+def test_a_strangers_plugin_is_found_and_used(shop, monkeypatch):
+    source = """
+        from qrl.api import Reward, hookimpl
+
+        class Brevity(Reward):
+            name = "brevity"
+            cost: float = 0.1
+
+            def prepare(self, stage):
+                return lambda samples: [-self.cost * len(sample.rewrite) for sample in samples]
+
+        @hookimpl
+        def qrl_rewards():
+            return [Brevity]
+    """
+    install(shop.parent, monkeypatch, "brevity", source)
+    assert "brevity" in qrl_json("plugins")["reward"]
+    assert rewards(shop, "query", [(1, "lamp, other")], "sides.query.reward=[f1, {type: brevity, cost: 0.25}]") == [0.5]
+    assert "sides.query.reward.1.cots: unknown key" in refusal(
+        "check", shop, "sides.query.reward=[f1, {type: brevity, cots: 1}]"
+    )
+
+
+def test_a_broken_plugin_stops_only_the_recipe_that_needs_it(shop, monkeypatch):
+    install(shop.parent, monkeypatch, "broken", "import absent_library")
+    assert rewards(shop, "query", [(1, "lamp")]) == [1]
+    assert "broken failed to load: ModuleNotFoundError" in refusal("check", shop, "sides.query.reward=theirs")
+
+
+def test_a_repeated_name_or_a_misspelt_hook_is_refused():
+    class Twin(Reward):
+        name = "f1"
+
+    with pytest.raises(UserError, match="both register the reward 'f1'"):
+        Registry(offering("reward", Twin))
+    with pytest.raises(UserError, match="qrl_rewads"):
+        Registry(offering("rewad", Twin))
+
+
+@pytest.mark.parametrize(("values", "cause"), [([math.nan], "returned nan"), ([1, 2], "returned 2 values for 1")])
+def test_a_faulty_reward_is_named(shop, values, cause):
+    class Faulty(Reward):
+        name = "faulty"
+
+        def prepare(self, stage):
+            return lambda samples: values
+
+    task = task_of(shop, "sides.query.reward=faulty", plugins=[offering("reward", Faulty)])
+    with pytest.raises(TrainingError, match=f"'faulty' {cause}"):
+        Scorer(task, "query", {})([("0", "desk")])
+
+
+class Flaky(KeywordBackend):
+    name = "flaky"
+
+    def open(self, corpus):
+        search = super().open(corpus)
+        return lambda requests: [
+            Unscorable("outage") if "down" in each.rewrite else search([each])[0] for each in requests
+        ]
+
+    def baselines(self, corpus, queries, train, judgments):
+        return {"first": [Hits(["0", "1", "2"])] * len(queries)}
+
+
+def test_a_score_a_format_error_and_an_outage_stay_distinct(shop):
+    task = task_of(shop, "backend=flaky", "sides.query.format_penalty=-2", plugins=[offering("backend", Flaky)])
+    good, malformed, outage = Scorer(task, "query", {"item": task.given("item")})(
+        [("1", "lamp"), ("1", "x" * 400), ("1", "down")]
+    )
+    assert (good.value, good.format_error) == (1, None)
+    assert malformed.value == -2 and malformed.format_error
+    assert outage == Unscorable("outage")
+
+
+def test_every_system_is_scored_on_the_same_queries(shop):
+    (shop.parent / "shop/eval.txt").write_text("1\n8\n9\n10\n")
+    task = task_of(shop, "backend=flaky", plugins=[offering("backend", Flaky)])
+    items = task.given("item")
+    systems = {
+        "unlucky": System({"1": ("lamp",), "8": ("desk",), "9": ("down",)}, items),
+        "malformed": System({"8": ("desk",), "9": ("sofa",)}, items),
+    }
+    summary = evaluate(task, systems).summary()
+    # One system's outage takes query 9 from all, query 10 has nothing relevant, and a format error scores 0.
+    assert summary["counts"] == {"scored": 2, "unscorable": 1, "nothing_relevant": 1}
+    f1 = {name: values["f1"] for name, values in summary["systems"].items()}
+    assert f1 == {"original": 0, "first": 0.5, "unlucky": 1, "malformed": 0.5}
+    assert summary["format_errors"] == {"original": 0, "first": 0, "unlucky": 0, "malformed": 1}

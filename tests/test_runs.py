@@ -1,0 +1,272 @@
+"""Whole runs of a tiny model: what they leave in the folder, and what can be done with it."""
+
+import gc
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import qrl, qrl_json, read_jsonl, refusal, replace_text, train, weights, write_jsonl
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from qrl.api import TrainingError
+from qrl.rl import learner, network
+from qrl.rl.chat import Chat
+from qrl.rl.loop import Loop
+
+
+@pytest.fixture
+def run(shop, tiny):
+    """Two rounds of both sides, through the command line."""
+    replace_text(shop, "no/such-model", tiny())
+    result = qrl(
+        "train", shop, "--out", shop.parent / "run", "rounds=2", "validation=2", "train.temperature=1.5", "--json"
+    )
+    assert result.exit_code == 0, result.stderr
+    assert json.loads(result.stdout) == json.loads((shop.parent / "run/eval.json").read_text())
+    assert "Stage 4/4, item side: 2/2, reward" in result.stderr and "→" in result.stderr
+    return shop.parent / "run"
+
+
+def test_sides_alternate_and_each_step_is_logged(run):
+    steps = [row for row in read_jsonl(run / "metrics.jsonl") if row["phase"] == "rl"]
+    assert [(row["stage"], row["side"]) for row in steps[::2]] == [(1, "query"), (2, "item"), (3, "query"), (4, "item")]
+    logged = {
+        "reward",
+        "reward/format",
+        "reward/f1/precision",
+        "format_errors",
+        "tied",
+        "unscorable",
+        "entropy",
+        "truncated",
+    }
+    logged |= {"prompt_tokens", "completion_tokens", "seconds/sample", "seconds/score", "seconds/update"}
+    assert logged <= set(steps[0])
+    assert all("sampler_gap" in row for row in steps if row["tied"] < 1)
+
+
+def test_score_rebuilds_each_stages_rewards_from_the_folder_without_a_model(run):
+    for model in run.glob("stages/*/*/model"):
+        shutil.rmtree(model)
+    rollouts = read_jsonl(run / "rollouts.jsonl")
+    assert len({row["reward"] for row in rollouts}) > 2
+    for stage in (1, 2, 3, 4):
+        rows = [row for row in rollouts if row["stage"] == stage]
+        scored = qrl_json("score", run, "--stage", stage, write_jsonl(run.parent / "again.jsonl", rows))
+        assert [row["reward"] for row in scored] == [row["reward"] for row in rows] != []
+    assert "1, 2, 3, 4" in refusal("score", run, "--stage", 5, run.parent / "again.jsonl")
+
+
+def test_eval_repeats_and_the_best_pair_is_a_hugging_face_folder(run):
+    summary = qrl_json("eval", run)
+    assert summary == json.loads((run / "eval.json").read_text())
+    assert list(summary["systems"]) == ["original", "bm25", "bm25_tuned", "start", "trained"]
+    scores = [json.loads((run / f"stages/{n}/stage.json").read_text())["validation"] for n in range(5)]
+    assert summary["stages"]["best"] == max(range(5), key=lambda n: (scores[n], n))
+    for side in ("query", "item"):
+        assert AutoModelForCausalLM.from_pretrained(run / "models" / side).num_parameters() > 0
+        assert AutoTokenizer.from_pretrained(run / "models" / side).chat_template
+    assert "95% interval" in qrl("eval", run).stdout
+    assert [path.name for path in (run / "checkpoints").iterdir()] == ["4-item.pt"]
+
+
+def test_eval_on_other_data_rewrites_only_what_changed_and_leaves_the_run_alone(run, monkeypatch):
+    other = shutil.copytree(run.parent / "shop", run.parent / "other")
+    replace_text(other / "product.csv", "blue desk 0", "green desk 0")
+    replace_text(other / "query.csv", "big couch", "small couch")
+    before, encode, seen = {path: path.read_bytes() for path in run.rglob("*.json*")}, Chat.encode, set()
+    monkeypatch.setattr(Chat, "encode", lambda self, prompt: seen.add(prompt.fields["text"]) or encode(self, prompt))
+    qrl_json("eval", run, f"data.path={other}", "sides.item.rewrites=null")
+    assert seen == {"green desk 0", "small couch"}
+    assert before == {path: path.read_bytes() for path in run.rglob("*.json*")}
+
+
+def test_a_new_run_starts_from_a_finished_stage(run, shop):
+    train(shop, run.parent / "next", f"start_from={run / 'stages/4'}", "train.steps=1")
+    old, new = weights(run), weights(run.parent / "next")
+    for stage, side in ((3, "query"), (4, "item")):
+        assert new[f"stages/0/{side}/model/model.safetensors"] == old[f"stages/{stage}/{side}/model/model.safetensors"]
+    assert "not a finished stage" in refusal("train", shop, "--out", run.parent / "bad", f"start_from={run}")
+
+
+def test_held_out_labels_change_no_weight(shop, tiny):
+    options = [f"model={tiny()}", "sides.query.rewrites=null", "validation=2", "train.temperature=1.5"]
+    train(shop, shop.parent / "first", *options)
+    trained_on = {row["id"] for row in read_jsonl(shop.parent / "first/stages/0/query/targets.jsonl")}
+    assert len(trained_on) == 6
+    labels = shop.parent / "shop/label.csv"
+    held_out = set(map(str, range(11))) - trained_on
+    labels.write_text(
+        labels.read_text() + "".join(f"{query}\t{item}\tExact\n" for query in held_out for item in (2, 5, 11))
+    )
+    train(shop, shop.parent / "second", *options)
+    assert len(weights(shop.parent / "first")) == 4
+    assert weights(shop.parent / "first") == weights(shop.parent / "second")
+
+
+def test_the_papers_warm_start(shop, tiny):
+    options = ["sides.query.rewrites=null", "sides.query.warm_start.keywords=1", "train.steps=0"]
+    write_jsonl(
+        shop.parent / "items.jsonl",
+        [{"id": n, "keywords": words} for n, words in enumerate([["a", "b"], ["b"], ["c", "b"]])],
+    )
+    train(shop, shop.parent / "run", f"model={tiny()}", *options, "sides.item.warm_start.keywords=1")
+    items, queries = (read_jsonl(shop.parent / f"run/stages/0/{side}/targets.jsonl") for side in ("item", "query"))
+    assert [len(row["keywords"]) for row in items] == [2, 1, 2] + [1] * 9
+    assert queries[0] == {"id": "0", "keywords": ["b"]}
+
+
+def test_the_template_warm_start_teaches_a_random_model_the_format(reviews, tiny):
+    options = ["generator.prompt='{P} {I}'", "warm_start.epochs=120", "warm_start.learning_rate=1e-2"]
+    train(
+        reviews,
+        reviews.parent / "run",
+        f"model={tiny()}",
+        "train.steps=1",
+        *(f"sides.query.{each}" for each in options),
+    )
+    stage = reviews.parent / "run/stages/0/query"
+    targets = [row["query"] for row in read_jsonl(stage / "targets.jsonl")]
+    assert targets == [
+        "(asthma) AND (steroids)",
+        "(adults OR migraine) AND (yoga)",
+        "(children OR migraine) AND (yoga)",
+    ]
+    assert [row["query"] for row in read_jsonl(stage / "rewrites.jsonl")[:3]] == targets
+
+
+@pytest.fixture
+def quick(shop, tiny):
+    """Trains the query side alone, with no warm start and a reward that always varies."""
+    options = [f"model={tiny()}", "sides.item.frozen=true", "sides.query.warm_start=none", "sides.query.reward=length"]
+    return lambda *more, out="run", **others: train(shop, shop.parent / out, *options, *more, **others)
+
+
+def test_the_sampled_tokens_reach_the_loss_unchanged(quick, tiny, monkeypatch):
+    sampled, trained = set(), set()
+    sample, logprobs = network.Network.sample, network.Network.logprobs
+
+    def spy_sample(*arguments):
+        completions = sample(*arguments)
+        sampled.update(each.tokens for each in completions)
+        return completions
+
+    monkeypatch.setattr(network.Network, "sample", spy_sample)
+    monkeypatch.setattr(
+        network.Network,
+        "logprobs",
+        lambda self, pairs, t: trained.update(c for _, c in pairs) or logprobs(self, pairs, t),
+    )
+    quick()
+    tokenizer = AutoTokenizer.from_pretrained(tiny())
+    assert trained <= sampled
+    assert any(tuple(tokenizer.encode(tokenizer.decode(tokens))) != tokens for tokens in trained)
+
+
+def test_the_best_validated_step_is_kept(quick, shop, monkeypatch):
+    def scripted(*scores):
+        remaining = iter(scores)
+        monkeypatch.setattr("qrl.engine.validate", lambda *_: next(remaining))
+
+    scripted(0.1, 0.2, 0.9, 0.3, 0.9)
+    assert quick("validation=2", "train.steps=3", "train.validate_every=1", out="three")["stages"]["best"] == 1
+    scripted(0.5, 0.4, 0.4)
+    summary = quick("validation=2", "train.steps=2", out="two")
+    assert weights(shop.parent / "three") == weights(shop.parent / "two")
+    assert summary["stages"]["best"] == 0 and summary["systems"]["trained"] == summary["systems"]["start"]
+
+
+def test_old_models_are_pruned_but_never_the_warm_start(quick, shop):
+    quick("rounds=5", "train.steps=1")
+    assert sorted(path.parts[-3] for path in shop.parent.glob("run/stages/*/query/model")) == ["0", "4", "5"]
+
+
+def test_only_the_running_side_is_in_memory(shop, tiny):
+    alive = []
+
+    def count(event):
+        if event.step == 1:
+            alive.append(sum(type(each) is network.Network for each in gc.get_objects()))
+
+    gc.collect()
+    train(shop, shop.parent / "run", f"model={tiny()}", "rounds=2", watch=count)
+    assert alive == [1] * 6
+    assert not any(type(each) in (learner.Learner, Loop) for each in gc.get_objects())
+
+
+def test_an_outage_is_no_penalty_and_a_long_one_saves_and_stops(quick, shop):
+    quick("sides.query.reward.outage='3'", "train.batch_size=8", out="short")
+    assert {row["unscorable"] for row in read_jsonl(shop.parent / "short/metrics.jsonl")} == {1 / 8}
+    with pytest.raises(TrainingError, match=r"nothing could be scored for 3 steps \(down\)"):
+        quick("sides.query.reward.outage=''", "train.steps=9", "train.patience=3")
+    assert (shop.parent / "run/checkpoints/1-query.pt").exists()
+
+
+def test_collapse_stops_with_a_plain_message(reviews, tiny):
+    options = [
+        "sides.query.warm_start=none",
+        "sides.query.generator.max_new_tokens=4",
+        "train.steps=9",
+        "train.patience=2",
+    ]
+    result = qrl("train", reviews, "--out", reviews.parent / "run", f"model={tiny()}", *options)
+    assert result.exit_code == 1
+    assert "collapsed: every sample was malformed for 2 steps" in result.stderr
+    assert "Nearly all groups have had tied rewards" in result.stderr
+
+
+def test_one_answer_for_every_input_is_collapse_too(shop, tiny):
+    write_jsonl(shop.parent / "queries.jsonl", [{"id": n, "keywords": ["home"]} for n in range(8)])
+    with pytest.raises(TrainingError, match="all inputs the same answer"):
+        train(
+            shop,
+            shop.parent / "run",
+            f"model={tiny()}",
+            "sides.item.frozen=true",
+            "train.patience=2",
+            "train.temperature=0.1",
+        )
+
+
+def test_tensorboard_gets_each_step(quick, shop):
+    quick("observers=tensorboard")
+    logged = EventAccumulator(str(shop.parent / "run/tensorboard")).Reload().Scalars("1-query-rl/reward")
+    assert [each.value for each in logged] == pytest.approx(
+        [row["reward"] for row in read_jsonl(shop.parent / "run/metrics.jsonl")]
+    )
+
+
+def test_wandb_gets_each_step(shop, tiny, monkeypatch):
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    options = [f"model={tiny()}", "sides.item.frozen=true", "observers={type: wandb, offline: true}"]
+    subprocess.run([sys.executable, "-m", "qrl", "train", shop, "--out", shop.parent / "run", *options], check=True)
+    (record,) = shop.parent.glob("run/wandb/offline-*/*.wandb")
+    assert record.read_bytes().count(b"1-query-rl/reward/f1/precision") >= 2
+
+
+def test_check_shows_a_prompt_baselines_and_estimates(shop, tiny):
+    shown = qrl("check", shop, f"model={tiny()}").stdout
+    assert all(part in shown for part in ("8 to train on", "blue desk 0", "bm25_tuned", "GB of memory"))
+    assert "cannot load" in refusal("check", shop, f"model={shop.parent}")
+
+
+def test_two_4b_sides_with_lora_are_estimated_to_fit_80_gb_and_a_small_disk_is_refused(shop, tiny, monkeypatch):
+    folder = shutil.copytree(tiny("qwen3", "qwen3"), shop.parent / "4b")
+    config = json.loads((folder / "config.json").read_text())
+    config |= {"hidden_size": 2560, "intermediate_size": 9728, "num_hidden_layers": 36, "num_attention_heads": 32}
+    config |= {
+        "num_key_value_heads": 8,
+        "head_dim": 128,
+        "vocab_size": 151936,
+        "tie_word_embeddings": True,
+        "layer_types": None,
+    }
+    (folder / "config.json").write_text(json.dumps(config))
+    options = [f"model={folder}", "trainer={precision: bf16, micro_batch_tokens: 4096}"]
+    full, lora = (qrl_json("check", shop, *options, *more)["estimate"] for more in ([], ["train.lora={}"]))
+    assert 8e9 < lora["memory"] < 50e9 < 80e9 < full["memory"]
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: type("Usage", (), {"free": 10**9}))
+    assert "has 1.0 GB free" in refusal("train", shop, "--out", shop.parent / "run", *options)
