@@ -9,7 +9,6 @@ from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
-from workloads import Workload
 
 from qrl.jobs import RlJob
 from qrl.rl import choose_hardware, open_sampler
@@ -18,6 +17,7 @@ from qrl.rl.chat import Chat
 from qrl.rl.loop import Loop
 from qrl.settings import Sampling
 from qrl.types import Event
+from workloads import Workload
 
 CUDA = torch.cuda.is_available()
 DTYPE = torch.bfloat16 if CUDA and torch.cuda.is_bf16_supported() else torch.float32
@@ -85,7 +85,7 @@ def train_trl(work: Workload, steps: int, warm_up: int, micro_batch: int) -> dic
         config = GRPOConfig(
             folder,
             use_cpu=not CUDA,
-            bf16=DTYPE == torch.bfloat16,
+            bf16=torch.bfloat16 == DTYPE,
             model_init_kwargs={"dtype": torch.float32},
             gradient_checkpointing=False,
             beta=0.0,

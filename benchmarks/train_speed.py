@@ -42,8 +42,9 @@ def prepare(case: str, options: argparse.Namespace) -> None:
 
 
 def measure(case: str, options: argparse.Namespace, peer_batch: int | None) -> dict[str, Any]:
-    import contenders
     import torch
+
+    import contenders
 
     with redirect_stdout(sys.stderr):
         work = workload(case, options)
@@ -101,7 +102,7 @@ def run(options: argparse.Namespace) -> list[dict[str, Any]]:
             print(f"{name}: skipped, since {options.data} is absent; give --data", file=sys.stderr)
             continue
         cases.append(race(name, options))
-        line = "{name}: {ours:.2f} s and {ours_peak_gb:.1f} GB against {peer:.2f} s and {peer_peak_gb:.1f} GB, {ratio:.1f}x"
+        line = "{name}: {ratio:.1f}x, {ours:.2f} s, {ours_peak_gb:.1f} GB against {peer:.2f} s, {peer_peak_gb:.1f} GB"
         print(line.format(**cases[-1]), file=sys.stderr if options.json else sys.stdout, flush=True)
     return cases
 

@@ -2,16 +2,18 @@
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 data: {type: wands, path: data/shop, eval_ids: data/shop/eval_ids.txt}
 backend: keywords
-rounds: 1
+rounds: 2
+validation: 44
 train: {batch_size: 8, group_size: 8, learning_rate: 3e-5}
 sides:
   query:
-    generator: {type: keywords, max_new_tokens: 24}
+    generator: {type: keywords, max_new_tokens: 16}
     reward: f1
-    warm_start: {type: frequent, keywords: 4, epochs: 3, source: index}
-    train: {steps: 30}
+    # On this small catalogue, three keywords make a far stronger warm start than the paper's fifteen.
+    warm_start: {type: frequent, keywords: 3, epochs: 3, source: index}
+    train: {steps: 24, batch_size: 12, temperature: 1.5}
   item:
-    generator: {type: keywords, max_new_tokens: 24}
+    generator: {type: keywords, max_new_tokens: 20}
     reward: marginal_f1
     warm_start: {type: sampled, keywords: 4, epochs: 1}
-    train: {steps: 16}
+    train: {steps: 24}

@@ -22,7 +22,8 @@ class Forecast:
 
     def __str__(self) -> str:
         time = f"{self.seconds / 60:.0f} min" if self.seconds < 7200 else f"{self.seconds / 3600:.1f} h"
-        text = f"Estimated on {self.hardware}: {time}, {self.memory / GB:.1f} GB of memory, {self.disk / GB:.1f} GB of disk."
+        space = f"{self.memory / GB:.1f} GB of memory, {self.disk / GB:.1f} GB of disk"
+        text = f"Estimated on {self.hardware}: {time}, {space}."
         if self.memory > self.available_memory:
             text += f" Only {self.available_memory / GB:.1f} GB of memory is there: try train.lora or a smaller model."
         return text

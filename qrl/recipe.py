@@ -101,7 +101,9 @@ class Recipe(Options):
     """Decoding for indexing, validation and evaluation."""
     trainer: Annotated[SerializeAsAny[Trainer], _chosen(Trainer, "torch")] = Field({}, validate_default=True)
     sampler: Annotated[SerializeAsAny[Sampler], _chosen(Sampler, "torch")] = Field({}, validate_default=True)
-    observers: Annotated[list[Annotated[SerializeAsAny[Observer], _chosen(Observer)]], BeforeValidator(_listed)] = []
+    observers: Annotated[list[Annotated[SerializeAsAny[Observer], _chosen(Observer)]], BeforeValidator(_listed)] = (
+        Field([])
+    )
 
     @field_validator("sides", mode="before")
     @classmethod

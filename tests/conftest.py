@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
+
 from support import PICO_RECIPE, SHOP_RECIPE, make_model, write_jsonl, write_table
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"

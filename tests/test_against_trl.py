@@ -1,14 +1,14 @@
 """On a fixed batch with matching settings, the advantages, the loss and its gradient are TRL's."""
 
 import pytest
-import reference
 import torch
 from datasets import Dataset
-from reference import assert_same, hardware, rollout
 from trl import GRPOConfig, GRPOTrainer
 
+import reference
 from qrl.rl.learner import Learner
 from qrl.settings import Training
+from reference import assert_same, hardware, rollout
 
 REWARDS = [6, -2.5, -4, 1.1, 0.3, 0.3, 0.3, 0.3, 1, 2, 1, 5]
 

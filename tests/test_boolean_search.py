@@ -2,11 +2,11 @@ import random
 import string
 
 import pytest
-from support import qrl_json, refusal
 
 from qrl.api import Corpus, Record, Request, digest
 from qrl_plugins.backends.local import Local
 from qrl_plugins.search.syntax import QueryError, parse
+from support import qrl_json, refusal
 
 WORDS = ["heart", "hearts", "heat", "attack", "aspirin", "child", "children", "pain", "b12", "the", "android", "note"]
 

@@ -1,9 +1,9 @@
 import pytest
-from support import train
 
 from qrl.api import Lengths, Prompt, Record, UserError
 from qrl.rl.chat import Chat
 from qrl_plugins.generators.boolean import Boolean
+from support import train
 
 TOPIC = Record("1", "asthma", {"P": "asthma", "I": "steroids", "C": "placebo", "O": "pain"})
 ANSWER = '<answer>{"query": "asthma"}</answer>'

@@ -2,10 +2,10 @@ import gzip
 import math
 
 import pytest
-from support import qrl_json, read_jsonl, refusal, replace_text, task_of, write_jsonl, write_table
 
 from qrl.api import Hits
 from qrl.metrics import measure
+from support import qrl_json, read_jsonl, refusal, replace_text, task_of, write_jsonl, write_table
 
 
 def contents(task):

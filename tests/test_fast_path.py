@@ -3,14 +3,14 @@
 import random
 
 import pytest
-import reference
 import torch
-from reference import assert_same, hardware, random_groups
 
+import reference
 from qrl.rl.network import Network
 from qrl.rl.picking import Picker
 from qrl.rl.tree import SHARING, Tree, split
 from qrl.settings import Sampling
+from reference import assert_same, hardware, random_groups
 
 FAST = [(name, {"sliding_window": None} if name == "mistral" else {}) for name in sorted(SHARING)]
 PLAIN = [

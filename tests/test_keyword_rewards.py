@@ -1,11 +1,11 @@
 import random
 
 import pytest
-from support import qrl_json, refusal, rewards, task_of, write_jsonl, write_table
 
 from qrl.api import FormatError, f_measure
 from qrl.scoring import Scorer
 from qrl_plugins.generators.keywords import Keywords
+from support import qrl_json, refusal, rewards, task_of, write_jsonl, write_table
 
 
 def total_f1(queries, items, relevant):

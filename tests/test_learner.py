@@ -4,17 +4,17 @@ import math
 from statistics import fmean, stdev
 
 import pytest
-import reference
 import torch
-from reference import assert_same, hardware, learner_gradient, random_groups, rollout
 from transformers import GenerationConfig
 
+import reference
 from qrl.errors import TrainingError
 from qrl.rl.chat import Chat
 from qrl.rl.learner import Learner, Rollout
 from qrl.rl.network import Network, save_model
 from qrl.rl.objectives import gae, group_advantages, policy_loss, value_loss
 from qrl.settings import Lengths, Lora, Sampling, Training
+from reference import assert_same, hardware, learner_gradient, random_groups, rollout
 
 
 def expected_gradient(folder, groups):
@@ -183,7 +183,7 @@ def test_ppos_first_gradient_follows_the_returns(tiny):
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"kl": 0.01, "mini_batch_size": 1}, {"kl": 0.01, "lora": Lora(rank=4)}],
+    [{}, {"kl": 0.01, "mini_batch_size": 1}, {"kl": 0.01, "lora": Lora(rank=8, modules=["up_proj", "lm_head"])}],
     ids=["plain", "kl and mini-batches", "lora"],
 )
 @pytest.mark.parametrize("algorithm", ["grpo", "ppo"])

@@ -2,13 +2,13 @@ import math
 import textwrap
 
 import pytest
-from support import qrl_json, refusal, rewards, task_of
 
 from qrl.api import Hits, Reward, TrainingError, Unscorable, UserError, hookimpl
 from qrl.evaluation import System, evaluate
 from qrl.registry import Registry
 from qrl.scoring import Scorer
 from qrl_plugins.backends.keywords import KeywordBackend
+from support import qrl_json, refusal, rewards, task_of
 
 
 def install(folder, monkeypatch, module, source):

@@ -1,12 +1,12 @@
 """SmolLM2-135M-Instruct, downloaded on first use."""
 
 import pytest
-import reference
-from support import SMOL, qrl_json, read_jsonl
 
+import reference
 from qrl.api import Lengths, Prompt, Sampling
 from qrl.rl.chat import Chat
 from qrl.rl.network import Network
+from support import SMOL, qrl_json, read_jsonl
 
 
 def test_sampler_and_trainer_agree_with_the_stock_model():

@@ -3,9 +3,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import qrl, qrl_json, refusal, replace_text
 
 from qrl.loading import load_recipe, shipped_recipes
+from support import qrl, qrl_json, refusal, replace_text
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import read_jsonl, refusal, replace_text, train, weights
 
 from qrl import rewriting
 from qrl.api import TrainingError, UserError
 from qrl.run import Run
+from support import read_jsonl, refusal, replace_text, train, weights
 
 # Children start from a server that has imported torch once, so each costs little.
 PROCESSES = multiprocessing.get_context("forkserver")
@@ -71,7 +71,7 @@ def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(shop, options, mor
     whole, broken, rng = shop.parent / "whole", shop.parent / "broken", random.Random(0)
     assert in_child(train_until_killed, shop, whole, options + more, -1) == 0
     kills = 0
-    while code := in_child(train_until_killed, shop, broken, options + more, rng.randint(1, 9)):
+    while code := in_child(train_until_killed, shop, broken, options + more, rng.randint(1, 16)):
         kills += 1
         assert code == -signal.SIGKILL and kills < 100
     assert kills >= 10

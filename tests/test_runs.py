@@ -7,7 +7,6 @@ import subprocess
 import sys
 
 import pytest
-from support import qrl, qrl_json, read_jsonl, refusal, replace_text, train, weights, write_jsonl
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -15,6 +14,7 @@ from qrl.api import TrainingError
 from qrl.rl import learner, network
 from qrl.rl.chat import Chat
 from qrl.rl.loop import Loop
+from support import qrl, qrl_json, read_jsonl, refusal, replace_text, train, weights, write_jsonl
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """Write the synthetic, model-labelled reviews and studies of the `demo-boolean` recipe.
 
-A language model wrote the word lists below. Every study is invented, and the pairings mean nothing medically. A study is
-relevant to a review when its condition and its treatment are the review's.
+A language model wrote the word lists below. Every study is invented, and the pairings mean nothing medically.
+A study is relevant to a review when its condition and its treatment are the review's.
 """
 
 import json
@@ -70,7 +70,8 @@ def write(folder: Path) -> None:
         found[condition, treatment].append(str(number))
         text = (
             f"We enrolled {pick(PEOPLE)} with {sometimes(f'{pick(COURSES)} ', 0.5)}{name(condition)}"
-            f"{sometimes(f' in {pick(SETTINGS)}', 0.5)}. They had {sometimes(f'{pick(MANNERS)} ', 0.5)}{name(treatment)}"
+            f"{sometimes(f' in {pick(SETTINGS)}', 0.5)}."
+            f" They had {sometimes(f'{pick(MANNERS)} ', 0.5)}{name(treatment)}"
             f" or {pick(CONTROLS)}. We measured {', '.join(rng.sample(OUTCOMES, 3))}."
             f"{sometimes(f' Some also had {pick(CONDITIONS)[0]}.', 0.3)}"
         )

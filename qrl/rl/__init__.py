@@ -1,6 +1,6 @@
 """Training and sampling on torch. Importing this package loads torch and transformers."""
 
-from qrl.rl.estimate import estimate
+from qrl.rl.cost import estimate
 from qrl.rl.hardware import Hardware, choose_hardware
 from qrl.rl.loop import reinforce
 from qrl.rl.sampler import open_sampler

@@ -6,19 +6,36 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import torch
+from safetensors import SafetensorError
 
 from qrl.errors import TrainingError
 from qrl.files import atomic
-from qrl.rl.optimizer import Optimizer
+
+
+class Stateful(Protocol):
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+@contextmanager
+def saving(path: Path) -> Iterator[Path]:
+    """Write weights atomically. torch and safetensors each report a full disk in a way of their own."""
+    try:
+        with atomic(path) as scratch:
+            yield scratch
+    except (OSError, RuntimeError, SafetensorError) as error:
+        message = f"cannot write {path} ({error}). Is the disk full? The same command goes on from the last checkpoint"
+        raise TrainingError(message) from error
 
 
 class Checkpoints:
     """Saves the optimisers, the step and `extra` as one file. Seeds follow from the step, so that is all the state."""
 
-    def __init__(self, path: Path, optimizers: Mapping[str, Optimizer], seconds: float) -> None:
+    def __init__(self, path: Path, optimizers: Mapping[str, Stateful], seconds: float) -> None:
         self._path, self._optimizers, self._seconds = path, optimizers, seconds
         self.step = 0
         self.extra: dict[str, Any] = {}
@@ -64,11 +81,8 @@ class Checkpoints:
             return
         began = time.monotonic()
         state = {name: optimizer.state_dict() for name, optimizer in self._optimizers.items()}
-        try:
-            with atomic(self._path) as scratch:
-                torch.save({"step": self.step, "extra": self.extra, **state}, scratch)
-        except (OSError, RuntimeError) as error:
-            raise TrainingError(f"cannot write {self._path}; is the disk full? The last checkpoint is whole") from error
+        with saving(self._path) as scratch:
+            torch.save({"step": self.step, "extra": self.extra, **state}, scratch)
         now = time.monotonic()
         # A large model takes long to save, and spends at most a tenth of its time on that.
         self._saved_step, self._due = self.step, now + max(self._seconds, 9 * (now - began) if self._seconds else 0)

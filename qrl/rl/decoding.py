@@ -100,7 +100,8 @@ def decode_shared(model: Any, prompts: Sequence[Tokens], picker: Picker, budget:
         parents, tokens = np.divmod(children, vocabulary)
         rows, positions = cache.drop_finished(rows[parents]), positions[parents]
         visible = cache.advance(rows, visible[parents])
-        logits = forward(model, *(torch.from_numpy(each[None]).to(device) for each in (tokens, positions)), cache, 0)
+        inputs, places = (torch.from_numpy(each[None]).to(device) for each in (tokens, positions))
+        logits = forward(model, inputs, places, cache, 0)
         positions = positions + 1
 
 

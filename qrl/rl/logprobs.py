@@ -43,6 +43,9 @@ class _Chosen(torch.autograd.Function):
 
 
 def chosen_logprobs(logits: Tensor, rows: Tensor, tokens: Tensor, temperature: float) -> Tensor:
-    """`log_softmax(logits / temperature)[rows, tokens]` in fp32. Rows may repeat. The backward pass overwrites `logits`."""
-    result: Tensor = _Chosen.apply(logits, rows, tokens, temperature)
+    """`log_softmax(logits / temperature)[rows, tokens]` in fp32. Rows may repeat.
+
+    The backward pass overwrites `logits`.
+    """
+    result: Tensor = _Chosen.apply(logits, rows, tokens, temperature)  # type: ignore[no-untyped-call]
     return result

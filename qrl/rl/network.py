@@ -12,8 +12,8 @@ from torch.utils.checkpoint import checkpoint
 from transformers import AutoModelForCausalLM, GradientCheckpointingLayer
 
 from qrl.errors import UserError
-from qrl.files import atomic
 from qrl.rl.chat import Chat, Tokens
+from qrl.rl.checkpoints import saving
 from qrl.rl.decoding import decode_plain, decode_shared, forward
 from qrl.rl.hardware import Hardware
 from qrl.rl.logprobs import chosen_logprobs
@@ -44,13 +44,15 @@ def adapt(model: Any, lora: Lora) -> Any:
 
 
 def save_model(source: str, lora: Lora | None, weights: Mapping[str, Tensor], chat: Chat, out: Path) -> None:
-    """Write `source` with its trained `weights`, adapters merged. It is fp32, since bf16 would round small steps away."""
+    """Write `source` with its trained `weights`, adapters merged, in fp32: bf16 would round small steps away."""
     model = load_model(source, torch.float32)
     adapters = adapt(model, lora) if lora else None
     for name, weight in weights.items():
         model.get_parameter(name).data = weight.detach().cpu()
-    with atomic(out) as scratch:
-        (adapters.merge_and_unload() if adapters else model).save_pretrained(scratch)
+    if adapters:
+        model = adapters.merge_and_unload()
+    with saving(out) as scratch:
+        model.save_pretrained(scratch)
         chat.tokenizer.save_pretrained(scratch)
 
 

@@ -30,8 +30,8 @@ class Picker:
     def __init__(self, seeds: Sequence[int], samples: int, length: int, sampling: Sampling, stops: Tokens) -> None:
         self.samples, self.length, self.stops, self._sampling = samples, length, stops, sampling
         self._draws = np.concatenate([np.random.default_rng(seed).random((samples, length, 2)) for seed in seeds])
-        self._tokens = np.zeros(self._draws.shape[:2], np.int64)
-        self._logprobs = np.zeros(self._draws.shape[:2])
+        self._tokens = np.zeros((len(self._draws), length), np.int64)
+        self._logprobs = np.zeros((len(self._draws), length))
         self._lengths = np.zeros(len(self._draws), np.int64)
         self.live = np.arange(len(self._draws))
         """The rows that have not finished."""

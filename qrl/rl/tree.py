@@ -55,7 +55,7 @@ class Mask:
         self._bias: Tensor | None = None
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
-        """`query` is [blocks * size, heads, width], as is the result. The others are [blocks, key heads, keys, width]."""
+        """`query` and the result are [blocks * size, heads, width]; the others, [blocks, key heads, keys, width]."""
         blocks, key_heads, _, width = key.shape
         shared = query.shape[1] // key_heads
         if self._bias is None:
@@ -67,7 +67,7 @@ class Mask:
             output = F.scaled_dot_product_attention(folded, key, value, self._bias, scale=scale)
         else:
             output = torch.add(self._bias, folded @ key.mT, alpha=scale or width**-0.5).softmax(-1) @ value
-        return output.unflatten(2, (-1, shared)).transpose(1, 2).reshape(query.shape)
+        return torch.unflatten(output, 2, (-1, shared)).transpose(1, 2).reshape(query.shape)
 
 
 def _walk(sequences: Sequence[Tokens]) -> Iterator[tuple[int, int]]:

@@ -63,7 +63,7 @@ class _Builder:
             elif part is not None:
                 operands.append((_OPERATORS.get(pending.lower(), "NOT") if pending else "AND", part))
                 pending = None
-            elif pending or len(parts) > 1 and isinstance(parts[1], str) and not operands:
+            elif pending or (len(parts) > 1 and isinstance(parts[1], str) and not operands):
                 raise QueryError("an operator needs a word on each side, not only punctuation")
         if len(operands) > 1:
             return Chain(operands[0][1], tuple(operands[1:]))
@@ -96,7 +96,7 @@ def _term(text: str, tag: Any = None) -> Term | None:
 def _parser() -> "Lark":
     from lark import Lark
 
-    return Lark(_GRAMMAR, start="query", parser="lalr", lexer="basic", transformer=_Builder())  # type: ignore[arg-type]
+    return Lark(_GRAMMAR, start="query", parser="lalr", lexer="basic", transformer=_Builder())
 
 
 def parse(text: str) -> Node:
