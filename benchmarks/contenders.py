@@ -19,6 +19,7 @@ from qrl.settings import Sampling
 from qrl.types import Event
 from workloads import Workload
 
+WARM_UP = 1
 CUDA = torch.cuda.is_available()
 DTYPE = torch.bfloat16 if CUDA and torch.cuda.is_bf16_supported() else torch.float32
 if not CUDA and any(torch.cpu.get_capabilities().get(flag) for flag in ("avx512_bf16", "amx_bf16")):
@@ -31,7 +32,7 @@ def now() -> float:
     return time.perf_counter()
 
 
-def train_ours(work: Workload, steps: int, warm_up: int) -> dict[str, Any]:
+def train_ours(work: Workload, steps: int) -> dict[str, Any]:
     """The loop that `qrl train` runs, at its default settings."""
     events: list[Event] = []
     job = RlJob(
@@ -50,23 +51,23 @@ def train_ours(work: Workload, steps: int, warm_up: int) -> dict[str, Any]:
         record=lambda *_: None,
     )
     loop, marks = Loop(job, choose_hardware()), [now()]
-    for step in range(1, warm_up + steps + 1):
+    for step in range(1, WARM_UP + steps + 1):
         loop.step(step)
         marks.append(now())
-    logged = [event.metrics for event in events if event.phase == "rl"][warm_up:]
+    logged = [event.metrics for event in events if event.phase == "rl"][WARM_UP:]
     return {
-        "times": [end - start for start, end in pairwise(marks)][warm_up:],
+        "times": [end - start for start, end in pairwise(marks)][WARM_UP:],
         **{name: fmean(each[name] for each in logged) for name in ("completion_tokens", "prompt_tokens", "tied")},
     }
 
 
-def train_trl(work: Workload, steps: int, warm_up: int, micro_batch: int) -> dict[str, Any]:
-    """TRL on the same batches, with fp32 weights under autocast, and no gradient checkpointing, KL or saving."""
+def train_trl(work: Workload, steps: int, micro_batch: int, weights: str) -> dict[str, Any]:
+    """TRL on the same batches, under autocast, with no gradient checkpointing, KL or saving."""
     from datasets import Dataset
     from trl import GRPOConfig, GRPOTrainer
 
     training, ids = work.training, list(work.prompts)
-    batches = [batch_at(step, len(ids), training.batch_size, 0) for step in range(1, warm_up + steps + 1)]
+    batches = [batch_at(step, len(ids), training.batch_size, 0) for step in range(1, WARM_UP + steps + 1)]
     # A batch that an epoch leaves one short is filled up, since TRL needs equal batches.
     order = [ids[index] for batch in batches for index in (batch * 2)[: training.batch_size]]
     marks: list[float] = []
@@ -86,7 +87,7 @@ def train_trl(work: Workload, steps: int, warm_up: int, micro_batch: int) -> dic
             folder,
             use_cpu=not CUDA,
             bf16=torch.bfloat16 == DTYPE,
-            model_init_kwargs={"dtype": torch.float32},
+            model_init_kwargs={"dtype": weights},
             gradient_checkpointing=False,
             beta=0.0,
             optim="adamw_torch_fused",
@@ -108,9 +109,9 @@ def train_trl(work: Workload, steps: int, warm_up: int, micro_batch: int) -> dic
         trainer = GRPOTrainer(work.model, reward, config, dataset, callbacks=[Clock()])
         trainer.train()
     return {
-        "times": [end - start for start, end in pairwise(marks)][warm_up:],
+        "times": [end - start for start, end in pairwise(marks)][WARM_UP:],
         "completion_tokens": fmean(
-            row["completions/mean_length"] for row in trainer.state.log_history[warm_up : len(batches)]
+            row["completions/mean_length"] for row in trainer.state.log_history[WARM_UP : len(batches)]
         ),
     }
 

@@ -11,7 +11,6 @@ import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
-from dataclasses import replace
 from importlib.util import find_spec
 from multiprocessing import get_context
 from pathlib import Path
@@ -20,40 +19,36 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 TRL = "trl==1.21.0"
-# The peer's fastest micro-batch on two cores; --tune tries others.
-PEER_BATCH = {"short": 16, "long": 8, "pico": 8, "wands": 32, "wands-item": 8, "generate": 32}
-GENERATED = 256
+# Each case's workloads, with the peer's fastest batch size on two cores. A case's time is the sum of its workloads'.
+CASES = {
+    "short": {"short": 16},
+    "long": {"long": 8},
+    "pico": {"pico": 8},
+    "wands": {"wands-query": 32, "wands-item": 8},
+    "generate": {"generate": 32},
+}
 
 
-def workload(case: str, options: argparse.Namespace) -> Any:
+def prepare(name: str, options: argparse.Namespace) -> None:
     import workloads
 
-    if case in ("short", "long"):
-        return workloads.random_rewards(options.model or workloads.MODEL, 50 if case == "short" else 210)
-    side = "item" if case in ("wands-item", "generate") else "query"
-    work = workloads.shipped("pico-cpu" if case == "pico" else "wands-cpu", side, options.data.resolve())
-    if case == "generate":
-        return replace(work, prompts=dict(list(work.prompts.items())[:: len(work.prompts) // GENERATED][:GENERATED]))
-    return work
+    workloads.named(name, options.model, options.data)
 
 
-def prepare(case: str, options: argparse.Namespace) -> None:
-    workload(case, options)
-
-
-def measure(case: str, options: argparse.Namespace, peer_batch: int | None) -> dict[str, Any]:
+def measure(name: str, options: argparse.Namespace, peer_batch: int | None) -> dict[str, Any]:
     import torch
 
     import contenders
+    import workloads
 
     with redirect_stdout(sys.stderr):
-        work = workload(case, options)
-        if case == "generate":
+        work = workloads.named(name, options.model, options.data)
+        if name == "generate":
             result = contenders.generate_stock(work, peer_batch) if peer_batch else contenders.generate_ours(work)
         elif peer_batch:
-            result = contenders.train_trl(work, options.steps, 1, peer_batch)
+            result = contenders.train_trl(work, options.steps, peer_batch, options.peer_weights)
         else:
-            result = contenders.train_ours(work, options.steps, 1)
+            result = contenders.train_ours(work, options.steps)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     peak = torch.cuda.max_memory_allocated() if contenders.CUDA else peak
     return result | {"seconds": fmean(result["times"]), "peak_gb": peak / 1e9, "batch": peer_batch}
@@ -65,28 +60,32 @@ def apart(function: Any, *arguments: Any) -> Any:
 
 
 def race(case: str, options: argparse.Namespace) -> dict[str, Any]:
-    if case not in ("short", "long"):
-        apart(prepare, case, options)
-    ours = apart(measure, case, options, None)
-    tried = [apart(measure, case, options, batch) for batch in options.tune or [PEER_BATCH[case]]]
-    peer = min(tried, key=lambda result: result["seconds"])
+    ours, peers, details = [], [], {}
+    for name, batch in CASES[case].items():
+        apart(prepare, name, options)
+        ours.append(apart(measure, name, options, None))
+        tried = [apart(measure, name, options, each) for each in options.tune or [batch]]
+        peers.append(min(tried, key=lambda result: result["seconds"]))
+        details[name] = {"ours": ours[-1], "peer": tried}
+    seconds, peer_seconds = (sum(result["seconds"] for result in results) for results in (ours, peers))
     return {
         "name": case,
-        "ours": ours["seconds"],
-        "peer": peer["seconds"],
-        "ratio": peer["seconds"] / ours["seconds"],
-        "ours_peak_gb": ours["peak_gb"],
-        "peer_peak_gb": peer["peak_gb"],
-        "details": {"ours": ours, "peer": tried},
+        "ours": seconds,
+        "peer": peer_seconds,
+        "ratio": peer_seconds / seconds,
+        "ours_peak_gb": max(result["peak_gb"] for result in ours),
+        "peer_peak_gb": max(result["peak_gb"] for result in peers),
+        "details": details,
     }
 
 
 def parse(arguments: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true")
-    parser.add_argument("--cases", nargs="+", choices=PEER_BATCH, default=list(PEER_BATCH))
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--steps", type=int, default=2, help="timed steps, after one that warms up")
     parser.add_argument("--tune", nargs="+", type=int, metavar="N", help="peer batch sizes to try; the fastest counts")
+    parser.add_argument("--peer-weights", choices=["float32", "bfloat16"], default="float32", help="ours are float32")
     parser.add_argument("--model", help="the model of the short and long cases")
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data", help="the folder of pico/ and wands/")
     return parser.parse_args(arguments)

@@ -1,8 +1,9 @@
 """The work that `train_speed.py` gives to qrl and to its peers alike."""
 
 import random
+import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from qrl import engine, resume
@@ -18,6 +19,7 @@ from qrl.task import Task
 from qrl.types import Outcome, Prompt, Score, SideName
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+GENERATED = 512
 WORDS = (
     "river market winter engine garden letter island doctor forest bridge castle window music harbor village teacher "
     "storm mirror desert farmer train silver candle mountain kitchen soldier library ocean painter clock valley secret"
@@ -31,6 +33,16 @@ class Workload:
     lengths: Lengths
     training: Training
     score: Callable[[Sequence[tuple[str, str]]], Sequence[Outcome]]
+
+
+def named(name: str, model: str | None, data: Path) -> Workload:
+    if name in ("short", "long"):
+        return random_rewards(model or MODEL, 50 if name == "short" else 210)
+    side = "query" if name in ("pico", "wands-query") else "item"
+    work = shipped("pico-cpu" if name == "pico" else "wands-cpu", side, data.resolve())
+    if name == "generate":
+        return replace(work, prompts=dict(random.Random(0).sample(list(work.prompts.items()), GENERATED)))
+    return work
 
 
 def random_rewards(model: str, prompt_tokens: int) -> Workload:
@@ -58,17 +70,18 @@ def shipped(name: str, side: SideName, data: Path) -> Workload:
     }[name]
     registry = Registry()
     task = Task(load_recipe(name, overrides, registry))
-    warm = Task(load_recipe(name, [*overrides, "train.steps=0", "rounds=1"], registry))
-    run = Run(cache_folder() / "benchmarks" / f"{name}-{digest([warm.recipe.model_dump_json(), warm.fingerprints()])}")
+    # The warm start is made once, and kept for as long as the recipe and the data stay the same.
+    run = Run(cache_folder() / "benchmarks" / f"{name}-{digest([task.recipe.model_dump_json(), task.fingerprints()])}")
     if 0 not in run.finished():
+        print(f"Making the warm start of {name} in {run.path}", file=sys.stderr)
         with run.locked():
-            resume.begin(run, warm, registry)
-            engine.Engine(warm, run, []).warm_up()
+            resume.begin(run, task, registry)
+            engine.Engine(task, run, []).warm_up()
     settings = task.recipe.sides[side]
     return Workload(
         str(run.model(0, side)),
         {record.id: settings.generator.render(record, side) for record in task.inputs(side)},
         settings.generator,
         settings.train,
-        Scorer(task, side, Rewriter(task, run, lambda _: None).frozen(0, side)),
+        Scorer(task, side, Rewriter(task, run).frozen(0, side)),
     )

@@ -75,7 +75,7 @@ def check(recipe: str, overrides: Sequence[str], as_json: bool) -> None:
         "left_out": task.dropped,
         "steps": {name: sides[name].train.total_steps(len(task.inputs(name))) for name in task.recipe.trained_sides()},
         "rounds": task.recipe.rounds,
-        "prompts": {name: side.generator.render(task.inputs(name)[0], name).messages() for name, side in sides.items()},
+        "prompts": {name: task.first_prompt(name).messages() for name in task.recipe.trained_sides()},
         "estimate": asdict(cost),
     }
     _answer(report | baselines, as_json, lambda report: display.show_check(report, str(cost)))
@@ -99,7 +99,7 @@ def search(source: str, arguments: Sequence[str], as_json: bool) -> None:
         rewrite = task.recipe.sides["query"].generator.read(text)
         if isinstance(rewrite, FormatError):
             raise UserError(rewrite.reason)
-        items = Rewriter(task, run, lambda _: None).at(run.best(), "item") if run else task.given("item")
+        items = Rewriter(task, run).at(run.best(), "item") if run else task.given("item")
         (hits,) = task.recipe.backend.open(task.corpus("item", items))([Request(Record("", text), rewrite)])
     if isinstance(hits, Unscorable):
         raise TrainingError(f"the search failed: {hits.reason}")
@@ -162,7 +162,7 @@ def _stage_scorer(task: Task, run: Run, side: str | None, stage: int | None) -> 
     name = _side(task.recipe, side or stages[max(stage, 1)])
     if stage and name != stages[stage]:
         raise UserError(f"--side: stage {stage} trains the {stages[stage]} side, not the {name} side")
-    return Scorer(task, name, Rewriter(task, run, lambda _: None).frozen(max(stage - 1, 0), name, generate=False))
+    return Scorer(task, name, Rewriter(task, run).frozen(max(stage - 1, 0), name, generate=False))
 
 
 def plugins(name: str | None, as_json: bool) -> None:

@@ -59,6 +59,8 @@ def show_evaluation(summary: Mapping[str, Any]) -> None:
     )
     if errors := [f"{name} {count}" for name, count in summary["format_errors"].items() if count]:
         say(f"Format errors, which score 0: {', '.join(errors)}.")
+    if seen := summary.get("trained_on"):
+        say(f"This is no held-out result: the run trained on {seen} of these queries.")
     if gain := summary.get("rl_gain"):
         low, high = gain["interval"]
         verdict = "helped" if low > 0 else "did not clearly help" if gain["mean"] > 0 else "did not help"

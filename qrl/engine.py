@@ -1,6 +1,5 @@
 """A run: the warm start, then rounds of stages. Each stage trains one side while everything else is frozen."""
 
-import random
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -10,16 +9,16 @@ from typing import Any
 
 from qrl import resume
 from qrl.evaluation import System, evaluate, judged, validate
-from qrl.files import atomic, derive_seed, read_jsonl, remove, write_json, write_jsonl
+from qrl.files import atomic, derive_seed, remove, write_json, write_jsonl
 from qrl.forecast import require_room
-from qrl.jobs import RlJob, SftJob, WarmStartJob
+from qrl.jobs import RlJob, SftJob
 from qrl.registry import Registry
-from qrl.rewriting import Rewriter, from_row, to_row
+from qrl.rewriting import Rewriter, read_rows, to_row, well_formed
 from qrl.run import Log, Run, finished_model
 from qrl.scoring import Scorer
-from qrl.settings import Sampling
-from qrl.task import Rewrites, Task
-from qrl.types import Complete, Event, FormatError, Outcome, Record, Rewrite, Score, SideName
+from qrl.targets import make_targets
+from qrl.task import Task, wording
+from qrl.types import Complete, Event, Outcome, Score, SideName
 
 VALIDATE_EVERY = 25
 
@@ -46,7 +45,11 @@ def evaluate_run(task: Task, run: Run, rewriter: Rewriter) -> dict[str, Any]:
     best = run.best()
     systems = {"start": rewriter.system(0, queries), "trained": rewriter.system(best, queries)}
     stages = {"best": best, "finished": max(run.finished()), "planned": len(task.recipe.stages())}
-    return evaluate(task, systems).summary() | {"stages": stages}
+    seen = run.trained_on()
+    return evaluate(task, systems).summary() | {
+        "stages": stages,
+        "trained_on": sum(wording(q) in seen for q in queries),
+    }
 
 
 class Engine:
@@ -57,9 +60,8 @@ class Engine:
 
     def warm_up(self) -> None:
         if 0 not in self._run.finished():
-            for side in sorted(
-                self._recipe.trained_sides()
-            ):  # Items first: a query's targets may be drawn from theirs.
+            # Items go first, since a query's targets may be drawn from theirs.
+            for side in sorted(self._recipe.trained_sides()):
                 self._warm_start(side)
             self._finish(0)
 
@@ -83,9 +85,13 @@ class Engine:
             with atomic(run.model(0, side)) as scratch:
                 shutil.copytree(finished_model(self._recipe.start_from, side), scratch)
             return
+        generator, warm_start = settings.generator, settings.warm_start
         if not run.targets(side).exists():
-            write_jsonl(run.targets(side), (to_row(*pair) for pair in self._make_targets(side).items()))
-        targets, generator, warm_start = self._targets(side), settings.generator, settings.warm_start
+            made, lacking = make_targets(self._task, run, self.rewriter, side)
+            write_jsonl(run.targets(side), (to_row(*pair) for pair in made.items()))
+            if lacking and warm_start.epochs:
+                self._report(Event("note", text=f"{lacking} {side} inputs have no usable warm-start target."))
+        targets = well_formed(read_rows(run.targets(side)))
         inputs = [record for record in self._task.inputs(side) if record.id in targets]
         job = SftJob(
             **self._job(0, side, self._recipe.model_of(side)),
@@ -97,45 +103,6 @@ class Engine:
         )
         self._recipe.trainer.fit(job)
         remove(job.checkpoint)
-
-    def _targets(self, side: SideName) -> Rewrites:
-        path = self._run.targets(side)
-        rows = (row for _, row in read_jsonl(path)) if path.exists() else ()
-        return {row["id"]: rewrite for row in rows if (rewrite := from_row(row)) is not None}
-
-    def _make_targets(self, side: SideName) -> Rewrites:
-        task, recipe, settings = self._task, self._recipe, self._recipe.sides[side]
-        inputs, given = task.inputs(side), task.given(side)
-        if len(inputs) > (limit := settings.warm_start.limit or len(inputs)):
-            inputs = random.Random(derive_seed(recipe.seed, "warm start", side)).sample(inputs, limit)
-        items = task.corpus("item", self.rewriter.at(0, "item") if side == "query" else {})
-
-        def sample(records: Sequence[Record], sampling: Sampling) -> list[str]:
-            model = recipe.sampler.open(recipe.model_of(side), settings.generator, sampling)
-            return [completion for chunk in self.rewriter.complete(model, side, records) for completion in chunk]
-
-        def parse(completion: str) -> Rewrite | None:
-            parsed = settings.generator.parse(completion)
-            return None if isinstance(parsed, FormatError) else parsed
-
-        job = WarmStartJob(
-            side=side,
-            inputs=[record for record in inputs if record.id not in given],
-            items=items,
-            item_targets=self._targets("item"),
-            judgments=task.training_judgments,
-            search=lambda: recipe.backend.open(items),
-            sample=sample,
-            parse=parse,
-        )
-        targets = {**(settings.warm_start.targets(job) if job.inputs else {}), **given}
-        valid = {
-            r.id: targets[r.id] for r in inputs if r.id in targets and parse(settings.generator.write(targets[r.id]))
-        }
-        if settings.warm_start.epochs and len(valid) < len(inputs):
-            note = f"{len(inputs) - len(valid)} of {len(inputs)} {side} inputs have no usable warm-start target."
-            self._report(Event("note", text=note))
-        return valid
 
     def _reinforce(self, stage: int, side: SideName) -> None:
         task, run, settings = self._task, self._run, self._recipe.sides[side]

@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import json
 import os
+import re
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator
@@ -50,7 +51,7 @@ def as_id(value: object, place: str) -> str:
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, str | int) or not str(value).strip():
         raise UserError(f"{place}: expected an id, got {value!r}")
-    return str(value).strip()
+    return re.sub(r"^(\d+)\.0$", r"\1", str(value).strip())
 
 
 def require(row: dict[str, Any], key: str, place: str) -> Any:

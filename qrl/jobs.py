@@ -36,9 +36,8 @@ class WarmStartJob:
     judgments: Judgments
     search: Callable[[], Search]
     """Opens the backend over `items`."""
-    sample: Callable[[Sequence[Record], Sampling], list[str]]
-    """Completions of the side's base model."""
-    parse: Callable[[str], Rewrite | None]
+    sample: Callable[[Sequence[Record], Sampling], Mapping[str, Rewrite]]
+    """The well-formed rewrites of the side's base model."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Deciding whether a recipe may go on in a run folder."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,33 +12,54 @@ from qrl.loading import load_recipe
 from qrl.plugin import Plugin
 from qrl.recipe import Recipe
 from qrl.registry import Registry
-from qrl.run import Run
-from qrl.task import Task
+from qrl.run import Run, finished_stage
+from qrl.task import Task, wording
 
 
 def begin(run: Run, task: Task, registry: Registry) -> None:
     """Start a new run, or check that `task` is the one that the folder holds, perhaps with a longer schedule."""
-    inputs = task.fingerprints()
-    if run.manifest.exists():
-        before = run.read_manifest()["inputs"]
+    recipe, inputs = task.recipe, task.fingerprints()
+    if run.has_work():
         old = load_recipe(run.recipe, registry=registry, check_paths=False)
-        problems = [
-            f"{name} changed" + (f" ({place})" if place else "")
-            for name, (value, place) in inputs.items()
-            if before.get(name) != value
-        ]
-        problems += [f"{name} is gone" for name in before.keys() - inputs.keys()]
-        problems += _changed_keys(old, task.recipe)
-        if not problems:
-            problems += _shortened(old, task)
-        if problems:
+        changes = [*_changed_inputs(run.read_manifest()["inputs"], inputs), *_changed_keys(old, recipe)]
+        if problems := changes or list(_shortened(old, task)):
             listed = "".join(f"\n  {problem}" for problem in problems)
             raise UserError(f"{run.path} holds a different run:{listed}\nUndo that, or choose another --out")
+        trained_on = run.trained_on()
+        run.evaluation.unlink(missing_ok=True)
         last = max(run.started(), default=0)
-        if last and _budget(task.recipe, task, last) > _budget(old, task, last):
-            run.evaluation.unlink(missing_ok=True)
+        if last and _budget(recipe, task, last) > _budget(old, task, last):
             remove(run.stage(last))  # Its checkpoint stays, and the stage goes on from there.
-    run.describe(task.recipe, {name: value for name, (value, _) in inputs.items()})
+    else:
+        trained_on = _inherited(task) | set(map(wording, task.train))
+    facts = {
+        "inputs": {name: value for name, (value, _) in inputs.items()},
+        "prompts": {side: asdict(task.first_prompt(side)) for side in recipe.trained_sides()},
+        "validation": [query.id for query in task.validation],
+        "trained_on": sorted(trained_on),
+    }
+    run.describe(recipe, facts)
+
+
+def _inherited(task: Task) -> set[str]:
+    """What the run that this one starts from has trained on. It must hold no query that is held out here."""
+    if task.recipe.start_from is None:
+        return set()
+    seen = finished_stage(task.recipe.start_from)[0].trained_on()
+    for split, queries, remedy in (
+        ("evaluation", task.eval, "evaluate on others"),
+        ("validation", task.validation, "use that run's seed and validation, or validation=0"),
+    ):
+        if leaked := sum(wording(query) in seen for query in queries):
+            raise UserError(f"start_from: that run trained on {leaked} of these {split} queries; {remedy}")
+    return seen
+
+
+def _changed_inputs(before: Mapping[str, str], now: Mapping[str, tuple[str, str]]) -> Iterator[str]:
+    for name, (value, place) in now.items():
+        if before.get(name) != value:
+            yield f"{name} changed" + (f" ({place})" if place else "")
+    yield from (f"{name} is gone" for name in sorted(before.keys() - now.keys()))
 
 
 def _budget(recipe: Recipe, task: Task, stage: int) -> int:

@@ -55,11 +55,17 @@ class Run:
         with held:
             yield
 
-    def describe(self, recipe: Recipe, inputs: Mapping[str, str]) -> None:
-        write_text(
-            self.recipe, yaml.safe_dump(json.loads(recipe.model_dump_json()), sort_keys=False, allow_unicode=True)
-        )
-        write_json(self.manifest, {"format": FORMAT, "qrl": version("qrl-retrieval"), "inputs": inputs})
+    def describe(self, recipe: Recipe, facts: Mapping[str, object]) -> None:
+        keys = json.loads(recipe.model_dump_json())
+        write_text(self.recipe, yaml.safe_dump(keys, sort_keys=False, allow_unicode=True))
+        write_json(self.manifest, {"format": FORMAT, "qrl": version("qrl-retrieval"), **facts})
+
+    def trained_on(self) -> set[str]:
+        """The wording of each query that the run's models have trained on."""
+        return set(self.read_manifest()["trained_on"])
+
+    def has_work(self) -> bool:
+        return self.manifest.exists() and (self.stage(0).exists() or self.checkpoints.exists())
 
     def stage(self, number: int) -> Path:
         return self.path / "stages" / str(number)
@@ -72,6 +78,9 @@ class Run:
 
     def targets(self, side: SideName) -> Path:
         return self.stage(0) / side / "targets.jsonl"
+
+    def samples(self, side: SideName) -> Path:
+        return self.stage(0) / side / "samples.jsonl"
 
     def checkpoint(self, number: int, side: SideName) -> Path:
         return self.checkpoints / f"{number}-{side}.pt"
@@ -120,13 +129,18 @@ class Run:
                 scratch.symlink_to(".." / target.relative_to(self.path), target_is_directory=True)
 
 
-def finished_model(stage: Path, side: SideName) -> Path:
-    """The model that `side` had at the end of `RUN/stages/N`."""
+def finished_stage(stage: Path) -> tuple[Run, int]:
+    """The run and the number that the path `RUN/stages/N` names."""
     run = Run(stage.parent.parent)
     if stage not in map(run.stage, run.finished()):
         raise UserError(f"start_from: {stage} is not a finished stage of a run, such as RUN/stages/1")
-    run.read_manifest()
-    model = run.model(run.origin(int(stage.name), side), side)
+    return run, int(stage.name)
+
+
+def finished_model(stage: Path, side: SideName) -> Path:
+    """The model that `side` had at the end of `RUN/stages/N`."""
+    run, number = finished_stage(stage)
+    model = run.model(run.origin(number, side), side)
     if not model.is_dir():
         raise UserError(f"start_from: there is no {model}; a run keeps its warm start, best stage and last stage")
     return model

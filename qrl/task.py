@@ -9,7 +9,7 @@ from unicodedata import normalize
 from qrl.errors import UserError, suggest
 from qrl.files import as_id, derive_seed, digest, file_digest, read_jsonl, require
 from qrl.recipe import Recipe
-from qrl.types import PLACEHOLDER, Corpus, FormatError, Judgments, Record, Rewrite, SideName
+from qrl.types import PLACEHOLDER, Corpus, FormatError, Judgments, Prompt, Record, Rewrite, SideName
 
 Rewrites = Mapping[str, Rewrite]
 
@@ -34,8 +34,8 @@ class Task:
             if self.queries.setdefault(query.id, query) != query:
                 raise UserError(f"data: two different queries have the id '{query.id}'")
 
-        held_out = {_wording(query) for query in self.eval}
-        unseen = [query for query in queries.train if _wording(query) not in held_out]
+        held_out = {wording(query) for query in self.eval}
+        unseen = [query for query in queries.train if wording(query) not in held_out]
         usable = [query for query in unseen if self.judgments.get(query.id)]
         self.train, self.validation = _cut(usable, recipe.validation, recipe.seed)
         self.dropped = {
@@ -57,6 +57,9 @@ class Task:
     def inputs(self, side: SideName) -> Sequence[Record]:
         """What a side trains on."""
         return self.train if side == "query" else self.items
+
+    def first_prompt(self, side: SideName) -> Prompt:
+        return self.recipe.sides[side].generator.render(self.inputs(side)[0], side)
 
     def corpus(self, side: SideName, rewrites: Rewrites | None = None) -> Corpus:
         """A side's inputs, frozen with `rewrites`, for the other side to search."""
@@ -108,6 +111,7 @@ class Task:
         paths |= {f"sides.{name}.rewrites": side.rewrites for name, side in recipe.sides.items() if side.rewrites}
         hashes = {name: (file_digest(path), str(path)) for name, path in paths.items()}
         for side in recipe.trained_sides():
+            hashes[f"the {side} prompt"] = digest(self.first_prompt(side).messages()), ""
             if (folder := Path(recipe.model_of(side))).is_absolute():
                 weights = digest(file_digest(path) for path in sorted(folder.iterdir()) if path.is_file())
                 hashes[f"the {side} model"] = weights, str(folder)
@@ -133,18 +137,19 @@ class Task:
                     raise UserError(f"sides.{name}.generator.prompt: no field '{field}'; {suggest(field, fields)}")
 
 
-def _wording(query: Record) -> str:
+def wording(query: Record) -> str:
+    """Queries with the same wording are one query when splitting."""
     return " ".join(normalize("NFKC", query.text).casefold().split())
 
 
 def _cut(queries: Sequence[Record], validation: float, seed: int) -> tuple[list[Record], list[Record]]:
     """Split off the validation queries. Those with the same wording stay together."""
     wanted = round(validation * len(queries) if validation < 1 else validation)
-    counts = Counter(map(_wording, queries))
+    counts = Counter(map(wording, queries))
     chosen = set()
-    for wording in sorted(counts, key=lambda text: derive_seed(seed, "validation", text)):
+    for text in sorted(counts, key=lambda text: derive_seed(seed, "validation", text)):
         if wanted <= 0:
             break
-        chosen.add(wording)
-        wanted -= counts[wording]
-    return [q for q in queries if _wording(q) not in chosen], [q for q in queries if _wording(q) in chosen]
+        chosen.add(text)
+        wanted -= counts[text]
+    return [q for q in queries if wording(q) not in chosen], [q for q in queries if wording(q) in chosen]

@@ -88,6 +88,15 @@ def rewards(recipe, side, pairs, *overrides):
     return [row["reward"] for row in qrl_json("score", recipe, "--side", side, file, *overrides)]
 
 
+def install(folder, monkeypatch, module, source):
+    """Put a distribution with a `qrl` entry point on the path."""
+    (folder / f"{module}.py").write_text(source)
+    (info := folder / f"{module}-1.0.dist-info").mkdir()
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {module}\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text(f"[qrl]\n{module} = {module}\n")
+    monkeypatch.syspath_prepend(folder)
+
+
 class Length(Reward):
     """Varies with any rewrite, so that even a random model has something to learn."""
 

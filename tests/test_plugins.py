@@ -1,5 +1,4 @@
 import math
-import textwrap
 
 import pytest
 
@@ -8,43 +7,11 @@ from qrl.evaluation import System, evaluate
 from qrl.registry import Registry
 from qrl.scoring import Scorer
 from qrl_plugins.backends.keywords import KeywordBackend
-from support import qrl_json, refusal, rewards, task_of
-
-
-def install(folder, monkeypatch, module, source):
-    """Put a distribution with a `qrl` entry point on the path."""
-    (folder / f"{module}.py").write_text(textwrap.dedent(source))
-    (info := folder / f"{module}-1.0.dist-info").mkdir()
-    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {module}\nVersion: 1.0\n")
-    (info / "entry_points.txt").write_text(f"[qrl]\n{module} = {module}\n")
-    monkeypatch.syspath_prepend(folder)
+from support import install, refusal, rewards, task_of
 
 
 def offering(kind, plugin):
     return type("Module", (), {f"qrl_{kind}s": hookimpl(lambda self: [plugin])})()
-
-
-def test_a_strangers_plugin_is_found_and_used(shop, monkeypatch):
-    source = """
-        from qrl.api import Reward, hookimpl
-
-        class Brevity(Reward):
-            name = "brevity"
-            cost: float = 0.1
-
-            def prepare(self, stage):
-                return lambda samples: [-self.cost * len(sample.rewrite) for sample in samples]
-
-        @hookimpl
-        def qrl_rewards():
-            return [Brevity]
-    """
-    install(shop.parent, monkeypatch, "brevity", source)
-    assert "brevity" in qrl_json("plugins")["reward"]
-    assert rewards(shop, "query", [(1, "lamp, other")], "sides.query.reward=[f1, {type: brevity, cost: 0.25}]") == [0.5]
-    assert "sides.query.reward.1.cots: unknown key" in refusal(
-        "check", shop, "sides.query.reward=[f1, {type: brevity, cots: 1}]"
-    )
 
 
 def test_a_broken_plugin_stops_only_the_recipe_that_needs_it(shop, monkeypatch):

@@ -1,19 +1,18 @@
 """Whole runs of a tiny model: what they leave in the folder, and what can be done with it."""
 
-import gc
 import json
 import shutil
 import subprocess
 import sys
+import weakref
 
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from qrl.api import TrainingError
-from qrl.rl import learner, network
+from qrl.rl import network
 from qrl.rl.chat import Chat
-from qrl.rl.loop import Loop
 from support import qrl, qrl_json, read_jsonl, refusal, replace_text, train, weights, write_jsonl
 
 
@@ -85,11 +84,18 @@ def test_eval_on_other_data_rewrites_only_what_changed_and_leaves_the_run_alone(
 
 
 def test_a_new_run_starts_from_a_finished_stage(run, shop):
-    train(shop, run.parent / "next", f"start_from={run / 'stages/4'}", "train.steps=1")
+    train(shop, run.parent / "next", f"start_from={run / 'stages/4'}", "train.steps=1", "validation=2")
     old, new = weights(run), weights(run.parent / "next")
     for stage, side in ((3, "query"), (4, "item")):
         assert new[f"stages/0/{side}/model/model.safetensors"] == old[f"stages/{stage}/{side}/model/model.safetensors"]
     assert "not a finished stage" in refusal("train", shop, "--out", run.parent / "bad", f"start_from={run}")
+    leaky = [f"start_from={run / 'stages/4'}", "validation=5"]
+    assert "trained on 3 of these validation queries" in refusal("train", shop, "--out", run.parent / "bad", *leaky)
+
+
+def test_eval_says_when_its_queries_were_trained_on(run):
+    (run.parent / "all.txt").write_text("\n".join(map(str, range(11))))
+    assert "the run trained on 6 of these queries" in qrl("eval", run, f"data.eval_ids={run.parent / 'all.txt'}").stdout
 
 
 def test_held_out_labels_change_no_weight(shop, tiny):
@@ -184,17 +190,18 @@ def test_old_models_are_pruned_but_never_the_warm_start(quick, shop):
     assert sorted(path.parts[-3] for path in shop.parent.glob("run/stages/*/query/model")) == ["0", "4", "5"]
 
 
-def test_only_the_running_side_is_in_memory(shop, tiny):
-    alive = []
+@pytest.mark.parametrize("more", [[], ["train.lora={}", "trainer.gradient_checkpointing=true"]], ids=str)
+def test_only_the_running_side_is_in_memory(shop, tiny, monkeypatch, more):
+    layers, alive, load = weakref.WeakSet(), [], network.load_model
 
-    def count(event):
-        if event.step == 1:
-            alive.append(sum(type(each) is network.Network for each in gc.get_objects()))
+    def remember(*arguments):
+        model = load(*arguments)
+        layers.add(model.model.layers[0])
+        return model
 
-    gc.collect()
-    train(shop, shop.parent / "run", f"model={tiny()}", "rounds=2", watch=count)
-    assert alive == [1] * 6
-    assert not any(type(each) in (learner.Learner, Loop) for each in gc.get_objects())
+    monkeypatch.setattr(network, "load_model", remember)
+    train(shop, shop.parent / "run", f"model={tiny()}", *more, watch=lambda event: alive.append(len(layers)))
+    assert max(alive) == 1 and not layers
 
 
 def test_an_outage_is_no_penalty_and_a_long_one_saves_and_stops(quick, shop):

@@ -1,3 +1,4 @@
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -61,7 +62,9 @@ class Wands(Dataset):
             shuffled = sorted(ids, key=lambda key: derive_seed(self.split_seed, key))
             return set(shuffled[: max(1, round(self.eval_share * len(ids)))])
         with open_text(self.eval_ids) as stream:
-            chosen = set(stream.read().split())
+            chosen = {as_id(word, str(self.eval_ids)) for word in re.findall(r'[^\s,;"]+', stream.read())} - {
+                "query_id"
+            }
         if unknown := sorted(chosen - set(ids)):
             raise UserError(f"data.eval_ids: {self.eval_ids} names '{unknown[0]}', which is no query_id in query.csv")
         return chosen

@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+import gc
+from collections.abc import Callable, Sequence
 
 from pydantic import NonNegativeFloat
 
@@ -20,14 +21,19 @@ class TorchTrainer(Trainer, TorchOptions):
     def fit(self, job: SftJob) -> None:
         from qrl.rl import fine_tune
 
-        fine_tune(job, self.hardware(self.gradient_checkpointing), self.checkpoint_seconds)
+        self._run(fine_tune, job)
 
     def train(self, job: RlJob) -> None:
         from qrl.rl import reinforce
 
-        reinforce(job, self.hardware(self.gradient_checkpointing), self.checkpoint_seconds)
+        self._run(reinforce, job)
 
     def estimate(self, model: str, prompts: Sequence[Prompt], lengths: Lengths, training: Training) -> Estimate:
         from qrl.rl import estimate
 
         return estimate(model, prompts, lengths, training, self.hardware(self.gradient_checkpointing))
+
+    def _run(self, work: Callable[..., None], job: SftJob | RlJob) -> None:
+        work(job, self.hardware(self.gradient_checkpointing), self.checkpoint_seconds)
+        if self.gradient_checkpointing or (job.lora if isinstance(job, SftJob) else job.training.lora):
+            gc.collect()  # Both tie the model into reference cycles, and it must go before the next one loads.

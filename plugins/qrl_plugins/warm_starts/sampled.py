@@ -15,9 +15,5 @@ class Sampled(WarmStart):
     sampling: Sampling = Sampling(temperature=0.7, top_p=0.8, top_k=20)
 
     def targets(self, job: WarmStartJob) -> Mapping[str, Rewrite]:
-        parsed = map(job.parse, job.sample(job.inputs, self.sampling))
-        return {
-            record.id: rewrite if isinstance(rewrite, str) else rewrite[: self.keywords]
-            for record, rewrite in zip(job.inputs, parsed, strict=True)
-            if rewrite
-        }
+        sampled = job.sample(job.inputs, self.sampling)
+        return {key: each if isinstance(each, str) else each[: self.keywords] for key, each in sampled.items()}
