@@ -1,8 +1,8 @@
 from collections.abc import Mapping, Sequence
 
 from qrl.api import Backend, Corpus, Hits, Judgments, Record, Search
-from qrl_plugins.search.bm25 import set_baselines
 from qrl_plugins.search.keyword_index import KeywordIndex
+from qrl_plugins.search.set_baselines import set_baselines
 
 
 class KeywordBackend(Backend):
