@@ -20,10 +20,9 @@ from qrl.types import Event
 from workloads import Workload
 
 WARM_UP = 1
-CUDA = torch.cuda.is_available()
-DTYPE = torch.bfloat16 if CUDA and torch.cuda.is_bf16_supported() else torch.float32
-if not CUDA and any(torch.cpu.get_capabilities().get(flag) for flag in ("avx512_bf16", "amx_bf16")):
-    DTYPE = torch.bfloat16
+# The peers run in the precision that qrl chooses, and gain from the allocator setting that choosing it makes.
+HARDWARE = choose_hardware()
+CUDA, DTYPE = HARDWARE.device.type == "cuda", HARDWARE.dtype
 
 
 def now() -> float:
@@ -50,7 +49,7 @@ def train_ours(work: Workload, steps: int) -> dict[str, Any]:
         extendable=False,
         record=lambda *_: None,
     )
-    loop, marks = Loop(job, choose_hardware()), [now()]
+    loop, marks = Loop(job, HARDWARE), [now()]
     for step in range(1, WARM_UP + steps + 1):
         loop.step(step)
         marks.append(now())
@@ -118,7 +117,7 @@ def train_trl(work: Workload, steps: int, micro_batch: int, weights: str) -> dic
 
 def generate_ours(work: Workload) -> dict[str, Any]:
     complete, prompts = (
-        open_sampler(work.model, work.lengths, Sampling(), choose_hardware()),
+        open_sampler(work.model, work.lengths, Sampling(), HARDWARE),
         list(work.prompts.values()),
     )
     complete(prompts[:8], [0] * 8)

@@ -19,13 +19,14 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 TRL = "trl==1.21.0"
-# Each case's workloads, with the peer's fastest batch size on two cores. A case's time is the sum of its workloads'.
+# Each case's workloads, whose times add up, with the peer's batch size. On two cores TRL is fastest with micro-batches
+# of 1,200 to 2,600 tokens.
 CASES = {
     "short": {"short": 16},
     "long": {"long": 8},
     "pico": {"pico": 8},
-    "wands": {"wands-query": 32, "wands-item": 8},
-    "generate": {"generate": 32},
+    "wands": {"wands-query": 16, "wands-item": 8},
+    "generate": {"generate": 64},
 }
 
 
@@ -41,14 +42,15 @@ def measure(name: str, options: argparse.Namespace, peer_batch: int | None) -> d
     import contenders
     import workloads
 
+    steps = options.steps or (3 if name == "short" else 1)
     with redirect_stdout(sys.stderr):
         work = workloads.named(name, options.model, options.data)
         if name == "generate":
             result = contenders.generate_stock(work, peer_batch) if peer_batch else contenders.generate_ours(work)
         elif peer_batch:
-            result = contenders.train_trl(work, options.steps, peer_batch, options.peer_weights)
+            result = contenders.train_trl(work, steps, peer_batch, options.peer_weights)
         else:
-            result = contenders.train_ours(work, options.steps)
+            result = contenders.train_ours(work, steps)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     peak = torch.cuda.max_memory_allocated() if contenders.CUDA else peak
     return result | {"seconds": fmean(result["times"]), "peak_gb": peak / 1e9, "batch": peer_batch}
@@ -62,7 +64,8 @@ def apart(function: Any, *arguments: Any) -> Any:
 def race(case: str, options: argparse.Namespace) -> dict[str, Any]:
     ours, peers, details = [], [], {}
     for name, batch in CASES[case].items():
-        apart(prepare, name, options)
+        if name not in ("short", "long"):
+            apart(prepare, name, options)
         ours.append(apart(measure, name, options, None))
         tried = [apart(measure, name, options, each) for each in options.tune or [batch]]
         peers.append(min(tried, key=lambda result: result["seconds"]))
@@ -83,7 +86,7 @@ def parse(arguments: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--steps", type=int, default=2, help="timed steps, after one that warms up")
+    parser.add_argument("--steps", type=int, help="timed steps, after one that warms up: 3 for short, else 1")
     parser.add_argument("--tune", nargs="+", type=int, metavar="N", help="peer batch sizes to try; the fastest counts")
     parser.add_argument("--peer-weights", choices=["float32", "bfloat16"], default="float32", help="ours are float32")
     parser.add_argument("--model", help="the model of the short and long cases")

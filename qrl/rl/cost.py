@@ -17,7 +17,7 @@ from qrl.rl.network import adapt
 from qrl.settings import Lengths, Training
 from qrl.types import Prompt
 
-EFFICIENCY = 0.55
+EFFICIENCY = 0.35
 """The share of the hardware's matrix speed that whole steps reach."""
 LIBRARIES = 700_000_000
 """Bytes that torch and transformers take before any model loads."""
