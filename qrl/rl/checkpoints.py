@@ -60,21 +60,22 @@ class Checkpoints:
         previous = {number: signal.signal(number, interrupt) for number in caught}
         try:
             yield self._count(total)
+            if self._interrupted:
+                self.save()
+                raise KeyboardInterrupt
         finally:
             for number, handler in previous.items():
                 signal.signal(number, handler)
 
     def _count(self, total: int) -> Iterator[int]:
-        while self.step < total:
+        while self.step < total and not self._interrupted:
             began = time.monotonic()
             self.step += 1
             yield self.step
             now = time.monotonic()
             # Save now if the next step would end too late.
-            if self._interrupted or (self.step < total and now + (now - began) >= self._due):
+            if self.step < total and now + (now - began) >= self._due:
                 self.save()
-            if self._interrupted:
-                raise KeyboardInterrupt
 
     def save(self) -> None:
         if self.step == self._saved_step:
