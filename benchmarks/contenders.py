@@ -67,8 +67,7 @@ def train_trl(work: Workload, steps: int, micro_batch: int, weights: str) -> dic
 
     training, ids = work.training, list(work.prompts)
     batches = [batch_at(step, len(ids), training.batch_size, 0) for step in range(1, WARM_UP + steps + 1)]
-    # A batch that an epoch leaves one short is filled up, since TRL needs equal batches.
-    order = [ids[index] for batch in batches for index in (batch * 2)[: training.batch_size]]
+    order = [ids[index] for batch in batches for index in batch]
     marks: list[float] = []
 
     class Clock(TrainerCallback):

@@ -77,10 +77,11 @@ def shipped(name: str, side: SideName, data: Path) -> Workload:
         with run.locked():
             resume.begin(run, task, registry)
             engine.Engine(task, run, []).warm_up()
-    settings = task.recipe.sides[side]
+    settings, inputs = task.recipe.sides[side], task.inputs(side)
+    inputs = inputs[len(inputs) % settings.train.batch_size :]  # TRL needs batches of one size.
     return Workload(
         str(run.model(0, side)),
-        {record.id: settings.generator.render(record, side) for record in task.inputs(side)},
+        {record.id: settings.generator.render(record, side) for record in inputs},
         settings.generator,
         settings.train,
         Scorer(task, side, Rewriter(task, run).frozen(0, side)),

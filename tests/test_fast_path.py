@@ -70,6 +70,16 @@ def test_greedy_decoding_equals_generate(tiny):
         assert completion.tokens == tuple(output[0, len(prompt) :].tolist())
 
 
+@pytest.mark.parametrize("samples", [1, 2])
+def test_prompts_with_long_shared_instructions(tiny, samples):
+    prompts = [(13, 14) * 40 + group[0].prompt for group in random_groups(5, prompts=30, longest=8)]
+    network, model = Network(tiny(), hardware(micro_batch_tokens=120)), reference.stock(tiny())
+    stops = tuple(range(0, model.config.vocab_size, 4))
+    for row, completion in enumerate(network.sample(prompts, range(30), samples, 10, Sampling(temperature=1), stops)):
+        expected = reference.logprobs(model, prompts[row // samples], completion.tokens)
+        assert completion.logprobs == pytest.approx(expected.tolist(), abs=1e-3)
+
+
 def test_a_sample_depends_on_its_own_seed_and_not_on_the_batch(tiny):
     network, sampling = Network(tiny(), hardware()), Sampling(temperature=0.7, top_p=0.8, top_k=20)
     prompts = [group[0].prompt for group in random_groups(4, prompts=5)]
