@@ -96,10 +96,11 @@ class Network:
         """`samples` completions of each prompt in turn."""
         completions = []
         size = max(1, self.hardware.decode_rows // samples)
+        budget = 3 * self.hardware.micro_batch_tokens  # Sampling keeps no activations, so more tokens fit.
         for start in range(0, len(prompts), size):
             picker = Picker(seeds[start : start + size], samples, length, sampling, stops)
             if self.shares:
-                decode_shared(self.model, prompts[start : start + size], picker, self.hardware.micro_batch_tokens)
+                decode_shared(self.model, prompts[start : start + size], picker, budget)
             else:
                 decode_plain(self.model, prompts[start : start + size], picker)
             completions += picker.completions()
