@@ -49,6 +49,10 @@ def _chosen(base: type[Plugin], default: str | None = None) -> BeforeValidator:
     return BeforeValidator(build)
 
 
+def _name(chosen: Any) -> str:
+    return str(chosen.get("type") if isinstance(chosen, dict) else chosen)
+
+
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
@@ -58,13 +62,15 @@ def layer(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
     return {**base, **({"steps": None} if "epochs" in top else {}), **top}
 
 
+ChosenReward = Annotated[SerializeAsAny[Reward], _chosen(Reward)]
+ChosenObserver = Annotated[SerializeAsAny[Observer], _chosen(Observer)]
+
+
 class Side(Options):
     """A set of inputs, a model that rewrites them, and a reward."""
 
     generator: Annotated[SerializeAsAny[Generator], _chosen(Generator)]
-    reward: Annotated[
-        list[Annotated[SerializeAsAny[Reward], _chosen(Reward)]], BeforeValidator(_listed), Field(min_length=1)
-    ]
+    reward: Annotated[list[ChosenReward], BeforeValidator(_listed), Field(min_length=1)]
     """One reward, or a list of them to add by `weight`."""
     format_reward: float | None = None
     """Added once to a well-formed completion's reward. By default, that of the first reward."""
@@ -101,9 +107,7 @@ class Recipe(Options):
     """Decoding for indexing, validation and evaluation."""
     trainer: Annotated[SerializeAsAny[Trainer], _chosen(Trainer, "torch")] = Field({}, validate_default=True)
     sampler: Annotated[SerializeAsAny[Sampler], _chosen(Sampler, "torch")] = Field({}, validate_default=True)
-    observers: Annotated[list[Annotated[SerializeAsAny[Observer], _chosen(Observer)]], BeforeValidator(_listed)] = (
-        Field([])
-    )
+    observers: Annotated[list[ChosenObserver], BeforeValidator(_listed)] = Field([])
 
     @field_validator("sides", mode="before")
     @classmethod
@@ -120,15 +124,21 @@ class Recipe(Options):
             if isinstance(side["train"], dict):
                 side["train"] = layer(shared, side["train"])
             if isinstance(side["warm_start"], dict):
-                chosen = side.get("generator")
-                generator = (
-                    _registry(info)
-                    .plugins["generator"]
-                    .get(str(chosen.get("type") if isinstance(chosen, dict) else chosen))
-                )
+                generator = _registry(info).plugins["generator"].get(_name(side.get("generator")))
                 default = getattr(generator, "warm_starts", {}).get(name, "none")
                 side["warm_start"] = {"type": default, **side["warm_start"]}
         return completed
+
+    @field_validator("sampler", mode="before")
+    @classmethod
+    def _follow_trainer(cls, sampler: Any, info: ValidationInfo) -> Any:
+        """A sampler with the trainer's name takes the trainer's options, such as its device, unless it has its own."""
+        trainer = info.data.get("trainer")
+        options = sampler if isinstance(sampler, dict) else {"type": sampler}
+        twin = _registry(info).plugins["sampler"].get(str(options.get("type", "torch")))
+        if trainer is None or twin is None or twin.name != trainer.name:
+            return sampler
+        return {key: value for key, value in trainer if key in twin.model_fields} | options
 
     @model_validator(mode="after")
     def _paired(self, info: ValidationInfo) -> Self:

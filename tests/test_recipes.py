@@ -103,6 +103,11 @@ def test_a_side_inherits_training_keys_and_the_command_line_outranks_the_file():
     assert load_recipe("demo", ["train.learning_rate=1e-6"]).sides["item"].train.learning_rate == 1e-6
 
 
+def test_the_sampler_follows_the_trainers_hardware():
+    sampler = load_recipe("demo", ["trainer.device=cuda:1", "trainer.precision=fp32", "sampler.precision=bf16"]).sampler
+    assert (sampler.device, sampler.precision) == ("cuda:1", "bf16")
+
+
 def test_each_generator_brings_its_warm_start(shop, reviews):
     assert [side.warm_start.name for side in load_recipe(shop).sides.values()] == ["frequent", "sampled"]
     assert load_recipe(reviews).sides["query"].warm_start.name == "template"
