@@ -31,7 +31,7 @@ def test_advantages_loss_and_gradient(tiny, tmp_path, kl, scale, temperature):
         loss_type="dapo",
         scale_rewards="group" if scale else "none",
         temperature=temperature,
-        generation_kwargs={"sequence_bias": [[[0], 3.0]]},
+        generation_kwargs={"exponential_decay_length_penalty": (2, 1.4)},
     )
     rows = [{"prompt": text} for text in ("desk", "lamp, sofa and rug", "home")]
     trainer = GRPOTrainer(tiny(), lambda **_: REWARDS, config, Dataset.from_list(rows))

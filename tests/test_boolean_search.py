@@ -126,12 +126,11 @@ def test_a_long_flat_query_is_within_the_limits():
         parse(" OR ".join(["word"] * 20_000))
 
 
-def test_accents_are_folded():
-    search = open_local([Record("1", "Ménière disease", {})])
-    assert [hits.total for hits in search([Request(Record("q", ""), text) for text in ("meniere", "MÉNIÈRE")])] == [
-        1,
-        1,
-    ]
+@pytest.mark.parametrize("title", ["Ménière disease", "Me\u0301nie\u0300re disease"])
+def test_accents_are_folded_however_they_are_encoded(title):
+    queries = ("meniere", "MÉNIÈRE", "me\u0301nie\u0300re")
+    found = open_local([Record("1", title, {})])([Request(Record("q", ""), text) for text in queries])
+    assert [hits.total for hits in found] == [1, 1, 1]
 
 
 def test_the_command_gives_the_total_and_the_newest_ids(reviews):

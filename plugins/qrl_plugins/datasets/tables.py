@@ -25,6 +25,8 @@ def read_table(path: Path, required: Sequence[str]) -> Iterator[tuple[str, dict[
                     raise UserError(
                         f"{place}: {len(cells)} cells for {len(header)} columns; quote text that holds {delimiter!r}"
                     )
+                if absent := [name for name in header[len(cells) :] if name in required]:
+                    raise UserError(f"{place}: the row ends before its {absent[0]}")
                 yield place, dict(zip(header, cells + [""] * len(header), strict=False))
         except csv.Error as error:
             raise UserError(f"{path}:{start + reader.line_num}: {error}; check the quotes up to this line") from error

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import tantivy
@@ -65,7 +66,7 @@ class Index:
 
     def ranked(self, words: str, date: str | None, k: int) -> Hits:
         """The records up to `date` that have any of `words`, by BM25 and then newest first."""
-        stems = self._analyzers["stems"].analyze(words)
+        stems = self._analyzers["stems"].analyze(_composed(words))
         query = Query.boolean_query(
             [(Occur.Should, Query.term_query(self._schema, "stems", each, "freq")) for each in stems]
         )
@@ -86,7 +87,7 @@ class Index:
         return found
 
     def _fetch(self, term: Term) -> FrozenBitMap:
-        words = self._analyzers["words"].analyze(term.text)
+        words = self._analyzers["words"].analyze(_composed(term.text))
         found = FrozenBitMap()
         for field in term.fields if words else ():
             for query in self._queries(field, words, term.text.endswith("*")):
@@ -120,8 +121,9 @@ class Index:
         dates = array("I")
         with self._open(folder).writer() as writer:
             for record in corpus.read():
-                text = "\n".join(value for name, value in record.fields.items() if name != "title")
-                document = tantivy.Document(title=record.text, text=text, stems=f"{record.text}\n{text}")
+                title = _composed(record.text)
+                text = _composed("\n".join(value for name, value in record.fields.items() if name != "title"))
+                document = tantivy.Document(title=title, text=text, stems=f"{title}\n{text}")
                 document.add_unsigned("row", len(ids))
                 writer.add_document(document)
                 ids.append(record.id)
@@ -133,6 +135,11 @@ class Index:
         np.save(folder / "ids.npy", names[order])
         np.save(folder / "dates.npy", np.asarray(dates)[order])
         np.save(folder / "places.npy", np.argsort(order).astype(np.uint32))
+
+
+def _composed(text: str) -> str:
+    """The engine would split a word at an accent that is a character of its own."""
+    return normalize("NFKC", text)
 
 
 def _day(date: str | None, padding: str) -> int:
