@@ -37,7 +37,7 @@ def _chosen(base: type[Plugin], default: str | None = None) -> BeforeValidator:
             return value
         registry = _registry(info)
         named = registry.plugins[base.kind]
-        options = dict(value) if isinstance(value, dict) else {"type": value}
+        options = _options(value)
         name = options.pop("type", default)
         if name is None:
             raise invalid(f"name a {base.kind}; choose from {', '.join(sorted(named))}", "type")
@@ -49,8 +49,9 @@ def _chosen(base: type[Plugin], default: str | None = None) -> BeforeValidator:
     return BeforeValidator(build)
 
 
-def _name(chosen: Any) -> str:
-    return str(chosen.get("type") if isinstance(chosen, dict) else chosen)
+def _options(chosen: Any) -> dict[str, Any]:
+    """A new `{type: NAME, …options}`, which `NAME` alone is short for."""
+    return dict(chosen) if isinstance(chosen, dict) else {"type": chosen}
 
 
 def _listed(value: Any) -> Any:
@@ -124,7 +125,7 @@ class Recipe(Options):
             if isinstance(side["train"], dict):
                 side["train"] = layer(shared, side["train"])
             if isinstance(side["warm_start"], dict):
-                generator = _registry(info).plugins["generator"].get(_name(side.get("generator")))
+                generator = _registry(info).plugins["generator"].get(str(_options(side.get("generator")).get("type")))
                 default = getattr(generator, "warm_starts", {}).get(name, "none")
                 side["warm_start"] = {"type": default, **side["warm_start"]}
         return completed
@@ -134,7 +135,7 @@ class Recipe(Options):
     def _follow_trainer(cls, sampler: Any, info: ValidationInfo) -> Any:
         """A sampler with the trainer's name takes the trainer's options, such as its device, unless it has its own."""
         trainer = info.data.get("trainer")
-        options = sampler if isinstance(sampler, dict) else {"type": sampler}
+        options = _options(sampler)
         twin = _registry(info).plugins["sampler"].get(str(options.get("type", "torch")))
         if trainer is None or twin is None or twin.name != trainer.name:
             return sampler
