@@ -46,6 +46,8 @@ def train_ours(work: Workload, steps: int) -> dict[str, Any]:
         sampling=Sampling(),
         score=work.score,
         validate=None,
+        validation_prompts=(),
+        weights=dict.fromkeys(work.prompts, 1.0),
         extendable=False,
         record=lambda *_: None,
     )

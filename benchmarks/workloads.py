@@ -39,7 +39,7 @@ def named(name: str, model: str | None, data: Path) -> Workload:
     if name in ("short", "long"):
         return random_rewards(model or MODEL, 50 if name == "short" else 210)
     side = "query" if name in ("pico", "wands-query") else "item"
-    work = shipped("pico-cpu" if name == "pico" else "wands-cpu", side, data.resolve())
+    work = real("pico" if name == "pico" else "wands", side, data.resolve())
     if name == "generate":
         return replace(work, prompts=dict(random.Random(0).sample(list(work.prompts.items()), GENERATED)))
     return work
@@ -58,18 +58,18 @@ def random_rewards(model: str, prompt_tokens: int) -> Workload:
     return Workload(model, prompts, lengths, training, lambda pairs: [Score(rng.random()) for _ in pairs])
 
 
-def shipped(name: str, side: SideName, data: Path) -> Workload:
-    """A side of a shipped recipe on the real data, with its real reward, as its first RL stage finds it."""
+def real(name: str, side: SideName, data: Path) -> Workload:
+    """A side of a recipe on the real data, with its real reward, as its first RL stage finds it."""
     overrides = {
-        "pico-cpu": [
+        "pico": [
             f"data.train={data}/pico/train.jsonl",
             f"data.eval={data}/pico/dev.jsonl",
             f"data.corpus={data}/pico/corpus.jsonl.gz",
         ],
-        "wands-cpu": [f"data.path={data}/wands", f"data.eval_ids={data}/wands/dev_ids.txt"],
+        "wands": [f"data.path={data}/wands", f"data.eval_ids={data}/wands/dev_ids.txt"],
     }[name]
     registry = Registry()
-    task = Task(load_recipe(name, overrides, registry))
+    task = Task(load_recipe(Path(__file__).parent / f"recipes/{name}.yaml", overrides, registry))
     # The warm start is made once, and kept for as long as the recipe and the data stay the same.
     run = Run(cache_folder() / "benchmarks" / f"{name}-{digest([task.recipe.model_dump_json(), task.fingerprints()])}")
     if 0 not in run.finished():

@@ -4,7 +4,7 @@ data: {type: wands, path: data/shop, eval_ids: data/shop/eval_ids.txt}
 backend: keywords
 rounds: 2
 validation: 44
-train: {batch_size: 8, group_size: 8, learning_rate: 3e-5}
+train: {batch_size: 8, group_size: 8, learning_rate: 3.0e-5}
 sides:
   query:
     generator: {type: keywords, max_new_tokens: 16}

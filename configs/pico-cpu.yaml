@@ -3,9 +3,11 @@
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 data: {type: pico}
 backend: {type: local, mode: boolean, sort: newest, k: 100}
-train: {steps: 60, batch_size: 16, group_size: 8, learning_rate: 2e-5, validate_every: 20}
+# A tenth of so few topics would choose a checkpoint mostly by chance, so the last weights are kept.
+validation: 0
+train: {steps: 40, batch_size: 16, group_size: 8, learning_rate: 2.0e-5}
 sides:
   query:
-    generator: {type: boolean, max_new_tokens: 64}
+    generator: {type: boolean, max_new_tokens: 96, feedback: 3, feedback_word: "random*"}
     reward: tiered_recall
-    warm_start: {type: template, epochs: 1}
+    warm_start: {type: searched, spare: 0.5, epochs: 1, batch_size: 8}

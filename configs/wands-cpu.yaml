@@ -1,29 +1,21 @@
-# CoGR on a laptop: query and product keywords co-evolve on WANDS, from the paper's warm start.
+# CoGR on a laptop: query and product keywords co-evolve on WANDS.
 #   qrl train wands-cpu data.path=wands/ data.eval_ids=wands/dev_ids.txt
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 data: {type: wands}
 backend: {type: keywords, stem: true}
-rounds: 1
-train: {batch_size: 16, group_size: 8, learning_rate: 2e-5}
+train: {batch_size: 16, group_size: 8}
 sides:
   query:
-    generator: {type: keywords, max_new_tokens: 24}
+    generator: {type: keywords, max_new_tokens: 24, feedback: 4}
     reward: f1
-    warm_start: {type: frequent, keywords: 4, epochs: 3, source: index}
-    train: {steps: 40, validate_every: 20}
+    warm_start: {type: searched, epochs: 3, batch_size: 8}
+    train: {steps: 40, validate_every: 20, learning_rate: 1.0e-5}
   item:
     # Descriptions would take most of the time, so the model sees each product's name and class.
     generator:
       type: keywords
-      max_new_tokens: 24
+      max_new_tokens: 56
       prompt: "List search keywords for this product, separated by commas.\n{title} ({category})"
-      examples:
-        - fields: {title: dunmore rattan laundry hamper, category: Hampers & Baskets}
-          completion: hampers, laundry hamper, rattan hamper, dunmore
-        - fields: {title: ansel 2 qt . copper whistling kettle, category: Tea Kettles}
-          completion: tea kettles, copper kettle, whistling kettle, ansel
-        - fields: {title: kiro 18 '' green canvas backpack, category: Backpacks}
-          completion: backpacks, green backpack, canvas backpack, kiro
     reward: marginal_f1
-    warm_start: {type: sampled, keywords: 4, epochs: 1, limit: 512}
-    train: {steps: 20}
+    warm_start: {type: template, epochs: 1, limit: 1000}
+    train: {steps: 15, learning_rate: 5.0e-6}

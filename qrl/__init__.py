@@ -1,5 +1,18 @@
 """Train language models, by reinforcement learning, to rewrite searches.
 
-Plugins import from `qrl.api`, and trainers on torch from `qrl.rl`. This module stays empty so that the command line
-starts quickly.
+`qrl.load` opens a trained run. Plugins import from `qrl.api`, and trainers on torch from `qrl.rl`. This module imports
+nothing until it is needed, so that the command line starts quickly.
 """
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from qrl.model import Model
+
+
+def load(run: str | Path, *overrides: str, side: Literal["query", "item"] = "query") -> "Model":
+    """The best model of a run folder. Overrides are `key=value`, as on the command line."""
+    from qrl.model import Model
+
+    return Model(run, *overrides, side=side)

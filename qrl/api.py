@@ -1,13 +1,43 @@
 """The public API: everything that a plugin needs."""
 
-from qrl.errors import TrainingError, UserError, suggest
-from qrl.files import as_id, atomic, cache_folder, derive_seed, digest, open_text, read_jsonl, require
-from qrl.jobs import Estimate, RlJob, SftJob, Stage, WarmStartJob
+from qrl.errors import Outage, TrainingError, UserError, suggest
+from qrl.files import (
+    as_id,
+    as_text,
+    atomic,
+    built_once,
+    cache_folder,
+    derive_seed,
+    digest,
+    open_bytes,
+    open_text,
+    read_jsonl,
+    read_xml,
+    remove,
+    require,
+    write_json,
+    write_jsonl,
+)
+from qrl.jobs import Entry, Estimate, ExportJob, RlJob, SftJob, Stage, WarmStartJob
 from qrl.metrics import f_measure
-from qrl.options import InputPath, Options
-from qrl.plugin import Backend, Dataset, Example, Generator, Observer, Reward, Sampler, Trainer, WarmStart
+from qrl.options import InputPath, Options, invalid
+from qrl.plugin import (
+    Backend,
+    Dataset,
+    Draft,
+    Example,
+    Exporter,
+    Generator,
+    Observer,
+    Reward,
+    Sampler,
+    Trainer,
+    WarmStart,
+)
 from qrl.registry import hookimpl
+from qrl.service import Retry, Service, ServiceOptions
 from qrl.settings import Lengths, Sampling, Training
+from qrl.tables import Columns, MissingColumn, Required, Row, column_names, file_kind, read_table
 from qrl.types import (
     Complete,
     Corpus,
@@ -16,6 +46,7 @@ from qrl.types import (
     Grade,
     Hits,
     Judgments,
+    Outcome,
     Prompt,
     Queries,
     Record,
@@ -27,16 +58,22 @@ from qrl.types import (
     SideName,
     Unscorable,
     fill,
+    normalize,
 )
 
 __all__ = [
     "Backend",
+    "Columns",
     "Complete",
     "Corpus",
     "Dataset",
+    "Draft",
+    "Entry",
     "Estimate",
     "Event",
     "Example",
+    "ExportJob",
+    "Exporter",
     "FormatError",
     "Generator",
     "Grade",
@@ -44,20 +81,28 @@ __all__ = [
     "InputPath",
     "Judgments",
     "Lengths",
+    "MissingColumn",
     "Observer",
     "Options",
+    "Outage",
+    "Outcome",
     "Prompt",
     "Queries",
     "Record",
     "Request",
+    "Required",
+    "Retry",
     "Reward",
     "Rewrite",
     "RlJob",
+    "Row",
     "Sample",
     "Sampler",
     "Sampling",
     "Score",
     "Search",
+    "Service",
+    "ServiceOptions",
     "SftJob",
     "SideName",
     "Stage",
@@ -69,15 +114,27 @@ __all__ = [
     "WarmStart",
     "WarmStartJob",
     "as_id",
+    "as_text",
     "atomic",
+    "built_once",
     "cache_folder",
+    "column_names",
     "derive_seed",
     "digest",
     "f_measure",
+    "file_kind",
     "fill",
     "hookimpl",
+    "invalid",
+    "normalize",
+    "open_bytes",
     "open_text",
     "read_jsonl",
+    "read_table",
+    "read_xml",
+    "remove",
     "require",
     "suggest",
+    "write_json",
+    "write_jsonl",
 ]

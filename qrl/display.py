@@ -1,13 +1,13 @@
 """Results for people to read. Markup is off throughout, so that users' and models' text stays text."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from qrl.plugin import Plugin
+METRICS_SHOWN = 3
 
 
 def make_console(stderr: bool = False) -> Console:
@@ -26,100 +26,84 @@ def say(text: str) -> None:
     make_console().print(text, soft_wrap=True)
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+def warn(text: str) -> None:
+    make_console(stderr=True).print(f"warning: {printable(text)}", soft_wrap=True)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for name in header:
-        table.add_column(name, overflow="fold")
+        grid.add_column(name, overflow="fold")
     for row in rows:
-        table.add_row(*map(printable, row))
-    make_console().print(table)
+        grid.add_row(*map(printable, row))
+    make_console().print(grid)
 
 
 def show_evaluation(summary: Mapping[str, Any]) -> None:
+    header, *rows = system_rows(summary)
+    table(header, rows)
+    for note in evaluation_notes(summary):
+        say(printable(note))
+
+
+def system_rows(summary: Mapping[str, Any]) -> list[list[str]]:
+    """The header, then a row for each system."""
     systems = summary["systems"]
     main, *others = systems["original"]
     # Recall of the fetched hits is the same number as recall at the depth fetched.
-    others = [name for name in others if not name.startswith("recall@") and (name, main[:7]) != ("recall", "recall@")]
-    _table(
-        ["system", f"{main} [95% interval]", *others, "median hits"],
-        (
+    others = [name for name in others if (name, main[:7]) != ("recall", "recall@")]
+    others = sorted(others, key=lambda name: not name.startswith("weighted"))[:METRICS_SHOWN]
+    return [
+        ["system", f"{main} [95% interval]", *others, "median hits", "unjudged"],
+        *(
             [
                 name,
                 "{:.3f} [{:.3f}, {:.3f}]".format(values[main], *summary["intervals"][name][main]),
                 *(f"{values[metric]:.3f}" for metric in others),
                 f"{summary['median_hits'][name]:,.0f}",
+                f"{summary['unjudged'][name]:.0%}",
             ]
             for name, values in systems.items()
         ),
-    )
+    ]
+
+
+def evaluation_notes(summary: Mapping[str, Any]) -> Iterator[str]:
     counts = summary["counts"]
-    say(
+    yield (
         f"{counts['scored']} evaluation queries scored. Left out of every system: {counts['nothing_relevant']} with"
         f" nothing relevant, {counts['unscorable']} unscorable."
     )
     if errors := [f"{name} {count}" for name, count in summary["format_errors"].items() if count]:
-        say(f"Format errors, which score 0: {', '.join(errors)}.")
+        yield f"Format errors, which score 0: {', '.join(errors)}."
     if seen := summary.get("trained_on"):
-        say(f"This is no held-out result: the run trained on {seen} of these queries.")
-    if gain := summary.get("rl_gain"):
-        low, high = gain["interval"]
-        verdict = "helped" if low > 0 else "did not clearly help" if gain["mean"] > 0 else "did not help"
-        say(f"RL {verdict}: {main} {gain['mean']:+.3f} [{low:+.3f}, {high:+.3f}] against the warm start.")
-        stages = summary["stages"]
+        yield f"This is no held-out result: the run trained on {seen} of these queries."
+    for each in summary["comparisons"]:
+        yield _comparison(each)
+    if stages := summary.get("stages"):
         chosen = f"stage {stages['best']}" if stages["best"] else "the warm start"
-        say(f"'trained' is {chosen}; {stages['finished']} of {stages['planned']} RL stages have finished.")
-
-
-def show_check(report: Mapping[str, Any], cost: str) -> None:
-    say("Queries: {train} to train on, {validation} to validate, {eval} to evaluate.".format(**report["queries"]))
-    for reason, count in report["left_out"].items():
-        if count:
-            say(f"Left out of training: {count} that {reason}.")
-    steps = ", ".join(f"{count} {side} steps" for side, count in report["steps"].items())
-    say(f"Rounds: {report['rounds']}, each of {steps}.")
-    for side, messages in report["prompts"].items():
-        say(f"\nA prompt of the {side} side:")
-        for message in messages:
-            say(f"  {message['role']}:")
-            say("\n".join(f"    {printable(line)}" for line in message["content"].splitlines()))
-    show_evaluation(report)
-    say(cost)
-
-
-def show_hits(hits: Mapping[str, Any]) -> None:
-    say(f"{hits['total']:,} hits" + (f"; the first {len(hits['ids']):,}:" if len(hits["ids"]) < hits["total"] else ""))
-    for key in hits["ids"]:
-        print(printable(key))
-
-
-def show_scores(rows: Sequence[Mapping[str, Any]]) -> None:
-    for row in rows:
-        reward = "unscorable" if row["reward"] is None else f"{row['reward']:.4g}"
-        print(printable(row["id"]), reward, printable(row.get("format_error") or row.get("unscorable") or ""), sep="\t")
-
-
-def summary(plugin: type[Plugin]) -> str:
-    return (plugin.__doc__ or "").strip().partition("\n")[0]
-
-
-def show_plugins(listing: Mapping[str, Mapping[str, str]], recipes: Iterable[str]) -> None:
-    _table(
-        ["kind", "name", ""], ([kind, name, text] for kind, named in listing.items() for name, text in named.items())
-    )
-    say(f"Shipped recipes: {', '.join(recipes)}")
-
-
-def show_options(plugins: Iterable[type[Plugin]]) -> None:
-    for plugin in plugins:
-        say(f"{plugin.kind} {plugin.name}: {summary(plugin)}")
-        _table(
-            ["option", "default", ""],
-            (
-                [
-                    name,
-                    "required" if each.is_required() else str(each.get_default(call_default_factory=True)),
-                    each.description or "",
-                ]
-                for name, each in plugin.model_fields.items()
-            ),
+        yield f"'trained' is {chosen}; {stages['finished']} of {stages['planned']} RL stages have finished."
+    if "trained" in summary.get("items", ()):
+        start, trained = (summary["items"][name] for name in ("start", "trained"))
+        yield "Items that no evaluation query retrieves: {:.0%} at the start, {:.0%} trained.".format(
+            start["never_retrieved"], trained["never_retrieved"]
         )
+        if trained["cold_recall"] is not None:
+            yield "Recall of items that no training query wants: {:.3f} at the start, {:.3f} trained.".format(
+                start["cold_recall"], trained["cold_recall"]
+            )
+
+
+def _comparison(paired: Mapping[str, Any]) -> str:
+    (low, high), clear = paired["interval"], paired["p"] < 0.05
+    figures = (
+        f"{paired['metric']} {paired['mean']:+.3f} [{low:+.3f}, {high:+.3f}], p = {paired['p']:.2g},"
+        f" {paired['wins']} wins and {paired['losses']} losses"
+    )
+    if paired["against"] == "start":
+        verdict = "did not help" if paired["mean"] <= 0 else "helped" if clear else "did not clearly help"
+        return f"RL {verdict}: {figures} against the warm start."
+    verdict = (
+        "does not clearly differ from" if not clear else "is better than" if paired["mean"] > 0 else "is worse than"
+    )
+    return f"'{paired['system']}' {verdict} '{paired['against']}': {figures}."

@@ -1,31 +1,30 @@
 """A run: the warm start, then rounds of stages. Each stage trains one side while everything else is frozen."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from qrl import resume
-from qrl.evaluation import System, evaluate, judged, validate
-from qrl.files import atomic, derive_seed, remove, write_json, write_jsonl
+from qrl.evaluation import Evaluation, System, evaluate, judged, validate
+from qrl.files import atomic, remove, write_json, write_jsonl
 from qrl.forecast import require_room
-from qrl.jobs import RlJob, SftJob
+from qrl.planning import rl_job, sft_job
 from qrl.registry import Registry
 from qrl.rewriting import Rewriter, read_rows, to_row, well_formed
 from qrl.run import Log, Run, finished_model
 from qrl.scoring import Scorer
 from qrl.targets import make_targets
 from qrl.task import Task, wording
-from qrl.types import Complete, Event, Outcome, Score, SideName
-
-VALIDATE_EVERY = 25
+from qrl.types import Complete, Event, Outcome, Prompt, Score, SideName
 
 
 def train(task: Task, out: Path, registry: Registry, watch: Callable[[Event], None] = lambda _: None) -> dict[str, Any]:
     """Train into `out`, or go on with the run that is there. Returns the evaluation's summary."""
-    run = Run(out)
+    run, task.watch = Run(out), watch
+    task.recipe.require_installed()
     task.require_trainable()
     judged(task)
     if not run.manifest.exists():
@@ -35,21 +34,20 @@ def train(task: Task, out: Path, registry: Registry, watch: Callable[[Event], No
         observers = [observer.open(out, stack.callback) for observer in task.recipe.observers]
         engine = Engine(task, run, [watch, *observers])
         engine.run_stages()
-        summary = evaluate_run(task, run, engine.rewriter)
-        write_json(run.evaluation, summary)
+        evaluation = evaluate_run(task, run, engine.rewriter)
+        write_jsonl(run.details, evaluation.details())
+        write_json(run.evaluation, summary := evaluation.summary())
         return summary
 
 
-def evaluate_run(task: Task, run: Run, rewriter: Rewriter) -> dict[str, Any]:
-    queries = judged(task)
-    best = run.best()
-    systems = {"start": rewriter.system(0, queries), "trained": rewriter.system(best, queries)}
-    stages = {"best": best, "finished": max(run.finished()), "planned": len(task.recipe.stages())}
-    seen = run.trained_on()
-    return evaluate(task, systems).summary() | {
-        "stages": stages,
-        "trained_on": sum(wording(q) in seen for q in queries),
-    }
+def run_systems(task: Task, run: Run, rewriter: Rewriter) -> dict[str, System]:
+    return {"start": rewriter.system(0, judged(task)), "trained": rewriter.system(run.best(), judged(task))}
+
+
+def evaluate_run(task: Task, run: Run, rewriter: Rewriter, others: Mapping[str, System] = {}) -> Evaluation:
+    evaluation, seen = evaluate(task, {**run_systems(task, run, rewriter), **others}), run.trained_on()
+    stages = {"best": run.best(), "finished": max(run.finished()), "planned": len(task.recipe.stages())}
+    return replace(evaluation, facts={"stages": stages, "trained_on": sum(wording(q) in seen for q in judged(task))})
 
 
 class Engine:
@@ -82,39 +80,45 @@ class Engine:
         if run.model(0, side).exists():
             return
         if self._recipe.start_from:
-            with atomic(run.model(0, side)) as scratch:
-                shutil.copytree(finished_model(self._recipe.start_from, side), scratch)
+            model = finished_model(self._recipe.start_from, side)
+            with atomic(run.model(0, side).parent) as scratch:
+                shutil.copytree(model, scratch / model.name)
+                if (
+                    model.parent.name == side == "item"
+                    and (stored := model.with_name(run.rewrites(0, side).name)).exists()
+                ):
+                    shutil.copy(stored, scratch)
             return
-        generator, warm_start = settings.generator, settings.warm_start
         if not run.targets(side).exists():
             made, lacking = make_targets(self._task, run, self.rewriter, side)
             write_jsonl(run.targets(side), (to_row(*pair) for pair in made.items()))
-            if lacking and warm_start.epochs:
+            if lacking and settings.warm_start.epochs:
                 self._report(Event("note", text=f"{lacking} {side} inputs have no usable warm-start target."))
-        targets = well_formed(read_rows(run.targets(side)))
-        inputs = [record for record in self._task.inputs(side) if record.id in targets]
-        job = SftJob(
-            **self._job(0, side, self._recipe.model_of(side)),
-            examples=[(generator.render(record, side), generator.write(targets[record.id])) for record in inputs],
-            epochs=warm_start.epochs,
-            batch_size=warm_start.batch_size,
-            learning_rate=warm_start.learning_rate,
-            lora=settings.train.lora,
-        )
-        self._recipe.trainer.fit(job)
+        # A shared model learns the queries' targets beside those of the items, which came first.
+        taught = self._recipe.trained_sides() if self._recipe.shared_model and side == "query" else [side]
+        job = sft_job(self._task, run, side, [pair for each in taught for pair in self._examples(each)])
+        self._recipe.trainer.fit(replace(job, report=self._reporter(0, side)))
         remove(job.checkpoint)
 
+    def _examples(self, side: SideName) -> list[tuple[Prompt, str]]:
+        generator, targets = self._recipe.sides[side].generator, well_formed(read_rows(self._run.targets(side)))
+        inputs = [record for record in self._task.inputs(side) if record.id in targets]
+        shown = self._task.shown(side, inputs, self.rewriter.at(0, "item") if side == "query" else {})
+        return [(generator.render(record, side), generator.write(targets[record.id])) for record in shown]
+
     def _reinforce(self, stage: int, side: SideName) -> None:
-        task, run, settings = self._task, self._run, self._recipe.sides[side]
-        frozen = self.rewriter.frozen(stage - 1, side)
-        held_out = self.rewriter.at(stage - 1, "query", task.validation) if side == "item" else {}
-        model = run.model(run.origin(stage - 1, side), side)
+        task, run, rewriter = self._task, self._run, self.rewriter
+        frozen = rewriter.frozen(stage - 1, side)
+        held_out = rewriter.at(stage - 1, "query", task.validation) if side == "item" else {}
         run.stage(stage).mkdir(exist_ok=True)
 
         def validate_weights(complete: Complete) -> float | None:
             if side == "query":
-                return validate(task, System(self.rewriter.apply(complete, side, task.validation), frozen["item"]))
-            return validate(task, System(held_out, self.rewriter.apply(complete, side, task.items)))
+                queries = rewriter.apply(complete, side, task.shown(side, task.validation, frozen["item"]))
+                scores = validate(task, System(queries, frozen["item"]))
+            else:
+                scores = validate(task, System(held_out, rewriter.apply(complete, side, task.items)))
+            return next(iter(scores.values()), None)
 
         def record(step: int, pairs: Sequence[tuple[str, str]], outcomes: Sequence[Outcome]) -> None:
             rewards = (outcome.value if isinstance(outcome, Score) else None for outcome in outcomes)
@@ -125,37 +129,32 @@ class Engine:
                 ]
             )
 
-        every = settings.train.validate_every or (VALIDATE_EVERY if side == "query" else None)
-        job = RlJob(
-            **self._job(stage, side, str(model)),
-            prompts={record.id: settings.generator.render(record, side) for record in task.inputs(side)},
-            training=settings.train.model_copy(update={"validate_every": every}),
-            sampling=self._recipe.sampling,
-            score=Scorer(task, side, frozen),
-            validate=validate_weights if task.validation and every else None,
-            extendable=stage == max(self._recipe.stages()),
-            record=record,
+        model = run.model_at(stage - 1, "query" if self._recipe.shared_model else side)
+        job = rl_job(task, run, stage, model, frozen["item"])
+        self._recipe.trainer.train(
+            replace(
+                job,
+                report=self._reporter(stage, side),
+                score=Scorer(task, side, frozen).patiently,
+                validate=validate_weights if job.validation_prompts else None,
+                record=record,
+            )
         )
-        self._recipe.trainer.train(job)
 
-    def _job(self, stage: int, side: SideName, model: str) -> dict[str, Any]:
-        return {
-            "model": model,
-            "out": self._run.model(stage, side),
-            "checkpoint": self._run.checkpoint(stage, side),
-            "lengths": self._recipe.sides[side].generator,
-            "seed": derive_seed(self._recipe.seed, stage, side),
-            "report": lambda event: self._report(replace(event, stage=stage, side=side)),
-        }
+    def _reporter(self, stage: int, side: SideName) -> Callable[[Event], None]:
+        return lambda event: self._report(replace(event, stage=stage, side=side))
 
     def _finish(self, stage: int) -> None:
-        """Store the stage's rewrites, and validate its pair of models."""
-        self.rewriter.at(stage, "query")
-        system = self.rewriter.system(stage, self._task.validation)
-        score = validate(self._task, system) if self._task.validation else None
-        if score is not None:
-            self._report(Event("validation", stage, metrics={self._recipe.backend.metrics()[0]: score}))
-        self._run.finish(stage, score)
+        """Store the stage's rewrites, describe them, and validate its pair of models."""
+        figures = {
+            f"{name}/{figure}": value
+            for name, side in self._recipe.sides.items()
+            for figure, value in side.generator.describe(self.rewriter.at(stage, name).values()).items()
+        }
+        scores = validate(self._task, self.rewriter.system(stage, self._task.validation), every_metric=True)
+        if scores or figures:
+            self._report(Event("validation" if scores else "stage", stage, metrics={**scores, **figures}))
+        self._run.finish(stage, next(iter(scores.values()), None))
 
     def _report(self, event: Event) -> None:
         if event.metrics:

@@ -1,6 +1,8 @@
 """Errors that reach the user as a message, without a traceback."""
 
-from collections.abc import Iterable
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -10,6 +12,27 @@ class UserError(Exception):
 
 class TrainingError(Exception):
     """Training cannot go on. The command line exits with 1, and the last checkpoint stays whole."""
+
+
+class Outage(TrainingError):
+    """A service gave no usable answer, however often it was asked."""
+
+
+@contextmanager
+def blaming(kind: str, name: str) -> Iterator[None]:
+    """Name the plugin, and the line, that an unexpected exception came from."""
+    try:
+        yield
+    except (UserError, TrainingError):
+        raise
+    except Exception as error:
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"{type(error).__name__}: {error} ({last.filename}:{last.lineno})"
+        raise TrainingError(f"the {kind} '{name}' raised {cause}") from error
+
+
+def missing_extra(extra: str, user: str) -> UserError:
+    return UserError(f"{user} needs the {extra} extra. In qrl's folder, run: pip install '.[{extra}]'")
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """What the engine hands to plugins when it asks for work."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +29,8 @@ class WarmStartJob:
     """What a warm start may build its targets from. It holds no validation or evaluation label."""
 
     side: SideName
+    language: str
+    """That of the side's generator."""
     inputs: Sequence[Record]
     items: Corpus
     """The items, with the rewrites that their side's warm start left in the index."""
@@ -38,6 +41,10 @@ class WarmStartJob:
     """Opens the backend over `items`."""
     sample: Callable[[Sequence[Record], Sampling], Mapping[str, Rewrite]]
     """The well-formed rewrites of the side's base model."""
+    reward: Callable[[Sequence[tuple[str, Rewrite]]], Sequence[Outcome]]
+    """What the side's rewards give to (input id, rewrite) pairs. For the query side only."""
+    suggest: Callable[[Record], Record]
+    """A query with suggestions in its `feedback` field, even if its prompt shows none."""
 
 
 @dataclass(frozen=True)
@@ -62,10 +69,15 @@ class SftJob(Job):
     learning_rate: float
     lora: Lora | None
 
+    def steps(self) -> int:
+        return math.ceil(self.epochs * math.ceil(len(self.examples) / self.batch_size))
+
 
 @dataclass(frozen=True)
 class RlJob(Job):
     prompts: Mapping[str, Prompt]
+    weights: Mapping[str, float]
+    """Each input's weight, 1 on average. Where a group's rewards are standardised, it multiplies the advantages."""
     training: Training
     sampling: Sampling
     """How to decode for `validate`."""
@@ -73,10 +85,35 @@ class RlJob(Job):
     """The scoring seam: (input id, completion) pairs to their outcomes."""
     validate: Callable[[Complete], float | None] | None
     """Scores the current weights on the validation split, higher being better. `out` gets the best."""
+    validation_prompts: Sequence[Prompt]
+    """What `validate` will ask to have completed."""
     extendable: bool
     """Leave a checkpoint at the last step, for a longer schedule to go on from."""
     record: Callable[[int, Sequence[tuple[str, str]], Sequence[Outcome]], None]
     """Keeps a step's sample of rollouts in the run folder."""
+
+    def steps(self) -> int:
+        return self.training.total_steps(len(self.prompts))
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A rewritten query or item."""
+
+    id: str
+    text: str
+    rewrite: Rewrite
+    terms: Sequence[str]
+    """What the backend matches on."""
+
+
+@dataclass(frozen=True)
+class ExportJob:
+    """Write files into the empty folder `out`. `items` is a stream, which can be read once."""
+
+    out: Path
+    items: Iterable[Entry]
+    queries: Sequence[Entry]
 
 
 @dataclass(frozen=True)

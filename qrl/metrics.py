@@ -1,6 +1,7 @@
 """Retrieval metrics per query, and their confidence intervals."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,8 +28,13 @@ def measure(names: Sequence[str], results: Sequence[Hits], relevant: Sequence[Ma
         "recall": found / np.maximum(sizes, 1),
         "f1": np.array([f_measure(*counts) for counts in zip(found, totals, sizes, strict=True)]),
     }
-    if ranked := [name for name in names if "@" in name]:
-        values |= _measure_ranking(ranked, results, relevant)
+    cuts = [name.removeprefix("f1") for name in names if name.startswith("f1@")]
+    ranked = {name for name in names if "@" in name and not name.startswith("f1@")}
+    if ranked := ranked | {base + cut for cut in cuts for base in ("precision", "recall")}:
+        values |= _measure_ranking(sorted(ranked), results, relevant)
+    for cut in cuts:
+        precision, recall = values[f"precision{cut}"], values[f"recall{cut}"]
+        values[f"f1{cut}"] = 2 * precision * recall / np.maximum(precision + recall, 1e-300)
     return {name: values[name] for name in names}
 
 
@@ -52,9 +58,22 @@ def _measure_ranking(
     return values
 
 
-def interval(values: Values) -> tuple[float, float]:
+def interval(values: Values) -> list[float]:
     """The mean's 95% percentile bootstrap interval over queries. It is seeded, so it repeats."""
     rng = np.random.default_rng(0)
-    means = [values[rng.integers(len(values), size=len(values))].mean() for _ in range(2000)]
+    means = [values[rng.integers(len(values), size=(100, len(values)))].mean(axis=1) for _ in range(20)]
     low, high = np.quantile(means, [0.025, 0.975])
-    return float(low), float(high)
+    return [float(low), float(high)]
+
+
+def compare(values: Values, baseline: Values) -> dict[str, Any]:
+    """The paired difference, with the two-sided p-value of a seeded randomisation test."""
+    gains, rng = values - baseline, np.random.default_rng(0)
+    chance = np.concatenate([rng.choice([-1.0, 1.0], (100, len(gains))) @ gains for _ in range(100)])
+    return {
+        "mean": float(gains.mean()),
+        "interval": interval(gains),
+        "p": float(((abs(chance) >= abs(gains.sum()) - 1e-9).sum() + 1) / (len(chance) + 1)),
+        "wins": int((gains > 1e-9).sum()),
+        "losses": int((gains < -1e-9).sum()),
+    }

@@ -41,15 +41,28 @@ def explain(error: ValidationError) -> str:
 class Options(BaseModel):
     """Immutable settings that reject unknown keys."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, serialize_by_alias=True
+    )
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
         for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                raise invalid(f"unknown key; {suggest(str(key), cls.model_fields)}", str(key))
+            if key not in keys:
+                raise invalid(f"unknown key; {suggest(str(key), keys)}", str(key))
         return data
+
+    def paths(self) -> dict[str, Path]:
+        """The options that name a file or a folder, by key."""
+        fields = type(self).model_fields
+        found: dict[str, Path] = {}
+        for name, value in self:
+            key = (fields[name].alias or name) if name in fields else name
+            listed = {f"{key}.{n}": each for n, each in enumerate(value)} if isinstance(value, list) else {key: value}
+            found |= {key: path for key, path in listed.items() if isinstance(path, Path)}
+        return found
 
 
 def _locate(value: str | Path, info: ValidationInfo) -> Path:
@@ -57,7 +70,7 @@ def _locate(value: str | Path, info: ValidationInfo) -> Path:
     return Path(base or "", Path(value).expanduser()).resolve()
 
 
-def _existing(value: Any, info: ValidationInfo) -> Path:
+def existing(value: Any, info: ValidationInfo) -> Path:
     if not isinstance(value, str | Path):
         raise invalid(f"expected a path, got {value!r}")
     path = _locate(value, info)
@@ -72,11 +85,11 @@ def _existing(value: Any, info: ValidationInfo) -> Path:
 
 def _model(value: Any, info: ValidationInfo) -> Any:
     if isinstance(value, str) and (value.startswith((".", "/", "~")) or _locate(value, info).is_dir()):
-        return str(_existing(value, info))
+        return str(existing(value, info))
     return value
 
 
-InputPath = Annotated[Path, BeforeValidator(_existing)]
+InputPath = Annotated[Path, BeforeValidator(existing)]
 """A file or folder that must exist."""
 
 ModelName = Annotated[str, BeforeValidator(_model)]

@@ -57,6 +57,11 @@ def show_progress(recipe: Recipe) -> Iterator[Callable[[Event], None]]:
         nonlocal printed
         if event.phase == "note":
             console.print(event.text)
+        elif event.phase == "read":
+            live.update(Text(line := f"{'Rewrote' if event.side else 'Read'} {event.step:,} records"), refresh=True)
+            if event.total or (not console.is_terminal and time.monotonic() - printed > LINE_SECONDS):
+                console.print(line)
+                printed = time.monotonic()
         elif event.phase == "validation":
             place = (
                 f"at step {event.step}"
@@ -65,8 +70,8 @@ def show_progress(recipe: Recipe) -> Iterator[Callable[[Event], None]]:
                 if event.stage
                 else "at the start"
             )
-            console.print(f"Validation {recipe.backend.metrics()[0]} {place}: {next(iter(event.metrics.values())):.3f}")
-        else:
+            console.print(f"Validation {place}: {next(iter(event.metrics.values())):.3f}")
+        elif event.phase != "stage":
             key = event.phase, event.stage, event.side
             line = phases.setdefault(key, _Phase(event, len(recipe.stages()))).line(event)
             sample = Text(f"  {printable(event.text)}", style="dim", no_wrap=console.is_terminal, overflow="ellipsis")

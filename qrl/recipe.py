@@ -16,8 +16,9 @@ from pydantic import (
 )
 
 from qrl.errors import suggest
-from qrl.options import InputPath, ModelName, Options, invalid
-from qrl.plugin import Backend, Dataset, Generator, Observer, Plugin, Reward, Sampler, Trainer, WarmStart
+from qrl.functions import load_reference
+from qrl.options import InputPath, ModelName, Options, existing, invalid
+from qrl.plugin import Backend, Dataset, Exporter, Generator, Observer, Plugin, Reward, Sampler, Trainer, WarmStart
 from qrl.registry import Registry
 from qrl.settings import Sampling, Training
 from qrl.types import SideName
@@ -41,6 +42,12 @@ def _chosen(base: type[Plugin], default: str | None = None) -> BeforeValidator:
         name = options.pop("type", default)
         if name is None:
             raise invalid(f"name a {base.kind}; choose from {', '.join(sorted(named))}", "type")
+        if isinstance(name, str) and ".py:" in name:
+            file, _, attribute = name.rpartition(":")
+            local = load_reference(existing(type(name)(file), info), attribute, base)
+            return local.model_validate(options, context=info.context)
+        if clash := registry.clashes.get((base.kind, str(name))):
+            raise invalid(clash)
         if not isinstance(name, str) or name not in named:
             broken = "".join(f"\n  {entry} failed to load: {cause}" for entry, cause in registry.broken.items())
             raise invalid(f"unknown {base.kind} '{name}'; {suggest(str(name), named)}{broken}")
@@ -84,7 +91,7 @@ class Side(Options):
     rewrites: InputPath | None = None
     """Existing rewrites to start from, as JSON Lines."""
     frozen: bool = False
-    """Keep `rewrites` as they are, and train no model for this side."""
+    """No RL for this side. It keeps its `rewrites` as they are, or without them what its warm start writes."""
     train: Training = Training()
     """Keys that differ from the recipe's `train`."""
 
@@ -99,6 +106,8 @@ class Recipe(Options):
     sides: dict[SideName, Side]
     """Trained in the order given."""
     rounds: PositiveInt = 1
+    shared_model: bool = False
+    """One model writes for both sides, and every stage trains it."""
     start_from: InputPath | None = None
     """A finished stage of another run, such as `RUN/stages/2`, whose models replace the warm start."""
     validation: NonNegativeFloat = 0.1
@@ -108,6 +117,7 @@ class Recipe(Options):
     """Decoding for indexing, validation and evaluation."""
     trainer: Annotated[SerializeAsAny[Trainer], _chosen(Trainer, "torch")] = Field({}, validate_default=True)
     sampler: Annotated[SerializeAsAny[Sampler], _chosen(Sampler, "torch")] = Field({}, validate_default=True)
+    exporter: Annotated[SerializeAsAny[Exporter], _chosen(Exporter, "jsonl")] = Field({}, validate_default=True)
     observers: Annotated[list[ChosenObserver], BeforeValidator(_listed)] = Field([])
 
     @field_validator("sides", mode="before")
@@ -167,17 +177,33 @@ class Recipe(Options):
                     raise refuse(f"sides.{name}.{part.kind}", problem, part, fitting)
             if side.frozen and name == "query":
                 raise invalid("only items can be frozen, since unseen queries need a model", "sides.query.frozen")
+            if side.generator.feedback and name == "item":
+                raise invalid("only queries have search results to show", "sides.item.generator.feedback")
+        if self.shared_model and (len(self.rl_sides()) < 2 or self.model_of("query") != self.model_of("item")):
+            raise invalid("this needs two sides that are not frozen and begin with the same model", "shared_model")
         return self
 
     def model_of(self, side: SideName) -> str:
         return self.sides[side].model or self.model
 
     def trained_sides(self) -> list[SideName]:
+        """The sides that have a model."""
+        return [name for name, side in self.sides.items() if not (side.frozen and side.rewrites)]
+
+    def rl_sides(self) -> list[SideName]:
         return [name for name, side in self.sides.items() if not side.frozen]
+
+    def require_installed(self) -> None:
+        for plugin in self.plugins():
+            plugin.require_installed()
+
+    def plugins(self) -> list[Plugin]:
+        parts = [part for side in self.sides.values() for part in (side.generator, *side.reward, side.warm_start)]
+        return [self.data, self.backend, *parts, self.trainer, self.sampler, self.exporter, *self.observers]
 
     def stages(self) -> dict[int, SideName]:
         """The side that each RL stage trains. They count from 1, since stage 0 is the warm start."""
-        return dict(enumerate(self.trained_sides() * self.rounds, start=1))
+        return dict(enumerate(self.rl_sides() * self.rounds, start=1))
 
 
 def _fits(part: Reward | WarmStart, side: SideName, language: str) -> bool:

@@ -1,17 +1,17 @@
 """Finding plugins: one pluggy hook per kind, and the `qrl` entry-point group."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib.metadata import entry_points
 
 import pluggy
 
-from qrl.errors import UserError
-from qrl.plugin import Backend, Dataset, Generator, Observer, Plugin, Reward, Sampler, Trainer, WarmStart
+from qrl.functions import as_plugin
+from qrl.plugin import Backend, Dataset, Exporter, Generator, Observer, Plugin, Reward, Sampler, Trainer, WarmStart
 
 hookspec = pluggy.HookspecMarker("qrl")
 hookimpl = pluggy.HookimplMarker("qrl")
 
-KINDS: tuple[type[Plugin], ...] = (Dataset, Generator, Backend, Reward, WarmStart, Trainer, Sampler, Observer)
+KINDS: tuple[type[Plugin], ...] = (Dataset, Generator, Backend, Reward, WarmStart, Trainer, Sampler, Exporter, Observer)
 
 
 class Hooks:
@@ -30,7 +30,8 @@ class Hooks:
         return ()
 
     @hookspec
-    def qrl_rewards(self) -> Iterable[type[Reward]]:
+    def qrl_rewards(self) -> Iterable[type[Reward] | Callable[..., object]]:
+        """A function of one sample is a reward too."""
         return ()
 
     @hookspec
@@ -46,6 +47,10 @@ class Hooks:
         return ()
 
     @hookspec
+    def qrl_exporters(self) -> Iterable[type[Exporter]]:
+        return ()
+
+    @hookspec
     def qrl_observers(self) -> Iterable[type[Observer]]:
         return ()
 
@@ -54,27 +59,33 @@ class Registry:
     """The installed plugins, and those of `extra` modules, by kind and name."""
 
     def __init__(self, *extra: object) -> None:
-        manager = pluggy.PluginManager("qrl")
-        manager.add_hookspecs(Hooks)
         self.broken: dict[str, str] = {}
-        """Entry points that could not be imported, with the cause. They stop only the recipes that need them."""
+        """Entry points that failed, with the cause. They stop only the recipes that need them."""
+        self.plugins: dict[str, dict[str, type[Plugin]]] = {base.kind: {} for base in KINDS}
+        self.clashes: dict[tuple[str, str], str] = {}
+        """Each kind and name that two plugins claim, with the message for a recipe that chooses it."""
         for entry in entry_points(group="qrl"):
             try:
-                manager.register(entry.load(), entry.value)
-            except Exception as error:
+                self._add(entry.load())
+            except (Exception, SystemExit) as error:
                 self.broken[entry.value] = f"{type(error).__name__}: {error}"
         for module in extra:
-            manager.register(module)
-        try:
-            manager.check_pending()
-        except pluggy.PluginValidationError as error:
-            raise UserError(str(error)) from error
+            self._add(module)
 
-        self.plugins: dict[str, dict[str, type[Plugin]]] = {base.kind: {} for base in KINDS}
-        for kind, named in self.plugins.items():
-            for offered in getattr(manager.hook, f"qrl_{kind}s")():
-                for plugin in offered:
-                    if (twin := named.setdefault(plugin.name, plugin)) is not plugin:
-                        raise UserError(
-                            f"{twin.__module__} and {plugin.__module__} both register the {kind} '{plugin.name}'"
-                        )
+    def _add(self, module: object) -> None:
+        """Each module has a manager of its own, so that a fault in it costs no other module its plugins."""
+        manager = pluggy.PluginManager("qrl")
+        manager.add_hookspecs(Hooks)
+        manager.register(module)
+        manager.check_pending()
+        offered = [
+            as_plugin(each, base)
+            for base in KINDS
+            for listed in getattr(manager.hook, f"qrl_{base.kind}s")()
+            for each in listed
+        ]
+        for plugin in offered:
+            if (twin := self.plugins[plugin.kind].setdefault(plugin.name, plugin)) is not plugin:
+                self.clashes[plugin.kind, plugin.name] = (
+                    f"{twin.__module__} and {plugin.__module__} both register the {plugin.kind} '{plugin.name}'"
+                )

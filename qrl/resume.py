@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from qrl.errors import UserError
@@ -64,13 +63,13 @@ def _changed_inputs(before: Mapping[str, str], now: Mapping[str, tuple[str, str]
 
 def _budget(recipe: Recipe, task: Task, stage: int) -> int:
     side = recipe.stages()[stage]
-    return recipe.sides[side].train.total_steps(len(task.inputs(side)))
+    return recipe.sides[side].train.total_steps(len(task.rl_inputs(side)))
 
 
 def _shortened(old: Recipe, task: Task) -> Iterator[str]:
     if task.recipe.rounds < old.rounds:
         yield f"rounds fell from {old.rounds} to {task.recipe.rounds}"
-    for stage, side in enumerate(old.trained_sides(), start=1):
+    for stage, side in enumerate(old.rl_sides(), start=1):
         before, now = _budget(old, task, stage), _budget(task.recipe, task, stage)
         if now < before:
             yield f"sides.{side}.train.steps fell from {before} to {now}"
@@ -85,9 +84,10 @@ def _changed_keys(old: Recipe, new: Recipe) -> Iterator[str]:
 
 def _fixed_keys(recipe: Recipe) -> dict[str, Any]:
     """The keys that may not change. Files may move, since their content is compared instead."""
-    free = {"rounds", "train", "observers"}
+    free = {"rounds", "train", "exporter", "observers"}
     free |= {f"sides.{side}.{key}" for side in recipe.sides for key in ("rewrites", "train.epochs", "train.steps")}
-    free |= {f"data.{key}" for key, value in recipe.data if isinstance(value, Path)}
+    for section in ("data", "backend"):
+        free |= {f"{section}.{key}" for key in getattr(recipe, section).paths()}
     free |= {f"{key}.{option}" for key, value in recipe if isinstance(value, Plugin) for option in value.flexible}
 
     def flatten(node: Any, key: str) -> Iterator[tuple[str, Any]]:

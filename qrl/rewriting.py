@@ -1,19 +1,19 @@
 """Each stage's rewrites: read from the run folder where the input is unchanged, and generated otherwise."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from qrl.errors import UserError
+from qrl.errors import UserError, blaming
 from qrl.evaluation import System
 from qrl.files import derive_seed, digest, read_jsonl, write_jsonl
+from qrl.recipe import Recipe
 from qrl.run import Run
 from qrl.settings import Sampling
 from qrl.task import Rewrites, Task, rewrite_key
 from qrl.types import Complete, Event, FormatError, Record, Rewrite, SideName
 
-CHUNK = 256
 SAVE_SECONDS = 20
 
 Rows = dict[str, dict[str, Any]]
@@ -28,12 +28,47 @@ def read_rows(path: Path) -> Rows:
     return {row["id"]: row for _, row in read_jsonl(path)} if path.exists() else {}
 
 
+def as_rewrite(row: Mapping[str, Any]) -> Rewrite | FormatError:
+    return FormatError(row["error"]) if "error" in row else row["query"] if "query" in row else tuple(row["keywords"])
+
+
 def well_formed(rows: Rows) -> Rewrites:
-    return {
-        key: row["query"] if "query" in row else tuple(row["keywords"])
-        for key, row in rows.items()
-        if "error" not in row
-    }
+    return {key: rewrite for key, row in rows.items() if not isinstance(rewrite := as_rewrite(row), FormatError)}
+
+
+def rewritten_in(recipe: Recipe, run: Run, stage: int, side: SideName) -> int:
+    """The last stage that changed a side's rewrites. Prompts with feedback show the index, so they change with it."""
+    return max(run.origin(stage, each)[0] for each in (side, "item" if recipe.sides[side].generator.feedback else side))
+
+
+def input_hashes(recipe: Recipe, side: SideName, records: Sequence[Record], sampling: Sampling) -> dict[str, str]:
+    """Defaults are left out, so that an option added in a later release changes no hash."""
+    generator = recipe.sides[side].generator
+    dumps = (each.model_dump_json(exclude_defaults=True) for each in (generator, sampling))
+    settings = digest([recipe.seed, *dumps])
+    return {record.id: digest([settings, generator.render(record, side).messages()])[:12] for record in records}
+
+
+def generate(recipe: Recipe, complete: Complete, side: SideName, records: Sequence[Record]) -> Iterator[Rows]:
+    """A chunk at a time. Each input's seed is its own."""
+    generator = recipe.sides[side].generator
+    for start in range(0, len(records), recipe.sampler.chunk):
+        chunk = records[start : start + recipe.sampler.chunk]
+        prompts = [generator.render(record, side) for record in chunk]
+        completions = complete(prompts, [derive_seed(recipe.seed, record.id) for record in chunk])
+        with blaming("generator", generator.name):
+            parsed = list(map(generator.parse, completions))
+        yield {
+            record.id: {"id": record.id, "error": rewrite.reason, "completion": completion}
+            if isinstance(rewrite, FormatError)
+            else to_row(record.id, rewrite)
+            for record, completion, rewrite in zip(chunk, completions, parsed, strict=True)
+        }
+
+
+def open_model(recipe: Recipe, model: str, side: SideName, sampling: Sampling) -> Complete:
+    recipe.sampler.require_installed()
+    return recipe.sampler.open(model, recipe.sides[side].generator, sampling)
 
 
 class Rewriter:
@@ -51,14 +86,17 @@ class Rewriter:
         task = self._task
         if side not in task.recipe.trained_sides():
             return task.given(side)
-        stage = self._run.origin(stage, side)
-        path, sampling = self._run.rewrites(stage, side), task.recipe.sampling
-        if self._stores and stage == 0 and not path.exists() and (given := task.given(side)):
+        made, sampling = rewritten_in(task.recipe, self._run, stage, side), task.recipe.sampling
+        model = str(self._run.model_at(stage, side)) if generate else None
+        items = self.at(stage, "item", generate=generate) if task.recipe.sides[side].generator.feedback else {}
+        path = self._run.rewrites(made, side)
+        if self._stores and made == 0 and not path.exists() and (given := task.given(side)):
             # Held-out queries always go to the model: a given line might have been made from their labels.
-            hashes = self._hashes(side, [record for record in task.inputs(side) if record.id in given], sampling)
+            listed = task.shown(side, [record for record in task.inputs(side) if record.id in given], items)
+            hashes = input_hashes(self._task.recipe, side, listed, sampling)
             write_jsonl(path, (to_row(key, given[key]) | {"input": value} for key, value in hashes.items()))
-        model = str(self._run.model(stage, side)) if generate else None
-        return self.through(path, model, side, task.inputs(side) if records is None else records, sampling)
+        shown = task.shown(side, task.inputs(side) if records is None else records, items)
+        return self.through(path, model, side, shown, sampling)
 
     def system(self, stage: int, queries: Sequence[Record]) -> System:
         return System(self.at(stage, "query", queries), self.at(stage, "item"))
@@ -72,13 +110,12 @@ class Rewriter:
         self, path: Path, model: str | None, side: SideName, records: Sequence[Record], sampling: Sampling
     ) -> Rewrites:
         """Rewrites from the file at `path`. `model` is loaded only for those that it lacks, and they are added."""
-        rows, hashes = read_rows(path), self._hashes(side, records, sampling)
+        rows, hashes = read_rows(path), input_hashes(self._task.recipe, side, records, sampling)
         missing = [record for record in records if rows.get(record.id, {}).get("input") != hashes[record.id]]
         if missing:
             if model is None:
                 raise UserError(f"{path} has no rewrite of the {side} '{missing[0].id}' as it now reads")
-            recipe, saved = self._task.recipe, time.monotonic()
-            complete = recipe.sampler.open(model, recipe.sides[side].generator, sampling)
+            saved, complete = time.monotonic(), open_model(self._task.recipe, model, side, sampling)
             try:
                 for chunk in self._generate(complete, side, missing):
                     rows |= {key: row | {"input": hashes[key]} for key, row in chunk.items()}
@@ -96,28 +133,8 @@ class Rewriter:
             {key: row for chunk in self._generate(complete, side, records) for key, row in chunk.items()}
         )
 
-    def _hashes(self, side: SideName, records: Sequence[Record], sampling: Sampling) -> dict[str, str]:
-        """Defaults are left out, so that an option added in a later release changes no hash."""
-        recipe = self._task.recipe
-        generator = recipe.sides[side].generator
-        settings = digest(
-            [recipe.seed, *(each.model_dump_json(exclude_defaults=True) for each in (generator, sampling))]
-        )
-        return {record.id: digest([settings, generator.render(record, side).messages()])[:12] for record in records}
-
     def _generate(self, complete: Complete, side: SideName, records: Sequence[Record]) -> Iterator[Rows]:
-        """A chunk at a time. Each input's seed is its own."""
-        recipe = self._task.recipe
-        generator = recipe.sides[side].generator
-        for start in range(0, len(records), CHUNK):
-            self._report(Event("rewrite", side=side, step=start, total=len(records)))
-            chunk = records[start : start + CHUNK]
-            prompts = [generator.render(record, side) for record in chunk]
-            completions = complete(prompts, [derive_seed(recipe.seed, record.id) for record in chunk])
-            yield {
-                record.id: {"id": record.id, "error": parsed.reason, "completion": completion}
-                if isinstance(parsed := generator.parse(completion), FormatError)
-                else to_row(record.id, parsed)
-                for record, completion in zip(chunk, completions, strict=True)
-            }
-        self._report(Event("rewrite", side=side, step=len(records), total=len(records)))
+        self._report(Event("rewrite", side=side, step=(done := 0), total=len(records)))
+        for chunk in generate(self._task.recipe, complete, side, records):
+            yield chunk
+            self._report(Event("rewrite", side=side, step=(done := done + len(chunk)), total=len(records)))

@@ -1,8 +1,9 @@
 """The run folder. This module alone names its paths."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from qrl.errors import UserError
 from qrl.files import atomic, remove, write_json, write_text
+from qrl.loading import load_recipe
 from qrl.recipe import Recipe
 from qrl.types import SideName
 
@@ -26,6 +28,7 @@ class Run:
         self.metrics = path / "metrics.jsonl"
         self.rollouts = path / "rollouts.jsonl"
         self.evaluation = path / "eval.json"
+        self.details = path / "eval.jsonl"
         self.checkpoints = path / "checkpoints"
 
     def read_manifest(self) -> dict[str, Any]:
@@ -37,6 +40,11 @@ class Run:
                 f"{self.path} has run format {manifest.get('format')}; this qrl reads {FORMAT}. Upgrade qrl"
             )
         return manifest
+
+    def read_recipe(self, overrides: Sequence[str] = ()) -> Recipe:
+        """A run may no longer need its base model or its data, so their paths are checked only as they are read."""
+        self.read_manifest()
+        return load_recipe(self.recipe, overrides, check_paths=False)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -58,7 +66,8 @@ class Run:
     def describe(self, recipe: Recipe, facts: Mapping[str, object]) -> None:
         keys = json.loads(recipe.model_dump_json())
         write_text(self.recipe, yaml.safe_dump(keys, sort_keys=False, allow_unicode=True))
-        write_json(self.manifest, {"format": FORMAT, "qrl": version("qrl-retrieval"), **facts})
+        schedule = {"rl_sides": recipe.rl_sides(), "shared_model": recipe.shared_model}
+        write_json(self.manifest, {"format": FORMAT, "qrl": version("qrl-retrieval"), **schedule, **facts})
 
     def trained_on(self) -> set[str]:
         """The wording of each query that the run's models have trained on."""
@@ -76,6 +85,10 @@ class Run:
     def rewrites(self, number: int, side: SideName) -> Path:
         return self.stage(number) / side / "rewrites.jsonl"
 
+    def bulk(self, number: int, side: SideName) -> Path:
+        """It lies beside the model that fills it, and goes when that is trained further."""
+        return self.model_at(number, side).with_name("bulk.sqlite")
+
     def targets(self, side: SideName) -> Path:
         return self.stage(0) / side / "targets.jsonl"
 
@@ -83,7 +96,7 @@ class Run:
         return self.stage(0) / side / "samples.jsonl"
 
     def checkpoint(self, number: int, side: SideName) -> Path:
-        return self.checkpoints / f"{number}-{side}.pt"
+        return self.checkpoints / f"{number}-{side}"
 
     def started(self) -> list[int]:
         return sorted(int(path.name) for path in self.path.glob("stages/*") if path.name.isdecimal())
@@ -106,17 +119,28 @@ class Run:
         scored = [(score, number) for number, score in finished.items() if score is not None]
         return max(scored)[1] if scored else max(finished)
 
-    def origin(self, number: int, side: SideName) -> int:
-        """The stage that made what `side` has at the end of stage `number`."""
-        return next((past for past in range(number, 0, -1) if (self.stage(past) / side).is_dir()), 0)
+    @cached_property
+    def _schedule(self) -> tuple[list[SideName], bool]:
+        manifest = self.read_manifest()
+        return manifest["rl_sides"], manifest["shared_model"]
 
-    def prune(self, sides: Iterable[SideName], running: Path) -> None:
+    def origin(self, number: int, side: SideName) -> tuple[int, SideName]:
+        """The stage and side that trained the model which `side` has at the end of stage `number`."""
+        order, shared = self._schedule
+        for past in range(number, 0, -1):
+            if (trained := order[(past - 1) % len(order)]) == side or shared:
+                return past, trained
+        return 0, side
+
+    def model_at(self, number: int, side: SideName) -> Path:
+        return self.model(*self.origin(number, side))
+
+    def prune(self, sides: Sequence[SideName], running: Path) -> None:
         """Keep the models of the warm start, the best stage and the latest one, and only the running checkpoint."""
         latest = max(self.finished())
-        for side in sides:
-            kept = {0, self.origin(self.best(), side), self.origin(latest, side)}
-            for number in set(range(latest)) - kept:
-                remove(self.model(number, side))
+        kept = {self.model_at(number, side) for number in (0, self.best(), latest) for side in sides}
+        for model in {self.model(number, side) for number in range(latest) for side in sides} - kept:
+            remove(model)
         for path in self.checkpoints.glob("*"):
             if path != running:
                 remove(path)
@@ -124,7 +148,7 @@ class Run:
     def publish(self, sides: Iterable[SideName]) -> None:
         """Point `models/SIDE` at the best stage's model."""
         for side in sides:
-            target = self.model(self.origin(self.best(), side), side)
+            target = self.model_at(self.best(), side)
             with atomic(self.path / "models" / side) as scratch:
                 scratch.symlink_to(".." / target.relative_to(self.path), target_is_directory=True)
 
@@ -140,7 +164,7 @@ def finished_stage(stage: Path) -> tuple[Run, int]:
 def finished_model(stage: Path, side: SideName) -> Path:
     """The model that `side` had at the end of `RUN/stages/N`."""
     run, number = finished_stage(stage)
-    model = run.model(run.origin(number, side), side)
+    model = run.model_at(number, side)
     if not model.is_dir():
         raise UserError(f"start_from: there is no {model}; a run keeps its warm start, best stage and last stage")
     return model

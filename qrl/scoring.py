@@ -1,16 +1,48 @@
 """The seam where everything meets: score a batch of (input id, completion) for one stage."""
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from numbers import Real
 
-from qrl.errors import TrainingError, UserError
+from qrl.errors import Outage, TrainingError, UserError, blaming
 from qrl.jobs import Stage
-from qrl.plugin import Reward
+from qrl.plugin import Backend, Reward
 from qrl.task import Rewrites, Task
-from qrl.types import FormatError, Grade, Judgments, Outcome, Request, Sample, Score, SideName, Unscorable
+from qrl.types import (
+    Corpus,
+    FormatError,
+    Grade,
+    Hits,
+    Judgments,
+    Outcome,
+    Request,
+    Sample,
+    Score,
+    Search,
+    SideName,
+    Unscorable,
+)
 
 OTHER: Mapping[SideName, SideName] = {"query": "item", "item": "query"}
+
+
+def open_search(backend: Backend, corpus: Corpus) -> Search:
+    """The backend's search, with its faults under its name."""
+    backend.require_installed()
+    with blaming("backend", backend.name):
+        search = backend.open(corpus)
+
+    def checked(requests: Sequence[Request]) -> Sequence[Hits | Unscorable]:
+        with blaming("backend", backend.name):
+            found = list(search(requests))
+        if len(found) != len(requests):
+            raise TrainingError(
+                f"the backend '{backend.name}' returned {len(found)} results for {len(requests)} requests"
+            )
+        return found
+
+    return checked
 
 
 class Scorer:
@@ -20,65 +52,108 @@ class Scorer:
         self._side = side
         self._settings = settings = task.recipe.sides[side]
         corpus = task.corpus(OTHER[side], rewrites.get(OTHER[side]))
-        self._search = task.recipe.backend.open(corpus)
+        self._search = open_search(task.recipe.backend, corpus)
+        self._lookup = cache(lambda: {record.id: record for record in corpus.read()})
         stage = Stage(side, task.inputs(side), rewrites.get(side, {}), corpus, self._search, task.training_judgments)
-        self._grades = [(reward, reward.prepare(stage)) for reward in settings.reward]
+        self._grades: dict[str, tuple[Reward, Grade]] = {}
+        for index, reward in enumerate(settings.reward):
+            with blaming("reward", reward.name):
+                logged = f"{reward.name}_{index}" if reward.name in self._grades else reward.name
+                self._grades[logged] = reward, reward.prepare(stage)
         first = settings.reward[0]
         self._bonus = first.format_reward if settings.format_reward is None else settings.format_reward
-        self._penalty = first.format_penalty if settings.format_penalty is None else settings.format_penalty
+        self.penalty = first.format_penalty if settings.format_penalty is None else settings.format_penalty
         self._records = task.queries if side == "query" else {item.id: item for item in task.items}
-        self._relevant = task.judgments if side == "query" else _transpose(task.training_judgments)
+        self._relevant = cache(
+            (lambda key: task.judgments.get(key, {}))
+            if side == "query"
+            else (lambda key: _Wanting(key, task.training_judgments))
+        )
 
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[Outcome]:
+        return self._score(pairs)[0]
+
+    def _score(self, pairs: Sequence[tuple[str, str]]) -> tuple[list[Outcome], bool]:
+        """The outcomes, and whether any is a score for a search that ran."""
         outcomes: dict[tuple[str, str], Outcome] = {}
-        requests = {}
-        for pair in dict.fromkeys(pairs):
-            if pair[0] not in self._records:
-                raise UserError(f"the data has no {self._side} with the id '{pair[0]}'")
-            parsed = self._settings.generator.parse(pair[1])
-            if isinstance(parsed, FormatError):
-                outcomes[pair] = Score(self._penalty, {"format": self._penalty}, parsed.reason)
-            else:
-                requests[pair] = Request(self._records[pair[0]], parsed)
+        requests, generator = {}, self._settings.generator
+        with blaming("generator", generator.name):
+            for pair in dict.fromkeys(pairs):
+                if pair[0] not in self._records:
+                    raise UserError(f"the data has no {self._side} with the id '{pair[0]}'")
+                parsed = generator.parse(pair[1])
+                if isinstance(parsed, FormatError):
+                    outcomes[pair] = Score(self.penalty, {"format": self.penalty}, parsed.reason)
+                else:
+                    requests[pair] = Request(self._records[pair[0]], parsed)
 
         samples = {}
         for (pair, request), hits in zip(requests.items(), self._search(list(requests.values())), strict=True):
             if isinstance(hits, Unscorable):
                 outcomes[pair] = hits
             else:
-                samples[pair] = Sample(request.record, request.rewrite, hits, self._relevant.get(pair[0], {}))
+                samples[pair] = Sample(request.record, request.rewrite, hits, self._relevant(pair[0]), self._lookup)
 
         batch = list(samples.values())
-        columns = [_checked(reward, grade, batch) for reward, grade in self._grades]
-        for pair, *row in zip(samples, *columns, strict=True):
-            outcomes[pair] = self._combine(row)
-        return [outcomes[pair] for pair in pairs]
+        columns = [_checked(reward, grade, batch) for reward, grade in self._grades.values()]
+        outcomes.update(zip(samples, map(self._combine, zip(*columns, strict=True)), strict=True))
+        answered = any(isinstance(outcomes[pair], Score) and not each.hits.rejected for pair, each in samples.items())
+        return [outcomes[pair] for pair in pairs], answered
+
+    def patiently(self, pairs: Sequence[tuple[str, str]]) -> list[Outcome]:
+        """For training. While nothing can be scored, ask again rather than spend a step on it."""
+        patience = self._settings.train.patience
+        for _ in range(patience):
+            outcomes, answered = self._score(pairs)
+            failed = [each.reason for each in outcomes if isinstance(each, Unscorable)]
+            if answered or not failed:
+                return outcomes
+        raise Outage(
+            f"nothing could be scored in {patience} tries ({failed[0]}). Run the same command when the service is back"
+        )
 
     def _combine(self, row: Sequence[Outcome]) -> Outcome:
         total, parts = self._bonus, {"format": self._bonus}
-        for index, (reward, outcome) in enumerate(zip(self._settings.reward, row, strict=True)):
+        for (name, (reward, _)), outcome in zip(self._grades.items(), row, strict=True):
             if isinstance(outcome, Unscorable):
                 return outcome
             total += reward.weight * outcome.value
-            name = f"{reward.name}_{index}" if reward.name in parts else reward.name
-            parts |= {name: outcome.value} | {f"{name}/{part}": value for part, value in outcome.parts.items()}
+            parts[name] = outcome.value
+            for part, value in outcome.parts.items():
+                parts[f"{name}/{part}"] = value
         return Score(total, parts)
 
 
 def _checked(reward: Reward, grade: Grade, samples: Sequence[Sample]) -> list[Outcome]:
-    graded = grade(samples) if samples else []
+    with blaming("reward", reward.name):
+        graded = list(grade(samples)) if samples else []
     if len(graded) != len(samples):
         raise TrainingError(f"the reward '{reward.name}' returned {len(graded)} values for {len(samples)} samples")
-    outcomes = [value if isinstance(value, Score | Unscorable) else Score(float(value)) for value in graded]
-    for sample, outcome in zip(samples, outcomes, strict=True):
-        if isinstance(outcome, Score) and not math.isfinite(outcome.value):
-            raise TrainingError(f"the reward '{reward.name}' returned {outcome.value} for '{sample.record.id}'")
+    outcomes: list[Outcome] = []
+    for sample, each in zip(samples, graded, strict=True):
+        if not isinstance(each, Unscorable):
+            value = each.value if isinstance(each, Score) else each
+            if not isinstance(value, float | Real) or not math.isfinite(value):
+                raise TrainingError(f"the reward '{reward.name}' returned {value!r} for '{sample.record.id}'")
+        outcomes.append(each if isinstance(each, Score | Unscorable) else Score(float(each)))
     return outcomes
 
 
-def _transpose(judgments: Judgments) -> Judgments:
-    by_item: dict[str, dict[str, int]] = defaultdict(dict)
-    for query, grades in judgments.items():
-        for item, grade in grades.items():
-            by_item[item][query] = grade
-    return by_item
+class _Wanting(Mapping[str, int]):
+    """The training queries that want an item. Few rewards list them, so they are found only when asked for."""
+
+    def __init__(self, item: str, judgments: Judgments) -> None:
+        self._item, self._judgments = item, judgments
+
+    def __getitem__(self, query: str) -> int:
+        return self._judgments[query][self._item]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._queries)
+
+    def __len__(self) -> int:
+        return len(self._queries)
+
+    @cached_property
+    def _queries(self) -> list[str]:
+        return [query for query, grades in self._judgments.items() if self._item in grades]

@@ -1,11 +1,14 @@
 """Gathering a side's warm-start targets from its plugin and from the recipe's existing rewrites."""
 
 import random
+from functools import cache
 
+from qrl.errors import blaming
 from qrl.files import derive_seed
 from qrl.jobs import WarmStartJob
 from qrl.rewriting import Rewriter, read_rows, well_formed
 from qrl.run import Run
+from qrl.scoring import Scorer, open_search
 from qrl.task import Rewrites, Task
 from qrl.types import FormatError, SideName
 
@@ -17,17 +20,21 @@ def make_targets(task: Task, run: Run, rewriter: Rewriter, side: SideName) -> tu
     if len(inputs) > (limit := settings.warm_start.limit or len(inputs)):
         inputs = random.Random(derive_seed(recipe.seed, "warm start", side)).sample(inputs, limit)
     items = task.corpus("item", rewriter.at(0, "item") if side == "query" else {})
+    generator, scorer = settings.generator, cache(lambda: Scorer(task, side, {"item": items.rewrites}))
     job = WarmStartJob(
         side=side,
-        inputs=[record for record in inputs if record.id not in given],
+        language=generator.language,
+        inputs=task.shown(side, [record for record in inputs if record.id not in given], items.rewrites),
         items=items,
         item_targets=well_formed(read_rows(run.targets("item"))),
         judgments=task.training_judgments,
-        search=lambda: recipe.backend.open(items),
+        search=lambda: open_search(recipe.backend, items),
         sample=lambda records, how: rewriter.through(run.samples(side), recipe.model_of(side), side, records, how),
+        reward=lambda pairs: scorer()([(key, generator.write(rewrite)) for key, rewrite in pairs]),
+        suggest=lambda query: query if "feedback" in query.fields else task.with_feedback(items.rewrites)(query),
     )
-    offered = {**(settings.warm_start.targets(job) if job.inputs else {}), **given}
-    generator = settings.generator
+    with blaming("warm start", settings.warm_start.name):
+        offered = {**(settings.warm_start.targets(job) if job.inputs else {}), **given}
     targets = {
         record.id: target
         for record in inputs

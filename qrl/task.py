@@ -1,21 +1,24 @@
 """A recipe joined to its data: the three splits, each side's inputs, and the backend."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
-from unicodedata import normalize
+from statistics import fmean
 
-from qrl.errors import UserError, suggest
+from qrl.errors import UserError, blaming, suggest
 from qrl.files import as_id, derive_seed, digest, file_digest, read_jsonl, require
 from qrl.recipe import Recipe
-from qrl.types import PLACEHOLDER, Corpus, FormatError, Judgments, Prompt, Record, Rewrite, SideName
+from qrl.types import PLACEHOLDER, Corpus, Event, FormatError, Judgments, Prompt, Record, Rewrite, SideName, normalize
+
+READ_EVERY = 10_000
 
 Rewrites = Mapping[str, Rewrite]
 
 
 def content(record: Record) -> tuple[object, ...]:
-    return record.id, record.text, dict(record.fields), record.date
+    return record.id, record.text, dict(record.fields), record.date, record.weight, record.answers
 
 
 def rewrite_key(rewrite: Rewrite) -> str:
@@ -26,25 +29,37 @@ def rewrite_key(rewrite: Rewrite) -> str:
 class Task:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
-        queries = recipe.data.queries()
-        self.judgments = queries.judgments
+        self.watch: Callable[[Event], None] = lambda _: None
+        with blaming("dataset", recipe.data.name):
+            queries = recipe.data.queries()
+        self.judgments, self.irrelevant, self.notes = queries.judgments, queries.irrelevant, queries.notes
         self.eval = list(queries.eval)
-        self.queries: dict[str, Record] = {}
-        for query in (*queries.train, *queries.eval):
-            if self.queries.setdefault(query.id, query) != query:
-                raise UserError(f"data: two different queries have the id '{query.id}'")
 
         held_out = {wording(query) for query in self.eval}
         unseen = [query for query in queries.train if wording(query) not in held_out]
-        usable = [query for query in unseen if self.judgments.get(query.id)]
-        self.train, self.validation = _cut(usable, recipe.validation, recipe.seed)
+        usable = [query for query in unseen if self.judgments.get(query.id) or not self.needs_judgments("query")]
+        train, self.validation = _cut(usable, recipe.validation, recipe.seed)
         self.dropped = {
             "repeat an evaluation query": len(queries.train) - len(unseen),
             "have nothing relevant": len(unseen) - len(usable),
         }
         """How many training queries are left out, by reason."""
+
+        self.queries: dict[str, Record] = {}
+        for query in (*queries.train, *queries.eval):
+            if self.queries.setdefault(query.id, query) != query:
+                raise UserError(f"data: two different queries have the id '{query.id}'")
+        if (mean := fmean(query.weight for query in train) if train else 1) != 1:
+            if not mean:
+                raise UserError("data: every training query has the weight 0")
+            self.queries = {key: replace(query, weight=query.weight / mean) for key, query in self.queries.items()}
+        self.train = [self.queries[query.id] for query in train]
         self.training_judgments = self.judgments_of(self.train)
-        self._item_fingerprint = cache(self._hash_items)
+        self._item_fingerprint, self.given = cache(self._hash_items), cache(self._read_given)
+        self._feedback: tuple[Rewrites, Callable[[Record], Record]] | None = None
+
+    def needs_judgments(self, side: SideName) -> bool:
+        return all(reward.needs_judgments() for reward in self.recipe.sides[side].reward)
 
     def judgments_of(self, queries: Iterable[Record]) -> Judgments:
         return {query.id: self.judgments.get(query.id, {}) for query in queries}
@@ -52,11 +67,57 @@ class Task:
     @cached_property
     def items(self) -> list[Record]:
         """Every item, in memory. Only a side that rewrites items needs this."""
-        return list(self.recipe.data.items())
+        return list(self.read_items())
+
+    def read_items(self) -> Iterator[Record]:
+        count = 0
+        with blaming("dataset", self.recipe.data.name):
+            for count, item in enumerate(self.recipe.data.items(), start=1):
+                if count % READ_EVERY == 0:
+                    self.watch(Event("read", step=count))
+                yield item
+        if count >= READ_EVERY:
+            self.watch(Event("read", step=count, total=count))
 
     def inputs(self, side: SideName) -> Sequence[Record]:
-        """What a side trains on."""
+        """What a side rewrites in every stage."""
         return self.train if side == "query" else self.items
+
+    def rl_inputs(self, side: SideName) -> Sequence[Record]:
+        """What its RL stages train on."""
+        if side == "query" or not self.needs_judgments(side):
+            return self.inputs(side)
+        return [item for item in self.items if item.id in self.wanted]
+
+    @cached_property
+    def wanted(self) -> set[str]:
+        """The items that are relevant to some training query."""
+        return set().union(*self.training_judgments.values())
+
+    def with_feedback(self, items: Rewrites) -> Callable[[Record], Record]:
+        """Return what adds the `feedback` field to a query, given the items' rewrites."""
+        if self._feedback is None or self._feedback[0] != items:
+            generator = self.recipe.sides["query"].generator
+            write = cache(
+                lambda: generator.open_feedback(self.corpus("item", items), self.train, self.training_judgments)
+            )
+            written: dict[tuple[object, ...], str] = {}
+
+            def add(query: Record) -> Record:
+                key = query.text, query.date, *query.fields.items()
+                if (text := written.get(key)) is None:
+                    text = write()(query)
+                    if query.id in self.queries:
+                        written[key] = text
+                return replace(query, fields={**query.fields, "feedback": text})
+
+            self._feedback = items, add
+        return self._feedback[1]
+
+    def shown(self, side: SideName, records: Sequence[Record], items: Rewrites) -> Sequence[Record]:
+        """`records` with all the fields that the side's prompt shows."""
+        feedback = self.recipe.sides[side].generator.feedback
+        return list(map(self.with_feedback(items), records)) if feedback else records
 
     def first_prompt(self, side: SideName) -> Prompt:
         return self.recipe.sides[side].generator.render(self.inputs(side)[0], side)
@@ -65,16 +126,16 @@ class Task:
         """A side's inputs, frozen with `rewrites`, for the other side to search."""
         if side == "query":
             return Corpus(lambda: self.train, lambda: digest(map(content, self.train)), rewrites or {})
-        read = (lambda: self.items) if "item" in self.recipe.sides else self.recipe.data.items
+        read = (lambda: self.items) if "item" in self.recipe.sides else self.read_items
         return Corpus(read, self._item_fingerprint, rewrites or {})
 
     def _hash_items(self) -> str:
         data = self.recipe.data
         if paths := data.item_files():
-            return digest([data.name, *map(file_digest, paths)])
+            return digest([data.name, data.item_options(), *map(file_digest, paths)])
         return digest(map(content, data.items()))
 
-    def given(self, side: SideName) -> Rewrites:
+    def _read_given(self, side: SideName) -> Rewrites:
         """The existing rewrites that the recipe starts a side from. An over-budget line adds nothing."""
         settings = self.recipe.sides.get(side)
         if settings is None or settings.rewrites is None:
@@ -89,6 +150,9 @@ class Task:
                 continue
             original = settings.generator.original(record)
             key = rewrite_key(original)
+            if "error" in row and key not in row:  # As a run's own rewrites record malformed output.
+                rewrites.setdefault(record.id, original)
+                continue
             value = row[key] if key in row else require(row, key, place)
             if value is None:
                 continue
@@ -109,6 +173,8 @@ class Task:
         recipe = self.recipe
         paths = {f"data.{name}": path for name, path in recipe.data.files().items()}
         paths |= {f"sides.{name}.rewrites": side.rewrites for name, side in recipe.sides.items() if side.rewrites}
+        paths |= {f"backend.{key}": path for key, path in recipe.backend.paths().items() if path.is_file()}
+        paths |= {each.name: Path(each.reference.rpartition(":")[0]) for each in recipe.plugins() if each.reference}
         hashes = {name: (file_digest(path), str(path)) for name, path in paths.items()}
         for side in recipe.trained_sides():
             hashes[f"the {side} prompt"] = digest(self.first_prompt(side).messages()), ""
@@ -131,7 +197,13 @@ class Task:
             self.given(name)
             if not (inputs := self.inputs(name)):
                 raise UserError(f"data: there is nothing for sides.{name} to rewrite")
-            fields = {"text", *(field for record in inputs for field in record.fields)}
+            if not side.frozen and not self.rl_inputs(name):
+                raise UserError("data: no item is relevant to a training query; check the judgments' item ids")
+            fields = {
+                "text",
+                *["feedback"] * bool(side.generator.feedback),
+                *(field for record in inputs for field in record.fields),
+            }
             for field in PLACEHOLDER.findall(side.generator.prompt or ""):
                 if field not in fields:
                     raise UserError(f"sides.{name}.generator.prompt: no field '{field}'; {suggest(field, fields)}")
@@ -139,7 +211,7 @@ class Task:
 
 def wording(query: Record) -> str:
     """Queries with the same wording are one query when splitting."""
-    return " ".join(normalize("NFKC", query.text).casefold().split())
+    return normalize(query.text)
 
 
 def _cut(queries: Sequence[Record], validation: float, seed: int) -> tuple[list[Record], list[Record]]:

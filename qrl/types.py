@@ -1,9 +1,10 @@
 """The vocabulary that the engine and the plugins share."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 SideName = Literal["query", "item"]
 """The `query` side rewrites queries, and the `item` side rewrites what they search for."""
@@ -17,6 +18,13 @@ Judgments = Mapping[str, Mapping[str, int]]
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
+def normalize(text: str) -> str:
+    """NFKC, case folding and collapsed white space. Queries that are equal in this form are one query."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+    return " ".join(text.casefold().split())
+
+
 @dataclass(frozen=True, slots=True)
 class Record:
     """A query or an item."""
@@ -28,6 +36,10 @@ class Record:
     """What a prompt may show and a backend may index."""
     date: str | None = None
     """`YYYY`, `YYYY-MM` or `YYYY-MM-DD`: when an item appeared, or the last day that a query may see."""
+    weight: float = 1.0
+    """How much a query matters, such as its traffic."""
+    answers: tuple[str, ...] = ()
+    """Strings that a passage which answers the query holds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +49,10 @@ class Queries:
     train: Sequence[Record]
     eval: Sequence[Record]
     judgments: Judgments
+    irrelevant: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """The items that were judged for each query and found wanting."""
+    notes: Mapping[str, int] = field(default_factory=dict)
+    """Counts for `qrl check` to show, each under the words that follow its number."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,8 +99,7 @@ class Unscorable:
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(NamedTuple):
     """One search: a rewrite, and the record that it stands for."""
 
     record: Record
@@ -94,11 +109,23 @@ class Request:
 class Hits:
     """What one search found: the fetched `ids`, best first, out of `total` matches."""
 
-    def __init__(self, ids: Sequence[str] = (), total: int | None = None, rejected: str | None = None) -> None:
-        self._ids = ids
+    rejected: str | None = None
+    """Why the engine refused the query, which then counts as having found nothing."""
+
+    def __init__(
+        self,
+        ids: Sequence[str] = (),
+        total: int | None = None,
+        rejected: str | None = None,
+        notes: Callable[[], Sequence[str]] = tuple,
+    ) -> None:
+        self._ids, self.rejected, self._notes = ids, rejected, notes
         self.total = len(ids) if total is None else total
-        self.rejected = rejected
-        """Why the engine refused the query, which then counts as having found nothing."""
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """What the engine made of the query, for a person to read."""
+        return getattr(self, "_notes", tuple)()
 
     @property
     def ids(self) -> Sequence[str]:
@@ -114,8 +141,7 @@ class Hits:
         return len(wanted.keys() & self.members)
 
 
-@dataclass(frozen=True, slots=True)
-class Sample:
+class Sample(NamedTuple):
     """What a reward sees of one well-formed completion."""
 
     record: Record
@@ -123,6 +149,12 @@ class Sample:
     hits: Hits
     relevant: Mapping[str, int]
     """The grades of what this record should find: items for a query, training queries for an item."""
+    lookup: Callable[[], Mapping[str, Record]] = dict
+
+    def top(self, k: int) -> list[Record]:
+        """The first hits with their text. The corpus is read into memory for it, and an id that it lacks has none."""
+        records = self.lookup()
+        return [records.get(key) or Record(key, "") for key in self.hits.ids[:k]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,7 +177,7 @@ Complete = Callable[[Sequence[Prompt], Sequence[int]], list[str]]
 class Event:
     """Progress within one phase of a run, as observers receive it."""
 
-    phase: Literal["sft", "rl", "validation", "rewrite", "note"]
+    phase: Literal["sft", "rl", "validation", "stage", "rewrite", "read", "note"]
     stage: int = 0
     side: str = ""
     step: int = 0

@@ -1,10 +1,13 @@
 import json
 import os
+import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
-from support import PICO_RECIPE, SHOP_RECIPE, make_model, write_jsonl, write_table
+from loopback import Loopback
+from support import PICO_RECIPE, SHOP_RECIPE, make_model, qrl, replace_text, write_jsonl, write_table
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -12,6 +15,13 @@ SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
     os.environ["QRL_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def serve():
+    """Starts loopback servers, each with the function that answers its requests."""
+    with ExitStack() as stack:
+        yield lambda respond: stack.enter_context(Loopback(respond))
 
 
 @pytest.fixture(scope="session")
@@ -103,3 +113,23 @@ def reviews(tmp_path):
     )
     (tmp_path / "reviews.yaml").write_text(PICO_RECIPE)
     return tmp_path / "reviews.yaml"
+
+
+@pytest.fixture
+def run(shop, tiny):
+    """Two rounds of both sides, through the command line."""
+    replace_text(shop, "no/such-model", tiny())
+    result = qrl(
+        "train", shop, "--out", shop.parent / "run", "rounds=2", "validation=2", "train.temperature=1.5", "--json"
+    )
+    assert result.exit_code == 0, result.stderr
+    assert json.loads(result.stdout) == json.loads((shop.parent / "run/eval.json").read_text())
+    assert "Stage 4/4, item side: 2/2, reward" in result.stderr and "→" in result.stderr
+    return shop.parent / "run"
+
+
+@pytest.fixture
+def offline():
+    """Ray and vLLM reach out even when told to stay on loopback."""
+    links = json.loads(subprocess.run(["ip", "-json", "link", "show", "up"], capture_output=True, check=True).stdout)
+    assert [link["ifname"] for link in links] == ["lo"], "run these tests through tools/offline"

@@ -8,11 +8,12 @@ from pathlib import Path
 from typer.testing import CliRunner
 
 from qrl import engine
-from qrl.api import Reward, Unscorable, hookimpl
+from qrl.api import Corpus, Reward, Unscorable, digest, hookimpl
 from qrl.cli import app
 from qrl.loading import load_recipe
 from qrl.registry import Registry
 from qrl.task import Task
+from qrl_plugins.backends.local import Local
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SHOP_RECIPE = """
@@ -52,6 +53,18 @@ def read_jsonl(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+def steps(run):
+    return [row for row in read_jsonl(run / "metrics.jsonl") if row["phase"] == "rl"]
+
+
+def answer(query):
+    return f"<think></think><answer>{json.dumps({'query': query})}</answer>"
+
+
+def open_local(records, **options):
+    return Local(**options).open(Corpus(lambda: records, lambda: digest([repr(records)])))
+
+
 def write_table(path, header, rows):
     path.parent.mkdir(exist_ok=True)
     with path.open("w", newline="") as stream:
@@ -72,7 +85,7 @@ def qrl_json(*arguments):
     assert result.exit_code == 0, result.stderr
     return (
         [json.loads(line) for line in result.stdout.splitlines()]
-        if arguments[0] == "score"
+        if arguments[0] in ("score", "rewrite")
         else json.loads(result.stdout)
     )
 

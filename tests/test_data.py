@@ -35,7 +35,7 @@ def test_a_resaved_table_gives_the_same_data(shop, resave):
     ("file", "old", "new", "cause"),
     [
         ("label.csv", "Partial", "Maybe", "label.csv:2: the label 'Maybe'"),
-        ("label.csv", "product_id", "sku", "lacks product_id"),
+        ("label.csv", "product_id", "thing", "lacks the column item_id or product_id"),
         ("query.csv", "1\tlight", "0\tlight", "query.csv:3: the id '0' is already used"),
         ("query.csv", "light", '"light', "check the quotes"),
         ("query.csv", "light", "light\tbulb", "query.csv:3: 4 cells for 3 columns"),
@@ -51,9 +51,9 @@ def test_a_bad_table_names_its_cause(shop, file, old, new, cause):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("2010/01/31", "01/02/2010", "train.jsonl:2: cannot read the date '01/02/2010'"),
-        ('"pico"', '"question"', "train.jsonl:1: 'pico' is missing"),
-        ('["1000"]', '"1000"', "train.jsonl:3: the included studies should be a list"),
+        ("2010/01/31", "01/02/2010", "train.jsonl:2: the date '01/02/2010' could be 2010-01-02 or 2010-02-01"),
+        ('"pico"', '"topic"', "train.jsonl:1: lacks the column pico.P"),
+        ('["1000"]', "[1.5]", "train.jsonl:3: expected an id"),
         ('"new"', '"e1"', "the id 'e1' is already used"),
         ('"old",', '"old"', "train.jsonl:2: Expecting"),
     ],

@@ -42,7 +42,7 @@ from support import qrl, qrl_json, refusal, replace_text
         ),
         ("sides.query.reward=marginal_f1", "sides.query.reward: 'marginal_f1' does not suit the query side"),
         ("sides.item.reward=f1", "sides.item.reward: 'f1' does not suit the item side"),
-        ("sides.query.warm_start=template", "sides.query.warm_start: 'template' does not suit"),
+        ("sides.item.warm_start=searched", "sides.item.warm_start: 'searched' does not suit"),
         (
             "sides.item.generator.prompt='{titel}'",
             "sides.item.generator.prompt: no field 'titel'; did you mean 'title'?",
@@ -119,11 +119,15 @@ def test_every_shipped_recipe_loads(name, shop, reviews):
     paths = {
         "pico-cpu": [f"data.{key}={folder / key}.jsonl" for key in ("train", "eval", "corpus")],
         "wands-cpu": [f"data.path={folder / 'shop'}"],
+        "nfcorpus": [f"data.path={folder}"],
+        **dict.fromkeys(("deepretrieval-pubmed", "deepretrieval-trials"), (f"data.train={folder}/train.jsonl",)),
     }
     assert load_recipe(name, paths.get(name, [])).stages()
 
 
-@pytest.mark.parametrize(("script", "folder"), [("make_shop", "shop"), ("make_reviews", "reviews")])
+@pytest.mark.parametrize(
+    ("script", "folder"), [("make_shop", "shop"), ("make_reviews", "reviews"), ("make_apps", "apps")]
+)
 def test_the_bundled_data_is_what_its_script_writes(tmp_path, script, folder):
     root = Path(__file__).parent.parent
     subprocess.run([sys.executable, root / "tools" / f"{script}.py", tmp_path], check=True)

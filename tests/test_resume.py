@@ -156,6 +156,6 @@ def train_until_full(recipe, out, options, phase, step):
 def test_a_full_disk_leaves_the_last_checkpoint_whole(shop, options, step):
     run, options = shop.parent / "run", [*options, "train.steps=3"]
     assert in_child(train_until_full, shop, run, options, "rl", step) == 0
-    assert torch.load(run / "checkpoints/1-query.pt")["step"] == step - 1
+    assert torch.load(run / "checkpoints/1-query")["step"] == step - 1
     assert not list(run.rglob("*.partial"))
     assert train(shop, run, *options)["stages"]["finished"] == 2

@@ -13,25 +13,12 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from qrl.api import TrainingError
 from qrl.rl import network
 from qrl.rl.chat import Chat
-from support import qrl, qrl_json, read_jsonl, refusal, replace_text, train, weights, write_jsonl
-
-
-@pytest.fixture
-def run(shop, tiny):
-    """Two rounds of both sides, through the command line."""
-    replace_text(shop, "no/such-model", tiny())
-    result = qrl(
-        "train", shop, "--out", shop.parent / "run", "rounds=2", "validation=2", "train.temperature=1.5", "--json"
-    )
-    assert result.exit_code == 0, result.stderr
-    assert json.loads(result.stdout) == json.loads((shop.parent / "run/eval.json").read_text())
-    assert "Stage 4/4, item side: 2/2, reward" in result.stderr and "→" in result.stderr
-    return shop.parent / "run"
+from support import qrl, qrl_json, read_jsonl, refusal, replace_text, steps, train, weights, write_jsonl
 
 
 def test_sides_alternate_and_each_step_is_logged(run):
-    steps = [row for row in read_jsonl(run / "metrics.jsonl") if row["phase"] == "rl"]
-    assert [(row["stage"], row["side"]) for row in steps[::2]] == [(1, "query"), (2, "item"), (3, "query"), (4, "item")]
+    rows = steps(run)
+    assert [(row["stage"], row["side"]) for row in rows[::2]] == [(1, "query"), (2, "item"), (3, "query"), (4, "item")]
     logged = {
         "reward",
         "reward/format",
@@ -43,8 +30,8 @@ def test_sides_alternate_and_each_step_is_logged(run):
         "truncated",
     }
     logged |= {"prompt_tokens", "completion_tokens", "seconds/sample", "seconds/score", "seconds/update"}
-    assert logged <= set(steps[0])
-    assert all("sampler_gap" in row for row in steps if row["tied"] < 1)
+    assert logged <= set(rows[0])
+    assert all("sampler_gap" in row for row in rows if row["tied"] < 1)
 
 
 def test_score_rebuilds_each_stages_rewards_from_the_folder_without_a_model(run):
@@ -62,14 +49,14 @@ def test_score_rebuilds_each_stages_rewards_from_the_folder_without_a_model(run)
 def test_eval_repeats_and_the_best_pair_is_a_hugging_face_folder(run):
     summary = qrl_json("eval", run)
     assert summary == json.loads((run / "eval.json").read_text())
-    assert list(summary["systems"]) == ["original", "bm25", "bm25_tuned", "start", "trained"]
+    assert list(summary["systems"]) == ["original", "bm25", "bm25_tuned", "ranker", "start", "trained"]
     scores = [json.loads((run / f"stages/{n}/stage.json").read_text())["validation"] for n in range(5)]
     assert summary["stages"]["best"] == max(range(5), key=lambda n: (scores[n], n))
     for side in ("query", "item"):
         assert AutoModelForCausalLM.from_pretrained(run / "models" / side).num_parameters() > 0
         assert AutoTokenizer.from_pretrained(run / "models" / side).chat_template
     assert "95% interval" in qrl("eval", run).stdout
-    assert [path.name for path in (run / "checkpoints").iterdir()] == ["4-item.pt"]
+    assert [path.name for path in (run / "checkpoints").iterdir()] == ["4-item"]
 
 
 def test_eval_on_other_data_rewrites_only_what_changed_and_leaves_the_run_alone(run, monkeypatch):
@@ -175,7 +162,7 @@ def test_the_sampled_tokens_reach_the_loss_unchanged(quick, tiny, monkeypatch):
 def test_the_best_validated_step_is_kept(quick, shop, monkeypatch):
     def scripted(*scores):
         remaining = iter(scores)
-        monkeypatch.setattr("qrl.engine.validate", lambda *_: next(remaining))
+        monkeypatch.setattr("qrl.engine.validate", lambda *_, **__: {"f1": next(remaining)})
 
     scripted(0.1, 0.2, 0.9, 0.3, 0.9)
     assert quick("validation=2", "train.steps=3", "train.validate_every=1", out="three")["stages"]["best"] == 1
@@ -206,10 +193,10 @@ def test_only_the_running_side_is_in_memory(shop, tiny, monkeypatch, more):
 
 def test_an_outage_is_no_penalty_and_a_long_one_saves_and_stops(quick, shop):
     quick("sides.query.reward.outage='3'", "train.batch_size=8", out="short")
-    assert {row["unscorable"] for row in read_jsonl(shop.parent / "short/metrics.jsonl")} == {1 / 8}
-    with pytest.raises(TrainingError, match=r"nothing could be scored for 3 steps \(down\)"):
+    assert {row["unscorable"] for row in steps(shop.parent / "short")} == {1 / 8}
+    with pytest.raises(TrainingError, match=r"nothing could be scored in 3 tries \(down\)"):
         quick("sides.query.reward.outage=''", "train.steps=9", "train.patience=3")
-    assert (shop.parent / "run/checkpoints/1-query.pt").exists()
+    assert steps(shop.parent / "run") == []
 
 
 def test_collapse_stops_with_a_plain_message(reviews, tiny):
@@ -241,9 +228,7 @@ def test_one_answer_for_every_input_is_collapse_too(shop, tiny):
 def test_tensorboard_gets_each_step(quick, shop):
     quick("observers=tensorboard")
     logged = EventAccumulator(str(shop.parent / "run/tensorboard")).Reload().Scalars("1-query-rl/reward")
-    assert [each.value for each in logged] == pytest.approx(
-        [row["reward"] for row in read_jsonl(shop.parent / "run/metrics.jsonl")]
-    )
+    assert [each.value for each in logged] == pytest.approx([row["reward"] for row in steps(shop.parent / "run")])
 
 
 def test_wandb_gets_each_step(shop, tiny, monkeypatch):
@@ -256,7 +241,10 @@ def test_wandb_gets_each_step(shop, tiny, monkeypatch):
 
 def test_check_shows_a_prompt_baselines_and_estimates(shop, tiny):
     shown = qrl("check", shop, f"model={tiny()}").stdout
-    assert all(part in shown for part in ("8 to train on", "blue desk 0", "bm25_tuned", "GB of memory"))
+    assert all(
+        part in shown
+        for part in ("8 to train on", "A prompt of the item side", "Rewards vary for", "bm25_tuned", "GB of memory")
+    )
     assert "cannot load" in refusal("check", shop, f"model={shop.parent}")
 
 

@@ -1,9 +1,30 @@
 """Training and sampling on torch. Importing this package loads torch and transformers."""
 
+from qrl.rl.chat import Chat
 from qrl.rl.cost import estimate
 from qrl.rl.hardware import Hardware, choose_hardware
+from qrl.rl.health import Health, describe
+from qrl.rl.learner import Rollout
 from qrl.rl.loop import reinforce
+from qrl.rl.network import merge_adapters, save_model
+from qrl.rl.objectives import group_advantages
+from qrl.rl.picking import Completion
 from qrl.rl.sampler import open_sampler
 from qrl.rl.sft import fine_tune
 
-__all__ = ["Hardware", "choose_hardware", "estimate", "fine_tune", "open_sampler", "reinforce"]
+__all__ = [
+    "Chat",
+    "Completion",
+    "Hardware",
+    "Health",
+    "Rollout",
+    "choose_hardware",
+    "describe",
+    "estimate",
+    "fine_tune",
+    "group_advantages",
+    "merge_adapters",
+    "open_sampler",
+    "reinforce",
+    "save_model",
+]

@@ -34,6 +34,7 @@ class Chat:
         self.max_new_tokens = lengths.max_new_tokens
         context = getattr(self.config.get_text_config(), "max_position_embeddings", None) or 10**9
         self._limit = min(lengths.max_prompt_tokens, context - lengths.max_new_tokens)
+        self.max_tokens = self._limit + lengths.max_new_tokens
         special = [token.content for token in self.tokenizer.added_tokens_decoder.values() if token.special]
         self._special = re.compile("|".join(map(re.escape, special)) or "(?!)")
         self._openings: dict[bool, str] = {}
@@ -73,14 +74,14 @@ class Chat:
         return best
 
     def encode_target(self, prompt: Prompt, completion: str) -> Tokens:
-        text = completion.removeprefix("<think>") if self._opening(prompt.thinking) else completion
+        text = completion.removeprefix("<think>") if self.opening(prompt.thinking) else completion
         return (*self._tokenize(self._special.sub(" ", text)), self.stops[0])
 
     def decode(self, prompt: Prompt, tokens: Sequence[int]) -> str:
-        text: str = self.tokenizer.decode(list(tokens[:-1] if tokens[-1] in self.stops else tokens))
-        return self._opening(prompt.thinking) + text
+        text: str = self.tokenizer.decode(list(tokens[:-1] if tokens and tokens[-1] in self.stops else tokens))
+        return self.opening(prompt.thinking) + text
 
-    def _opening(self, thinking: bool) -> str:
+    def opening(self, thinking: bool) -> str:
         """The start of the answer that some templates write themselves. It belongs to the completion's text."""
         if thinking not in self._openings:
             found = _OPEN_THOUGHT.search(self._render(Prompt("?", {}, thinking=thinking)))

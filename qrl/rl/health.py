@@ -47,10 +47,8 @@ class Health:
         outages = [outcome.reason for outcome in outcomes if isinstance(outcome, Unscorable)]
         errors = [outcome.format_error for outcome in outcomes if isinstance(outcome, Score) and outcome.format_error]
         answers = {rollout.completion.tokens for group in groups for rollout in group}
-        if self._lasts("outage", len(outages) == len(outcomes)):
-            return (
-                f"nothing could be scored {lasting} ({outages[0]}). Run the same command again when the service is back"
-            )
+        if self._lasts("outage", len(outages) > 0.75 * (len(outcomes) - len(errors))):
+            return f"little could be scored {lasting} ({outages[0]}). Run the same command when the service is back"
         if self._lasts("malformed", len(errors) == len(outcomes)):
             return (
                 f"training has collapsed: every sample was malformed {lasting} ({errors[0]}). Use a warm start, raise"

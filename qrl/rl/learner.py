@@ -25,6 +25,7 @@ class Rollout:
     completion: Completion
     reward: float | None
     """None if it is unscorable."""
+    weight: float = 1.0
     columns: dict[str, Tensor] = field(default_factory=dict)
     """What the update works out, with a value for each completion token."""
 
@@ -93,7 +94,9 @@ class Learner:
         for group in groups:
             advantages = group_advantages([rollout.reward for rollout in group], training.scale_advantages)
             for rollout, advantage in zip(group, advantages, strict=True):
-                rollout.columns["advantage"] = torch.full((len(rollout.completion.tokens),), advantage)
+                # Standardising a group cancels its input's weight in the reward.
+                weight = rollout.weight if training.scale_advantages else 1.0
+                rollout.columns["advantage"] = torch.full((len(rollout.completion.tokens),), weight * advantage)
         if not on_policy:
             _fill(self.policy, self._active(rollouts), "old", logprobs)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from qrl.errors import TrainingError
+from qrl.errors import Outage, TrainingError
 from qrl.files import derive_seed
 from qrl.jobs import RlJob
 from qrl.rl.batches import batch_at
@@ -26,7 +26,7 @@ class Loop:
     def __init__(self, job: RlJob, hardware: Hardware) -> None:
         torch.manual_seed(job.seed)
         self._job, self._ids = job, list(job.prompts)
-        self.total = job.training.total_steps(len(self._ids))
+        self.total = job.steps()
         self.chat = Chat(job.model, job.lengths)
         self.learner = Learner(job.model, job.training, hardware)
         self._health = Health(job.training.patience)
@@ -50,8 +50,8 @@ class Loop:
         scored = time.perf_counter()
 
         rollouts = [
-            Rollout(prompts[row // size], completion, outcome.value if isinstance(outcome, Score) else None)
-            for row, (completion, outcome) in enumerate(zip(completions, outcomes, strict=True))
+            Rollout(prompts[row // size], each, outcome.value if isinstance(outcome, Score) else None, job.weights[key])
+            for row, (key, each, outcome) in enumerate(zip(owners, completions, outcomes, strict=True))
         ]
         groups = [rollouts[start : start + size] for start in range(0, len(rollouts), size)]
         metrics = describe(groups, outcomes) | self.learner.update(groups)
@@ -91,7 +91,12 @@ def reinforce(job: RlJob, hardware: Hardware, checkpoint_seconds: float) -> None
     best, every = checkpoints.extra, job.training.validate_every or loop.total
     with checkpoints.steps(loop.total) as steps:
         for step in steps:
-            failure = loop.step(step)
+            try:
+                failure = loop.step(step)
+            except Outage:
+                checkpoints.step -= 1  # Nothing was learnt, so the step is done again.
+                checkpoints.save()
+                raise
             if step % every == 0 or step == loop.total:
                 loop.validate(step, best)
             if failure:

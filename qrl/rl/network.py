@@ -49,8 +49,18 @@ def save_model(source: str, lora: Lora | None, weights: Mapping[str, Tensor], ch
     adapters = adapt(model, lora) if lora else None
     for name, weight in weights.items():
         model.get_parameter(name).data = weight.detach().cpu()
-    if adapters:
-        model = adapters.merge_and_unload()
+    _write(adapters.merge_and_unload() if adapters else model, chat, out)
+
+
+def merge_adapters(source: str, adapters: Path, chat: Chat, out: Path) -> None:
+    """Write `source` with the adapters that another trainer saved."""
+    from peft import PeftModel
+
+    adapted: Any = PeftModel.from_pretrained(load_model(source, torch.float32), adapters)
+    _write(adapted.merge_and_unload(), chat, out)
+
+
+def _write(model: Any, chat: Chat, out: Path) -> None:
     with saving(out) as scratch:
         model.save_pretrained(scratch)
         chat.tokenizer.save_pretrained(scratch)

@@ -18,7 +18,7 @@ from qrl.types import Event
 def fine_tune(job: SftJob, hardware: Hardware, checkpoint_seconds: float) -> None:
     """Minimise the mean loss per target token. The rate rises over the first tenth of the steps, then falls to 0."""
     chat = Chat(job.model, job.lengths)
-    total = math.ceil(job.epochs * math.ceil(len(job.examples) / job.batch_size))
+    total = job.steps()
     if not total:
         save_model(job.model, None, {}, chat, job.out)
         return

@@ -1,27 +1,59 @@
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated
 
-from qrl.api import Backend, Corpus, Hits, Judgments, Record, Search
-from qrl_plugins.search.keyword_index import KeywordIndex
-from qrl_plugins.search.set_baselines import set_baselines
+from pydantic import Discriminator, Field, Tag
+
+from qrl.api import Backend, Corpus, Hits, InputPath, Judgments, Record, Rewrite, Search, open_text
+from qrl_plugins.keywords.index import KeywordIndex
+from qrl_plugins.keywords.terms import Terms
+
+Blocked = Annotated[
+    Annotated[list[str], Tag("list")] | Annotated[InputPath, Tag("file")],
+    Discriminator(lambda value: "list" if isinstance(value, list) else "file"),
+]
+RANKED = [f"{name}@{cut}" for cut in (10, 100, 1000) for name in ("ndcg", "recall", "precision", "f1", "mrr")]
 
 
-class KeywordBackend(Backend):
+class KeywordRules(Backend):
+    """How keywords become terms."""
+
+    stem: bool = False
+    """Match keywords by their words' English stems."""
+    blocked: Blocked = Field([])
+    """Words or phrases, or a file with one on each line. No keyword that holds one is indexed, searched or exported."""
+
+    def terms(self) -> Terms:
+        if isinstance(self.blocked, list):
+            return Terms(self.stem, self.blocked)
+        with open_text(self.blocked) as stream:
+            return Terms(self.stem, re.split("[\r\n,;\t\uff0c\u3001]", stream.read()))
+
+    def open_terms(self) -> Callable[[Record, Rewrite], tuple[Rewrite, Sequence[str]]]:
+        terms = self.terms()
+
+        def convert(record: Record, rewrite: Rewrite) -> tuple[Rewrite, Sequence[str]]:
+            return (rewrite, ()) if isinstance(rewrite, str) else (terms.allowed(rewrite), terms(record, rewrite))
+
+        return convert
+
+
+class KeywordBackend(KeywordRules):
     """Retrieves an item when it shares a whole keyword with the query. Each one's own text is a keyword too."""
 
     name = "keywords"
     languages = ("keywords",)
     sides = ("query", "item")
 
-    stem: bool = False
-    """Match keywords by their words' English stems."""
-
     def open(self, corpus: Corpus) -> Search:
-        return KeywordIndex(corpus, self.stem).search
+        return KeywordIndex(corpus, self.terms()).search
 
     def metrics(self) -> Sequence[str]:
-        return ("f1", "precision", "recall", "recall@100", "ndcg@10")
+        return ("f1", "precision", "recall", *RANKED)
 
     def baselines(
         self, corpus: Corpus, queries: Sequence[Record], train: Sequence[Record], judgments: Judgments
     ) -> Mapping[str, Sequence[Hits]]:
+        from qrl_plugins.keywords.set_baselines import set_baselines
+
         return set_baselines(list(corpus.read()), queries, train, judgments)

@@ -1,11 +1,16 @@
-import json
-import re
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+from urllib.parse import urlencode
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
-from qrl.api import FormatError, Generator, Prompt, Record, Rewrite, SideName
-from qrl_plugins.search.words import content_words
+from qrl.api import Corpus, FormatError, Judgments, Prompt, Record, Rewrite, SideName
+from qrl_plugins.boolean.render import to_essie, to_pubmed
+from qrl_plugins.boolean.syntax import parse
+from qrl_plugins.boolean.tree import QueryError
+from qrl_plugins.generators.tagged import Tagged
+from qrl_plugins.suggestions import DEFAULT_COUNT, any_clause, show, shown
+from qrl_plugins.words import content_words
 
 _PICO = """\
 You are a clinical specialist searching the literature for a review. Its question has four parts: P is the population, \
@@ -20,46 +25,47 @@ _TEXT = """\
 Write a Boolean query that finds the documents for this search, using AND, OR and parentheses. <format>
 
 Search: {text}"""
-_ANSWER = '<answer>{"query": "..."}</answer>'
-_THOUGHT = "Match the key concepts."
-_TAG = re.compile(r"</?(?:think|answer)>")
+_SERVICES = {
+    "pubmed": (to_pubmed, "https://pubmed.ncbi.nlm.nih.gov/"),
+    "clinicaltrials": (to_essie, "https://clinicaltrials.gov/search"),
+}
 
 
-class Boolean(Generator):
+class Boolean(Tagged):
     """Writes `<think>…</think><answer>{"query": "…"}</answer>`, with a Boolean query inside."""
 
     name = "boolean"
     language = "boolean"
-    warm_starts = {"query": "template"}  # noqa: RUF012
+    warm_starts = {"query": "template"}
 
-    reasoning: bool = True
-    """Without it, the completion is the answer part alone."""
-    max_new_tokens: PositiveInt = 128
+    feedback_hits: PositiveInt = 100
+    """The number of hits that the suggestions together aim at."""
+    feedback_word: str | None = Field(None, pattern=r"^\w{4,}\*?$")
+    """A word that most wanted records have, such as `random*` for trials. The suggestions favour those records."""
 
     def default_prompt(self, record: Record, side: SideName) -> Prompt:
-        form = f"Reason in <think></think>, then reply {_ANSWER}" if self.reasoning else f"Reply {_ANSWER}"
-        template = _PICO if "P" in record.fields else _TEXT
-        return Prompt(template.replace("<format>", form), {}, thinking=self.reasoning)
-
-    def parse(self, completion: str) -> Rewrite | FormatError:
-        tags = ["<think>", "</think>", "<answer>", "</answer>"][0 if self.reasoning else 2 :]
-        if _TAG.findall(completion) != tags:
-            return FormatError(f"expected the tags {' '.join(tags)}, once each and in that order")
-        parts = _TAG.split(completion)
-        if "".join(parts[::2]).strip():
-            return FormatError("there is text outside the tags")
-        try:
-            answer: Any = json.loads(parts[-2].strip())
-        except (ValueError, RecursionError):
-            return FormatError("the answer is not valid JSON")
-        if not isinstance(answer, dict) or not isinstance(answer.get("query"), str):
-            return FormatError('the answer has no "query" string')
-        # JSON can spell half of a surrogate pair, which no search engine takes.
-        return str(answer["query"].encode(errors="replace").decode())
-
-    def write(self, rewrite: Rewrite) -> str:
-        answer = f"<answer>{json.dumps({'query': rewrite}, ensure_ascii=False)}</answer>"
-        return f"<think>{_THOUGHT}</think>{answer}" if self.reasoning else answer
+        return self.asking(_PICO if "P" in record.fields else _TEXT)
 
     def original(self, record: Record) -> Rewrite:
         return " AND ".join(content_words(record.text))
+
+    def open_feedback(self, corpus: Corpus, train: Sequence[Record], judgments: Judgments) -> Callable[[Record], str]:
+        from qrl_plugins.boolean.clauses import suggest_clauses
+        from qrl_plugins.boolean.index import open_index
+
+        index, count = open_index(corpus), self.feedback or DEFAULT_COUNT
+        return lambda query: show(suggest_clauses(index, query, count, self.feedback_hits, self.feedback_word))
+
+    def follow(self, record: Record) -> Rewrite:
+        return any_clause(shown(record))
+
+    def present(self, rewrite: Rewrite) -> Mapping[str, Any] | FormatError:
+        try:
+            tree = parse(str(rewrite))
+        except QueryError as error:
+            return FormatError(str(error))
+        rendered = {name: (*render(tree), site) for name, (render, site) in _SERVICES.items()}
+        return {
+            name: {"query": query, "link": f"{site}?{urlencode({'term': query})}", "notes": notes}
+            for name, (query, notes, site) in rendered.items()
+        }

@@ -1,9 +1,12 @@
 import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from pydantic import PositiveInt
 
-from qrl.api import FormatError, Generator, Prompt, Record, Rewrite, SideName, fill
-from qrl_plugins.search.words import normalize
+from qrl.api import Corpus, FormatError, Generator, Judgments, Prompt, Record, Rewrite, SideName, fill, normalize
+from qrl_plugins.suggestions import DEFAULT_COUNT, show, shown
 
 MAX_CHARACTERS = 300
 
@@ -17,6 +20,7 @@ _ITEM_EXAMPLES = (
 )
 # Commas of every width, the ideographic comma, and line breaks.
 _SEPARATOR = re.compile("[,\uff0c\u3001\uff64\ufe50\ufe51\ufe10\ufe11\u060c\n\r\v\f\x85\u2028\u2029]")
+_normalized = lru_cache(200_000)(normalize)
 
 
 class Keywords(Generator):
@@ -24,7 +28,7 @@ class Keywords(Generator):
 
     name = "keywords"
     language = "keywords"
-    warm_starts = {"query": "frequent", "item": "sampled"}  # noqa: RUF012
+    warm_starts = {"query": "frequent", "item": "sampled"}
 
     max_keywords: PositiveInt = 30
     """More distinct keywords than this is a format error."""
@@ -39,10 +43,13 @@ class Keywords(Generator):
         return Prompt(template, {}, tuple(history))
 
     def parse(self, completion: str) -> Rewrite | FormatError:
-        keywords = tuple(dict.fromkeys(filter(None, map(normalize, _SEPARATOR.split(completion)))))
+        parts = (
+            completion.split(",") if completion.isascii() and completion.isprintable() else _SEPARATOR.split(completion)
+        )
+        keywords = tuple(dict.fromkeys(filter(None, map(_normalized, parts))))
         if len(keywords) > self.max_keywords:
             return FormatError(f"{len(keywords)} keywords are over the budget of {self.max_keywords}")
-        if any(len(keyword) > MAX_CHARACTERS for keyword in keywords):
+        if max(map(len, keywords), default=0) > MAX_CHARACTERS:
             return FormatError(f"a keyword has more than {MAX_CHARACTERS} characters")
         return keywords
 
@@ -54,3 +61,21 @@ class Keywords(Generator):
 
     def original(self, record: Record) -> Rewrite:
         return ()
+
+    def open_feedback(self, corpus: Corpus, train: Sequence[Record], judgments: Judgments) -> Callable[[Record], str]:
+        if not corpus.rewrites:
+            return lambda query: ""
+        from qrl_plugins.keywords.feedback import keyword_suggester
+
+        suggest = keyword_suggester(corpus, train, judgments, self.feedback or DEFAULT_COUNT)
+        return lambda query: show(suggest(query))
+
+    def follow(self, record: Record) -> Rewrite:
+        return tuple(shown(record))
+
+    def describe(self, rewrites: Iterable[Rewrite]) -> Mapping[str, float]:
+        keywords = [keyword for rewrite in rewrites for keyword in rewrite]
+        lengths = Counter(min(len(keyword.split()), 3) for keyword in keywords)
+        names = {1: "one_word", 2: "two_words", 3: "three_or_more_words"}
+        shares = {name: lengths[length] / max(1, len(keywords)) for length, name in names.items()}
+        return {"vocabulary": len(set(keywords)), **shares}

@@ -1,14 +1,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from qrl.api import Event
-from qrl_plugins.observers.optional import OptionalObserver, series
+from qrl.api import Event, Observer
+from qrl_plugins.observers.series import series
 
 
-class TensorBoard(OptionalObserver):
+class TensorBoard(Observer):
     """Writes each step's metrics to `RUN/tensorboard`."""
 
     name = "tensorboard"
+    requires = {"tensorboard": "tensorboard"}
 
     def open(self, run: Path, on_exit: Callable[[Callable[[], object]], object]) -> Callable[[Event], None]:
         from torch.utils.tensorboard import SummaryWriter

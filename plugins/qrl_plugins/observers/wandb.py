@@ -1,14 +1,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from qrl.api import Event, UserError, digest
-from qrl_plugins.observers.optional import OptionalObserver, series
+from qrl.api import Event, Observer, UserError, digest
+from qrl_plugins.observers.series import series
 
 
-class WeightsAndBiases(OptionalObserver):
+class WeightsAndBiases(Observer):
     """Sends each step's metrics, and no text, to Weights & Biases."""
 
     name = "wandb"
+    requires = {"wandb": "wandb"}
 
     project: str = "qrl"
     offline: bool = False

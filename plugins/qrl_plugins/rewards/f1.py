@@ -4,7 +4,7 @@ from qrl.api import Grade, Reward, Sample, Score, Stage, f_measure
 
 
 class F1(Reward):
-    """The F-measure of everything that a query retrieves."""
+    """The F-measure of everything that a query retrieves, times the query's weight."""
 
     name = "f1"
 
@@ -17,4 +17,4 @@ class F1(Reward):
     def _grade(self, sample: Sample) -> Score:
         found, retrieved, relevant = sample.hits.count(sample.relevant), sample.hits.total, len(sample.relevant)
         parts = {"precision": found / max(1, retrieved), "recall": found / max(1, relevant)}
-        return Score(f_measure(found, retrieved, relevant, self.beta), parts)
+        return Score(sample.record.weight * f_measure(found, retrieved, relevant, self.beta), parts)

@@ -1,44 +1,109 @@
-import math
-from collections import Counter
+from collections.abc import Mapping, Sequence
 
+import numpy as np
 from pydantic import PositiveFloat
 
-from qrl.api import Grade, Request, Reward, Sample, Stage, TrainingError, Unscorable, f_measure
+from qrl.api import Grade, Hits, Record, Request, Reward, Sample, Stage, TrainingError, Unscorable
+from qrl_plugins.keywords.index import Matches, known_rows
+
+ITEMS_AT_ONCE = 1024
 
 
-class MarginalF1(Reward):
-    """CoGR's item reward: how the training queries' summed F1 changes if this item alone takes these keywords."""
-
-    name = "marginal_f1"
+class ItemReward(Reward):
     languages = ("keywords",)
     sides = ("item",)
-    format_penalty = -1.0
 
     beta: PositiveFloat = 1.0
     """Above 1, recall counts for more than precision."""
 
+
+class MarginalF1(ItemReward):
+    """CoGR's item reward: how the training queries' summed F1 changes if this item alone takes these keywords."""
+
+    name = "marginal_f1"
+    format_penalty = -1.0
+
+    train_cold_items: bool = False
+    """Train on items that no training query wants, as the paper does. They earn most by hiding from every query."""
+
+    def needs_judgments(self) -> bool:
+        return not self.train_cold_items
+
     def prepare(self, stage: Stage) -> Grade:
-        judgments = stage.judgments
-        reference = stage.search([Request(item, stage.rewrites.get(item.id, ())) for item in stage.inputs])
-        before: dict[str, frozenset[str]] = {}
-        retrieved: Counter[str] = Counter()
-        found: Counter[str] = Counter()
-        for item, hits in zip(stage.inputs, reference, strict=True):
-            if isinstance(hits, Unscorable):
-                raise TrainingError(f"cannot count what the queries retrieve: {hits.reason}")
-            before[item.id] = frozenset(hits.members)
-            retrieved.update(hits.members)
-            found.update(query for query in hits.members if item.id in judgments[query])
+        return _Ledger(stage, self.beta).grade
 
-        def change(query: str, step: int, relevant: bool) -> float:
-            hit, size = found[query], len(judgments[query])
-            after = f_measure(hit + step * relevant, retrieved[query] + step, size, self.beta)
-            return after - f_measure(hit, retrieved[query], size, self.beta)
 
-        def grade(sample: Sample) -> float:
-            old = before[sample.record.id]
-            moved = old.symmetric_difference(sample.hits.members)
-            # fsum gives the same result in whatever order the set is read.
-            return math.fsum(change(query, -1 if query in old else 1, query in sample.relevant) for query in moved)
+class Wanted:
+    """For each item, the rows of the training queries that want it."""
 
-        return lambda samples: [grade(sample) for sample in samples]
+    def __init__(self, stage: Stage) -> None:
+        from scipy import sparse
+
+        queries = list(stage.corpus.read())
+        self.weights = np.array([query.weight for query in queries])
+        self.sizes = np.array([len(stage.judgments[query.id]) for query in queries], dtype=float)
+        self._queries = {query.id: row for row, query in enumerate(queries)}
+        self._items = {item.id: row for row, item in enumerate(stage.inputs)}
+        lines = [known_rows(self._items, stage.judgments[query.id]) for query in queries]
+        starts, columns = np.cumsum([0, *map(len, lines)]), np.frombuffer(b"".join(lines), dtype=np.int32)
+        shape = len(queries), len(self._items)
+        self._matrix = sparse.csr_array((np.ones(len(columns), dtype=bool), columns, starts), shape=shape).tocsc()
+
+    def by(self, item: Record) -> np.ndarray:
+        column, starts = self._items[item.id], self._matrix.indptr
+        return np.asarray(self._matrix.indices[starts[column] : starts[column + 1]])
+
+    def retrieving(self, hits: Hits | Unscorable) -> np.ndarray:
+        """The rows of the queries among `hits`, in order."""
+        if isinstance(hits, Unscorable):
+            raise TrainingError(f"cannot count what the queries retrieve: {hits.reason}")
+        rows = hits.rows.to_array() if isinstance(hits, Matches) else sorted(known_rows(self._queries, hits.members))
+        return np.asarray(rows, dtype=np.intp)
+
+
+class _Ledger:
+    """A query's F1 changes in one of four ways, as it gains or loses an item that it wants or does not want."""
+
+    def __init__(self, stage: Stage, beta: float) -> None:
+        self._stage, self._wanted = stage, Wanted(stage)
+        wanted = self._wanted
+        retrieved, found = np.zeros((2, len(wanted.sizes)))
+        for start in range(0, len(stage.inputs), ITEMS_AT_ONCE):
+            items = stage.inputs[start : start + ITEMS_AT_ONCE]
+            for item, rows in zip(items, self._reference(items), strict=True):
+                retrieved[rows] += 1
+                found[_common(wanted.by(item), rows)] += 1
+
+        def f(step: int, relevant: bool) -> np.ndarray:
+            hit, size = found + step * relevant, retrieved + step + beta**2 * wanted.sizes
+            return np.asarray(wanted.weights * (1 + beta**2) * hit / np.maximum(size, 1e-9))
+
+        now = f(0, False)
+        self._gain: Mapping[bool, np.ndarray] = {relevant: f(1, relevant) - now for relevant in (False, True)}
+        self._keep: Mapping[bool, np.ndarray] = {relevant: now - f(-1, relevant) for relevant in (False, True)}
+
+    def grade(self, samples: Sequence[Sample]) -> list[float]:
+        groups: dict[str, list[int]] = {}
+        for index, sample in enumerate(samples):
+            groups.setdefault(sample.record.id, []).append(index)
+        items = [samples[group[0]].record for group in groups.values()]
+        rewards = [0.0] * len(samples)
+        for item, before, group in zip(items, self._reference(items), groups.values(), strict=True):
+            # What it is worth to each query to retrieve this item.
+            worth, wanting = self._gain[False].copy(), self._wanted.by(item)
+            worth[wanting] = self._gain[True][wanting]
+            worth[before] = self._keep[False][before]
+            both = _common(wanting, before)
+            worth[both] = self._keep[True][both]
+            reference = worth[before].sum()
+            for index in group:
+                rewards[index] = float(worth[self._wanted.retrieving(samples[index].hits)].sum() - reference)
+        return rewards
+
+    def _reference(self, items: Sequence[Record]) -> list[np.ndarray]:
+        requests = [Request(item, self._stage.rewrites.get(item.id, ())) for item in items]
+        return list(map(self._wanted.retrieving, self._stage.search(requests)))
+
+
+def _common(few: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    return np.asarray(few[ordered.take(ordered.searchsorted(few), mode="clip") == few] if len(ordered) else ordered)

@@ -4,8 +4,7 @@ from typing import Literal
 
 from pydantic import PositiveInt
 
-from qrl.api import Rewrite, WarmStart, WarmStartJob
-from qrl_plugins.search.words import normalize
+from qrl.api import Rewrite, WarmStart, WarmStartJob, normalize
 
 
 class Frequent(WarmStart):

@@ -1,26 +1,44 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from pydantic import PositiveInt
 
-from qrl.api import Rewrite, UserError, WarmStart, WarmStartJob, suggest
-from qrl_plugins.search.rare_words import FIELDS, rare_word_queries
+from qrl.api import Record, Rewrite, UserError, WarmStart, WarmStartJob, normalize, suggest
+from qrl_plugins.boolean.rare_words import FIELDS, rare_word_queries
+from qrl_plugins.words import FEW_STOPWORDS, WORD
 
 
 class Template(WarmStart):
-    """Teaches the format without labels: each field's rarest words ORed, and the fields ANDed."""
+    """Teaches the format without labels, by a rule for each kind of rewrite."""
 
     name = "template"
-    languages = ("boolean",)
-    sides = ("query",)
+    languages = ("boolean", "keywords", "text")
 
     fields: list[str] | None = None
-    """By default P and I, or the whole text of an input that lacks them."""
+    """Boolean: whose rarest words to take, by default P and I. Keywords: which to take whole, by default category."""
     words: PositiveInt = 2
-    """How many words each field gives."""
+    """Boolean: how many words each field gives."""
+    keywords: PositiveInt = 16
+    """Keywords: the most to keep."""
 
     def targets(self, job: WarmStartJob) -> Mapping[str, Rewrite]:
         known = {name for record in job.inputs for name in record.fields}
         for name in self.fields or ():
             if name not in known:
                 raise UserError(f"sides.{job.side}.warm_start.fields: no field '{name}'; {suggest(name, known)}")
-        return rare_word_queries(job.inputs, job.search(), self.fields or FIELDS, self.words)
+        if job.language == "boolean":
+            return rare_word_queries(job.inputs, job.search(), self.fields or FIELDS, self.words)
+        if job.language == "text":
+            return {record.id: record.text for record in job.inputs}
+        fields = ["category"] if self.fields is None else self.fields
+        return {record.id: _phrases(record, fields)[: self.keywords] for record in job.inputs}
+
+
+def _phrases(record: Record, fields: Sequence[str]) -> tuple[str, ...]:
+    """The fields, then each word of the text and each pair of neighbours, in the order in which they are read."""
+    found = [" ".join(WORD.findall(normalize(record.fields.get(name, "")))) for name in fields]
+    words = [word for word in WORD.findall(normalize(record.text)) if word not in FEW_STOPWORDS and not word.isdigit()]
+    words = [word for word in words if len(word) > 1 or not word.isascii()]
+    for before, word in pairwise(["", *words]):
+        found += [f"{before} {word}", word] if before else [word]
+    return tuple(dict.fromkeys(filter(None, found)))

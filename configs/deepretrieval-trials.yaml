@@ -1,0 +1,23 @@
+# DeepRetrieval's settings for trials, on verl and two 80 GB GPUs. The topics are in github.com/pat-jj/DeepRetrieval.
+#   qrl train deepretrieval-trials data.train=train.jsonl data.eval=test.jsonl
+# Add backend=local backend.dates=false data.corpus=ZIP to train on a mirror, or trainer=torch for one GPU.
+model: Qwen/Qwen2.5-3B-Instruct
+data: {type: pico}
+backend: {type: clinicaltrials, k: 3000, dates: false}
+trainer: {type: verl, gpus: 2}
+sampler: vllm
+validation: 0
+train:
+  algorithm: ppo
+  epochs: 5
+  batch_size: 64
+  mini_batch_size: 16
+  group_size: 1
+  learning_rate: 1.0e-6
+  critic_learning_rate: 1.0e-5
+  kl: 0.001
+sides:
+  query:
+    generator: {type: boolean, max_prompt_tokens: 500, max_new_tokens: 500}
+    reward: tiered_recall
+    warm_start: none

@@ -1,0 +1,72 @@
+"""From a table's cells to text, numbers, lists and dates."""
+
+import datetime
+import math
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from dateutil import parser
+
+from qrl.api import UserError, as_id, as_text
+
+_YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d{1,2})(?:[-/.](\d{1,2})(?:[T ][\d:.+Z-]+)?)?)?")
+_SPREADSHEET_DAY_0 = datetime.date(1899, 12, 30)
+
+
+def as_number(cell: object, place: str) -> float:
+    text = "".join(as_text(cell).split())
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise UserError(f"{place}: the comma in '{text}' could mark thousands or decimals; write it without one")
+    thousands = text.count(",") > 1 or text.find(",") < text.find(".")
+    with suppress(ValueError):
+        if math.isfinite(value := float(text.replace(",", "" if thousands else "."))):
+            return value
+    raise UserError(f"{place}: expected a number, got {cell!r}")
+
+
+def as_ids(cell: object, place: str) -> list[str]:
+    """A list, or ids typed into one cell."""
+    if not isinstance(cell, list):
+        cell = re.findall(r"""[^\s,;|\[\]"']+""", re.sub(r"(?i)\bPMIDs?:?", "", as_text(cell)))
+    return [as_id(each, place) for each in cell]
+
+
+def as_lines(cell: object) -> list[str]:
+    """A list, or texts in one cell between semicolons, bars or line breaks."""
+    parts = map(as_text, cell) if isinstance(cell, list) else re.split(r"[;|\r\n]", as_text(cell))
+    return [text for part in parts if (text := " ".join(part.split()))]
+
+
+def day_comes_first(cells: Iterable[object]) -> bool | None:
+    """Whether a column's dates are like 25/01/2005 rather than 01/25/2005. None if they do not agree on it."""
+    pairs = [match for cell in cells if (match := re.match(r"(\d\d?)[-/.](\d\d?)[-/.]\d", as_text(cell)))]
+    signs = {int(pair[1]) > 12 for pair in pairs if max(int(pair[1]), int(pair[2])) > 12}
+    return signs.pop() if len(signs) == 1 else None
+
+
+def as_date(cell: object, place: str, day_first: bool | None = None) -> str | None:
+    """`YYYY`, `YYYY-MM` or `YYYY-MM-DD`."""
+    if not (text := as_text(cell)):
+        return None
+    try:
+        if match := _YEAR_FIRST.fullmatch(text):
+            parts = [int(part) for part in match.groups() if part]
+            return datetime.date(*[*parts, 1, 1][:3]).isoformat()[: 1 + 3 * len(parts)]
+        if re.fullmatch(r"\d{5}", text):
+            return (_SPREADSHEET_DAY_0 + datetime.timedelta(int(text))).isoformat()
+        orders = [False] if re.match(r"\d{4}", text) else [False, True] if day_first is None else [day_first]
+        readings = {_spelt(text, order) for order in orders}
+    except (ValueError, OverflowError) as error:
+        raise UserError(f"{place}: cannot read the date '{text}'; write it as YYYY/MM/DD, YYYY/MM or YYYY") from error
+    if len(readings) > 1:
+        raise UserError(f"{place}: the date '{text}' could be {' or '.join(sorted(readings))}; write it as YYYY/MM/DD")
+    return readings.pop()
+
+
+def _spelt(text: str, day_first: bool) -> str:
+    """A part that follows the default was not given."""
+    one, other = (parser.parse(text, dayfirst=day_first, default=datetime.datetime(n, n, n)) for n in (1, 3))
+    if one.year != other.year:
+        raise ValueError("no year")
+    return one.date().isoformat()[: 4 if one.month != other.month else 7 if one.day != other.day else 10]

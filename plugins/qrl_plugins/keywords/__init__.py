@@ -1,0 +1,1 @@
+"""The keyword index, and the rankings that it is compared with."""

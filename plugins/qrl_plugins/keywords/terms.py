@@ -1,0 +1,39 @@
+"""From a record and its keywords to the terms that an index holds."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import Stemmer
+
+from qrl.api import Record, Rewrite, normalize
+from qrl_plugins.words import WORD
+
+CACHED = 1_000_000
+
+
+class Terms:
+    def __init__(self, stem: bool, blocked: Iterable[str] = ()) -> None:
+        self._stem, self._stemmer = stem, Stemmer.Stemmer("english")
+        self._blocked = {words for phrase in blocked if (words := self._words(normalize(phrase)))}
+        self._lengths = {len(words) for words in self._blocked}
+        self.term = lru_cache(CACHED)(self._make)
+        self._own = lru_cache(1024)(normalize)
+
+    def __call__(self, record: Record, rewrite: Rewrite) -> list[str]:
+        """A record's own text counts as one more keyword."""
+        return list(dict.fromkeys(filter(None, map(self.term, (*rewrite, self._own(record.text))))))
+
+    def allowed(self, keywords: Iterable[str]) -> tuple[str, ...]:
+        return tuple(keyword for keyword in keywords if self.term(keyword))
+
+    def _make(self, keyword: str) -> str:
+        """Empty if a blocked phrase is among the keyword's words."""
+        if self._blocked:
+            words = self._words(keyword)
+            if any(words[at : at + size] in self._blocked for size in self._lengths for at in range(len(words))):
+                return ""
+        return " ".join(self._stemmer.stemWords(keyword.split())) if self._stem else keyword
+
+    def _words(self, text: str) -> tuple[str, ...]:
+        """Stems, so that a plural is blocked too. In a script without spaces each character is a word."""
+        return tuple(self._stemmer.stemWords(WORD.findall(text) or text.split()))

@@ -1,0 +1,26 @@
+from math import log2
+
+from pydantic import PositiveInt
+
+from qrl.api import Grade, Reward, Sample, Stage
+
+
+class Ndcg(Reward):
+    """nDCG of the first `k` hits, with the grades as gains."""
+
+    name = "ndcg"
+    format_reward = 0.1
+    format_penalty = -2.0
+
+    k: PositiveInt = 10
+
+    def prepare(self, stage: Stage) -> Grade:
+        return lambda samples: [self._grade(sample) for sample in samples]
+
+    def _grade(self, sample: Sample) -> float:
+        ideal = _discounted(sorted(sample.relevant.values(), reverse=True)[: self.k])
+        return _discounted([sample.relevant.get(key, 0) for key in sample.hits.ids[: self.k]]) / (ideal or 1)
+
+
+def _discounted(gains: list[int]) -> float:
+    return sum(gain / log2(rank + 2) for rank, gain in enumerate(gains))

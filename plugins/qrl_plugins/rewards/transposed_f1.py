@@ -1,0 +1,21 @@
+import numpy as np
+
+from qrl.api import Grade, Sample, Stage, f_measure
+from qrl_plugins.rewards.marginal_f1 import ItemReward, Wanted
+
+
+class TransposedF1(ItemReward):
+    """The item is scored as if it were a query over the training queries, each counting by its weight."""
+
+    name = "transposed_f1"
+
+    def prepare(self, stage: Stage) -> Grade:
+        wanted = Wanted(stage)
+
+        def grade(sample: Sample) -> float:
+            retrieved, relevant = wanted.retrieving(sample.hits), wanted.by(sample.record)
+            sets = np.intersect1d(retrieved, relevant, assume_unique=True), retrieved, relevant
+            found, total, size = (float(wanted.weights[rows].sum()) for rows in sets)
+            return f_measure(found, total, size, self.beta)
+
+        return lambda samples: [grade(sample) for sample in samples]

@@ -1,0 +1,100 @@
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, JsonValue, PositiveFloat
+
+from qrl.api import (
+    Complete,
+    InputPath,
+    Lengths,
+    Outage,
+    Prompt,
+    Retry,
+    Sampler,
+    Sampling,
+    Service,
+    ServiceOptions,
+    Unscorable,
+    UserError,
+)
+
+
+class OpenAI(Sampler, ServiceOptions):
+    """Generates through an OpenAI-compatible server. The key comes from OPENAI_API_KEY."""
+
+    name = "openai"
+    flexible = ("chunk", *ServiceOptions.model_fields)
+
+    base_url: str
+    """Such as https://api.openai.com/v1. It has no default, since your inputs are sent there."""
+    served_as: dict[InputPath, str] = Field({})
+    """The server's name for each model folder, where that is not the folder's path."""
+    body: dict[str, JsonValue] = Field({})
+    """More keys for each request. One set to null is left out."""
+    timeout: PositiveFloat = 120
+    cache_days: float = Field(0, ge=0)
+    """How long an answer is reused. By default none is, since a name may come to stand for other weights."""
+
+    def open(self, model: str, lengths: Lengths, sampling: Sampling) -> Complete:
+        """A model folder gets the very tokens that it was trained on. Any other model gets the chat."""
+        shared: dict[str, Any] = {"temperature": sampling.temperature, "top_p": sampling.top_p, "top_k": sampling.top_k}
+        shared |= {"model": model, "max_tokens": lengths.max_new_tokens}
+        chat = None
+        if Path(model).is_dir():
+            from qrl.rl import Chat
+
+            chat = Chat(model, lengths)
+            shared |= {"model": self._served_name(Path(model).resolve()), "stop_token_ids": list(chat.stops)}
+        service = self._service("completions" if chat else "chat/completions")
+
+        def request(prompt: Prompt, seed: int) -> dict[str, Any]:
+            asked = {"prompt": list(chat.encode(prompt))} if chat else {"messages": prompt.messages()}
+            body = {**shared, **asked, "seed": seed % 2**31, **self.body}
+            return {key: value for key, value in body.items() if value is not None}
+
+        def complete(prompts: Sequence[Prompt], seeds: Sequence[int]) -> list[str]:
+            texts = []
+            answers = service.map(
+                lambda body: service.retrying(lambda: _text(service, body)), list(map(request, prompts, seeds))
+            )
+            for prompt, answer in zip(prompts, answers, strict=True):
+                if isinstance(answer, Unscorable):
+                    raise Outage(f"the model's server failed ({answer.reason}). The same command goes on from here")
+                texts.append(chat.opening(prompt.thinking) + answer if chat else answer)
+            return texts
+
+        return complete
+
+    def _service(self, route: str) -> Service:
+        return Service(f"{self.base_url.rstrip('/')}/{route}", [_key()], **self.service_options())
+
+    def _served_name(self, folder: Path) -> str:
+        """Some servers answer to any name, so the folder must be one that this server lists."""
+        if folder in self.served_as:
+            return self.served_as[folder]
+        service = self._service("models")
+        listed = service.retrying(lambda: service.ask_json("GET", headers=_headers()))["data"]
+        for each in listed:
+            if folder in (Path(each["id"]).resolve(), Path(each.get("root") or "").resolve()):
+                return str(each["id"])
+        names = ", ".join(each["id"] for each in listed)
+        raise UserError(f"sampler: {self.base_url} serves {names}, not {folder}; serve that, or name it in served_as")
+
+
+def _text(service: Service, body: dict[str, Any]) -> str:
+    answer = service.ask_json("POST", json=body, headers=_headers())
+    try:
+        choice = answer["choices"][0]
+        return str((choice["text"] if "prompt" in body else choice["message"]["content"]) or "")
+    except (IndexError, KeyError, TypeError):
+        raise Retry("the answer has no completion") from None
+
+
+def _key() -> str:
+    return os.environ.get("OPENAI_API_KEY", "").strip()
+
+
+def _headers() -> dict[str, str]:
+    return {"Authorization": f"Bearer {_key()}"} if _key() else {}

@@ -1,1 +1,0 @@
-"""Query languages and indexes that several built-ins share."""

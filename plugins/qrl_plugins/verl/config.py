@@ -1,0 +1,257 @@
+"""From a job to verl's command line."""
+
+import json
+import math
+import sys
+from collections.abc import Iterator, Mapping
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, JsonValue, PositiveInt
+
+from qrl.api import Options, RlJob, SftJob, UserError
+
+WORKERS = "qrl_plugins.verl.workers"
+ACTOR, MODEL, ROLLOUT = (f"actor_rollout_ref.{part}" for part in ("actor", "model", "rollout"))
+# What qrl must know in order to score, count and find things.
+_OWN = (
+    "data.train_files data.val_files data.train_batch_size data.gen_batch_size data.custom_cls "
+    "trainer.default_local_dir trainer.total_training_steps trainer.save_freq trainer.test_freq "
+    f"trainer.val_before_train trainer.nnodes trainer.n_gpus_per_node trainer.use_v1 trainer.v1.trainer_mode "
+    f"{ROLLOUT}.n {ROLLOUT}.val_kwargs.n {ROLLOUT}.agent.default_agent_loop {MODEL}.path model.path "
+    "reward.custom_reward_function custom_reward_function algorithm.filter_groups"
+)
+
+
+class VerlOptions(Options):
+    gpus: PositiveInt | None = None
+    """On each node. By default, all that this machine has."""
+    nodes: PositiveInt = 1
+    ray_address: str | None = None
+    """An existing Ray cluster, as `auto` or HOST:PORT. Its nodes need qrl, and the run folder at the same path."""
+    host: str | None = None
+    """The address at which that cluster's nodes reach this machine. By default, its host name."""
+    micro_batch_tokens: PositiveInt = 8192
+    """Tokens per forward pass on each GPU."""
+    gradient_checkpointing: bool = True
+    save_every: PositiveInt = 25
+    """Steps between checkpoints, in a stage that does not validate. Otherwise each validation saves."""
+    overrides: dict[str, JsonValue] = Field({})
+    """Keys of verl's `main_ppo`, as on its command line. A key that it lacks begins with +."""
+    sft_overrides: dict[str, JsonValue] = Field({})
+    """The same for its SFT trainer."""
+
+    def local_gpus(self) -> int:
+        import torch
+
+        return self.gpus or torch.cuda.device_count() or 1
+
+    def ranks(self) -> int:
+        return self.nodes * self.local_gpus()
+
+
+class Files:
+    """A job's folder, which is verl's working directory."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder = folder.absolute()
+        self.train, self.validation = folder / "train.parquet", folder / "validation.parquet"
+        self.agent, self.endpoint = folder / "agent.yaml", folder / "endpoint.json"
+        self.checkpoints, self.best = folder / "steps", folder / "best"
+        self.log, self.metrics = folder / "verl.log", folder / "verl-metrics.jsonl"
+
+    def saved_step(self) -> int:
+        marker = self.checkpoints / "latest_checkpointed_iteration.txt"
+        return int(marker.read_text() or 0) if marker.exists() else 0
+
+    def step(self, number: int) -> Path:
+        return self.checkpoints / f"global_step_{number}"
+
+
+def command(job: RlJob | SftJob, options: VerlOptions, check: bool = False) -> list[str]:
+    """With `check`, and verl installed, its own configuration must know every key."""
+    if options.nodes > 1 and not options.ray_address:
+        raise UserError(f"trainer.nodes: {options.nodes} nodes need trainer.ray_address")
+    if isinstance(job, RlJob):
+        name, given, key = "ppo_trainer", options.overrides, "overrides"
+        program, own = ["verl.trainer.main_ppo"], _reinforcing(job, options)
+    else:
+        name, given, key = "sft_trainer_engine", options.sft_overrides, "sft_overrides"
+        local = [
+            "torch.distributed.run",
+            "--standalone",
+            "--local-addr=127.0.0.1",
+            f"--nproc-per-node={options.local_gpus()}",
+        ]
+        program = (
+            ["verl.trainer.sft_trainer_ray"] if options.ray_address else [*local, "-m", "verl.trainer.sft_trainer"]
+        )
+        own = _fine_tuning(job, options)
+    passed = dict(_flat(given))
+    for each in passed:
+        if any(f"{each.lstrip('+')}.".startswith(f"{mine}.") for mine in _OWN.split()):
+            raise UserError(f"trainer.{key}: qrl sets {each} itself, from the recipe")
+    settings = _common(job, options) | own | passed
+    if "file" not in settings["trainer.logger"]:
+        settings["trainer.logger"] = [*settings["trainer.logger"], "file"]
+    arguments = [
+        f"{each}={json.dumps(value, ensure_ascii=False, separators=(',', ':'))}" for each, value in settings.items()
+    ]
+    if check and (spec := find_spec("verl")) and spec.origin:
+        _compose(Path(spec.origin).parent / "trainer/config", name, arguments, key)
+    return [sys.executable, "-m", *program, *arguments]
+
+
+def _flat(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        yield from _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+
+
+def _compose(folder: Path, name: str, arguments: list[str], key: str) -> None:
+    import hydra
+
+    try:
+        with hydra.initialize_config_dir(str(folder), version_base=None):
+            hydra.compose(name, arguments)
+    except hydra.errors.HydraException as error:
+        raise UserError(f"trainer.{key}: {error}") from error
+
+
+def _common(job: RlJob | SftJob, options: VerlOptions) -> dict[str, Any]:
+    files = Files(job.checkpoint)
+    return {
+        "data.train_files": str(files.train),
+        "trainer.default_local_dir": str(files.checkpoints),
+        "trainer.total_training_steps": job.steps(),
+        "trainer.total_epochs": job.steps(),
+        "trainer.save_freq": options.save_every,
+        "trainer.nnodes": options.nodes,
+        "trainer.n_gpus_per_node": options.local_gpus(),
+        "trainer.logger": ["console"],
+        "trainer.project_name": "qrl",
+        "trainer.experiment_name": files.folder.name,
+    }
+
+
+def _model(job: RlJob | SftJob, options: VerlOptions, prefix: str) -> dict[str, Any]:
+    """FlashAttention has to be compiled, so without it SDPA runs on padded batches."""
+    settings: dict[str, Any] = {
+        f"{prefix}.path": job.model,
+        f"{prefix}.enable_gradient_checkpointing": options.gradient_checkpointing,
+    }
+    if lora := job.training.lora if isinstance(job, RlJob) else job.lora:
+        if not lora.alpha.is_integer():
+            raise UserError(f"train.lora.alpha: verl takes a whole number, not {lora.alpha}")
+        settings |= {f"{prefix}.lora_rank": lora.rank, f"{prefix}.lora_alpha": int(lora.alpha)}
+        settings[f"{prefix}.target_modules"] = lora.modules or "all-linear"
+    if not find_spec("flash_attn"):
+        settings |= {f"{prefix}.use_remove_padding": False, f"{prefix}.use_fused_kernels": False}
+        settings[f"+{prefix}.override_config.attn_implementation"] = "sdpa"
+    return settings
+
+
+def _tokens(job: RlJob | SftJob, options: VerlOptions) -> int:
+    return max(options.micro_batch_tokens, job.lengths.max_prompt_tokens + job.lengths.max_new_tokens + 1)
+
+
+def _fine_tuning(job: SftJob, options: VerlOptions) -> dict[str, Any]:
+    if job.batch_size % options.ranks():
+        raise UserError(
+            f"warm_start.batch_size: verl cannot share {job.batch_size} examples among {options.ranks()} GPUs"
+        )
+    return _model(job, options, "model") | {
+        "data.train_batch_size": job.batch_size,
+        "data.max_token_len_per_gpu": _tokens(job, options),
+        "data.custom_cls.path": f"pkg://{WORKERS}",
+        "data.custom_cls.name": "Examples",
+        "data.num_workers": 0,
+        "engine.strategy": "fsdp2",
+        "optim.lr": job.learning_rate,
+        "optim.weight_decay": 0.0,
+        "optim.lr_warmup_steps": math.ceil(job.steps() / 10) - 1,
+        "optim.lr_scheduler_type": "cosine",
+        "trainer.seed": job.seed % 2**31,
+        "trainer.max_ckpt_to_keep": 1,
+    }
+
+
+def _reinforcing(job: RlJob, options: VerlOptions) -> dict[str, Any]:
+    training, files, ppo = job.training, Files(job.checkpoint), job.training.algorithm == "ppo"
+    mini_batch = training.mini_batch_size or training.batch_size
+    _refuse(job, mini_batch, options.ranks())
+    every = training.validate_every if job.validation_prompts else None
+    settings = _model(job, options, MODEL) | {
+        "algorithm.adv_estimator": "gae" if ppo else "qrl_grpo",
+        "algorithm.norm_adv_by_std_in_grpo": training.scale_advantages,
+        "algorithm.gamma": training.gamma,
+        "algorithm.lam": training.gae_lambda,
+        "algorithm.use_kl_in_reward": ppo and training.kl > 0,
+        "algorithm.kl_ctrl.kl_coef": training.kl,
+        "data.val_files": str(files.validation),
+        "data.custom_cls.path": f"pkg://{WORKERS}",
+        "data.custom_cls.name": "Prompts",
+        "data.train_batch_size": training.batch_size,
+        "data.max_prompt_length": job.lengths.max_prompt_tokens,
+        "data.max_response_length": job.lengths.max_new_tokens,
+        "data.seed": job.seed % 2**31,
+        "data.dataloader_num_workers": 0,
+        f"{ACTOR}.strategy": "fsdp2",
+        f"{ACTOR}.ppo_mini_batch_size": mini_batch,
+        f"{ACTOR}.ppo_max_token_len_per_gpu": _tokens(job, options),
+        f"{ACTOR}.ppo_epochs": training.passes,
+        **{f"{ACTOR}.clip_ratio{end}": training.clip for end in ("", "_low", "_high")},
+        f"{ACTOR}.use_kl_loss": not ppo and training.kl > 0,
+        f"{ACTOR}.kl_loss_coef": training.kl,
+        f"{ACTOR}.optim.lr": training.learning_rate,
+        f"{ACTOR}.optim.weight_decay": training.weight_decay,
+        f"{ACTOR}.optim.clip_grad": training.max_grad_norm,
+        f"{ROLLOUT}.name": "vllm",
+        f"{ROLLOUT}.n": training.group_size,
+        f"{ROLLOUT}.temperature": training.temperature,
+        f"{ROLLOUT}.seed": job.seed % 2**31,
+        f"{ROLLOUT}.tensor_model_parallel_size": 1,
+        f"{ROLLOUT}.max_model_len": job.lengths.max_prompt_tokens + job.lengths.max_new_tokens,
+        f"{ROLLOUT}.val_kwargs.temperature": job.sampling.temperature,
+        f"{ROLLOUT}.val_kwargs.top_p": job.sampling.top_p,
+        f"{ROLLOUT}.val_kwargs.top_k": job.sampling.top_k or -1,
+        f"{ROLLOUT}.agent.default_agent_loop": "qrl",
+        f"{ROLLOUT}.agent.agent_loop_config_path": str(files.agent),
+        f"{ROLLOUT}.agent.num_workers": min(8, options.ranks()),
+        "critic.enable": ppo,
+        "reward.num_workers": 1,
+        "trainer.val_before_train": False,
+        "trainer.test_freq": every or -1,
+        "trainer.save_freq": every or options.save_every,
+        "trainer.max_actor_ckpt_to_keep": 1,
+        "trainer.max_critic_ckpt_to_keep": 1,
+        "+ray_kwargs.ray_init.address": options.ray_address or "local",
+    }
+    if training.lora:
+        settings[f"{ROLLOUT}.load_format"] = "safetensors"
+    if not options.ray_address:
+        settings["+ray_kwargs.ray_init.include_dashboard"] = False
+    if ppo:
+        settings |= _model(job, options, "critic.model") | {
+            "critic.strategy": "fsdp2",
+            "critic.ppo_max_token_len_per_gpu": _tokens(job, options),
+            "critic.cliprange_value": training.value_clip,
+            "critic.optim.lr": training.critic_learning_rate,
+            "critic.optim.weight_decay": training.weight_decay,
+            "critic.optim.clip_grad": training.max_grad_norm,
+        }
+    return settings
+
+
+def _refuse(job: RlJob, mini_batch: int, ranks: int) -> None:
+    training = job.training
+    if training.batch_size % mini_batch:
+        raise UserError(f"train.mini_batch_size: verl needs {mini_batch} to divide batch_size, {training.batch_size}")
+    if mini_batch * training.group_size % ranks:
+        key = "mini_batch_size" if training.mini_batch_size else "batch_size"
+        samples = f"{mini_batch} inputs of {training.group_size} samples"
+        raise UserError(f"train.{key}: verl cannot share an update's {samples} among {ranks} GPUs")
+    if training.algorithm == "ppo" and not training.scale_advantages:
+        raise UserError("train.scale_advantages: verl always whitens PPO's advantages, so it cannot be false")
+    if training.algorithm == "grpo" and training.scale_advantages and len(set(job.weights.values())) > 1:
+        raise UserError("train.scale_advantages: on verl it would cancel the queries' weights; set it to false")

@@ -1,0 +1,97 @@
+"""Running one of verl's programs, following its metrics, and leaving none of its processes behind."""
+
+import ctypes
+import gc
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, Self
+
+import psutil
+import torch
+
+from qrl.api import TrainingError
+from qrl_plugins.verl.config import WORKERS, Files
+
+_MARK = "QRL_VERL_JOB"
+_CAUSE = re.compile(r"\b\w*(?:Error|Exception)\b(?:\(\w+\))?: .*")
+_WRAPPERS = ("ChildFailedError", "RayTaskError")
+
+
+class Program:
+    def __init__(self, command: list[str], files: Files, ray_address: str | None = None) -> None:
+        gc.collect()
+        torch.cuda.empty_cache()
+        self._files, self._read = files, 0
+        files.metrics.write_bytes(b"")
+        modules = ",".join(filter(None, [os.environ.get("VERL_USE_EXTERNAL_MODULES"), WORKERS]))
+        shared = {"VERL_USE_EXTERNAL_MODULES": modules, "VERL_FILE_LOGGER_PATH": str(files.metrics)}
+        environment = {**os.environ, **shared, _MARK: str(files.folder), "RAY_USAGE_STATS_ENABLED": "0"}
+        if ray_address:
+            job = {"runtime_env": {"env_vars": shared}}
+            environment |= {"RAY_ADDRESS": ray_address, "RAY_JOB_CONFIG_JSON_ENV_VAR": json.dumps(job)}
+        self._end_marked()
+        with files.log.open("wb") as log:
+            self._process = subprocess.Popen(
+                command,
+                cwd=files.folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                preexec_fn=_end_with_parent if sys.platform == "linux" else None,
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        family = []
+        with suppress(psutil.Error):
+            family = psutil.Process(self._process.pid).children(recursive=True) if self._process.poll() is None else []
+        self._process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(20)
+        self._process.kill()
+        self._end_marked(family)
+
+    def running(self) -> bool:
+        """Raises if the program has failed."""
+        if (status := self._process.poll()) not in (None, 0):
+            text = self._files.log.read_text(errors="replace")
+            causes = [cause for cause in _CAUSE.findall(text) if not cause.startswith(_WRAPPERS)] or text.splitlines()
+            cause = causes[-1][:1000] if causes else "it wrote nothing"
+            raise TrainingError(f"verl failed with status {status}: {cause}\nIts whole output is in {self._files.log}")
+        return status is None
+
+    def new_metrics(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        with self._files.metrics.open("rb") as stream:
+            stream.seek(self._read)
+            for line in stream:
+                if line.endswith(b"\n"):
+                    self._read += len(line)
+                    row = json.loads(line)
+                    yield row["step"], row["data"]
+
+    def _end_marked(self, family: list[psutil.Process] | None = None) -> None:
+        """Ray's processes leave their session, so those of this job are known by a mark in their environment."""
+        found = [
+            each
+            for each in psutil.process_iter(["environ"])
+            if (each.info["environ"] or {}).get(_MARK) == str(self._files.folder)
+        ]
+        for each in (ours := [*found, *(family or [])]):
+            with suppress(psutil.Error):
+                each.kill()
+        psutil.wait_procs(ours, timeout=5)
+
+
+def _end_with_parent() -> None:
+    parent_death_signal = 1
+    ctypes.CDLL(None).prctl(parent_death_signal, signal.SIGTERM)

@@ -1,0 +1,53 @@
+"""Rewriting a stream of any length with a run's best model, a shard at a time."""
+
+import json
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
+from functools import cache
+from itertools import islice
+
+from qrl.recipe import Recipe
+from qrl.rewriting import as_rewrite, generate, input_hashes, open_model, read_rows, rewritten_in
+from qrl.run import Run
+from qrl.types import Event, FormatError, Record, Rewrite, SideName
+
+SHARD = 4096
+
+
+def stream(
+    recipe: Recipe, run: Run, side: SideName, records: Iterable[Record], watch: Callable[[Event], None] = lambda _: None
+) -> Iterator[tuple[Record, Rewrite | FormatError]]:
+    """An input that reads as in training, or in an earlier stream, keeps its rewrite. New ones are saved at once."""
+    best = run.best()
+    trained = read_rows(run.rewrites(rewritten_in(recipe, run, best, side), side))
+    complete = cache(lambda: open_model(recipe, str(run.model_at(best, side)), side, recipe.sampling))
+    remaining, done = iter(records), 0
+    with ExitStack() as stack:
+
+        @cache
+        def store() -> sqlite3.Connection:
+            connection = stack.enter_context(closing(sqlite3.connect(run.bulk(best, side), timeout=60)))
+            connection.execute("CREATE TABLE IF NOT EXISTS rewrites (key TEXT PRIMARY KEY, row TEXT) WITHOUT ROWID")
+            return connection
+
+        while shard := list(islice(remaining, SHARD)):
+            hashes, rows = input_hashes(recipe, side, shard, recipe.sampling), {}
+            for key, value in hashes.items():
+                if trained.get(key, {}).get("input") == value:
+                    rows[key] = trained[key]
+                elif (
+                    saved := store()
+                    .execute("SELECT row FROM rewrites WHERE key = ?", [f"{side} {value} {key}"])
+                    .fetchone()
+                ):
+                    rows[key] = json.loads(saved[0])
+            missing = [record for record in shard if record.id not in rows]
+            for chunk in generate(recipe, complete(), side, missing) if missing else ():
+                with store() as transaction:
+                    made = ((f"{side} {hashes[key]} {key}", json.dumps(row)) for key, row in chunk.items())
+                    transaction.executemany("INSERT OR REPLACE INTO rewrites VALUES (?, ?)", made)
+                rows |= chunk
+                watch(Event("read", side=side, step=done + len(rows)))
+            done += len(shard)
+            yield from ((record, as_rewrite(rows[record.id])) for record in shard)

@@ -1,0 +1,125 @@
+import gzip
+import json
+import zipfile
+
+import pytest
+
+from support import qrl, qrl_json, refusal, task_of
+
+
+def article(pmid, title, date="<Year>2005</Year>", more="", citation=""):
+    return (
+        f'<PubmedArticle><MedlineCitation><PMID Version="1">{pmid}</PMID><Article><Journal><JournalIssue><PubDate>{date}'
+        f"</PubDate></JournalIssue></Journal><ArticleTitle>{title}</ArticleTitle>{more}</Article>{citation}"
+        "</MedlineCitation></PubmedArticle>"
+    )
+
+
+def pubmed_file(path, *parts):
+    head = '<?xml version="1.0"?><!DOCTYPE PubmedArticleSet PUBLIC "-//NLM//DTD PubMedArticle//EN" "absent.dtd">'
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(gzip.compress(f"{head}<PubmedArticleSet>{''.join(parts)}</PubmedArticleSet>".encode()))
+
+
+def test_updates_revise_and_delete_the_baseline(reviews):
+    mirror = reviews.parent / "mirror"
+    abstract = (
+        "<Abstract><AbstractText>CO<sub>2</sub> rose</AbstractText><AbstractText>in mice</AbstractText></Abstract>"
+    )
+    cited = (
+        '<MeshHeadingList><MeshHeading><DescriptorName MajorTopicYN="N">Asthma</DescriptorName><QualifierName '
+        'MajorTopicYN="Y">blood</QualifierName></MeshHeading></MeshHeadingList><CommentsCorrectionsList>'
+        "<CommentsCorrections><PMID>9</PMID></CommentsCorrections></CommentsCorrectionsList>"
+    )
+    book = "<PubmedBookArticle><BookDocument><PMID>5</PMID><Book><BookTitle>Yoga</BookTitle></Book></BookDocument></PubmedBookArticle>"
+    first = article(1, "Yoga <i>in vivo</i> today", more=abstract, citation=cited)
+    pubmed_file(mirror / "z-baseline/pubmed26n0001.xml.gz", first, article(2, "Yoga"), article(3, "Yoga"), book)
+    pubmed_file(
+        mirror / "updates/pubmed26n1335.xml.gz",
+        article(2, "Judo"),
+        article(4, "Yoga"),
+        "<DeleteCitation><PMID>3</PMID><PMID>4</PMID></DeleteCitation>",
+    )
+    pubmed_file(mirror / "updates/pubmed26n1336.xml.gz", article(4, "Yoga again"))
+    (mirror / "updates/pubmed26n1336.xml.gz.md5").write_text("x")
+    assert "The index is ready" in qrl("index", reviews, f"data.corpus={mirror}").stdout
+    for query, ids in [
+        ("yoga", ["5", "4", "1"]),
+        ("judo", ["2"]),
+        ('"vivo today" AND co2 AND mice AND asthma/blood[majr]', ["1"]),
+    ]:
+        assert qrl_json("search", reviews, query, f"data.corpus={mirror}")["ids"] == ids
+
+
+@pytest.mark.parametrize(
+    ("printed", "electronic", "date"),
+    [
+        ("<Year>2005</Year><Month>Mar</Month><Day>7</Day>", "", "2005-03-07"),
+        ("<Year>2005</Year><Season>Fall</Season>", "", "2005-10"),
+        ("<MedlineDate>1998 Dec-1999 Jan</MedlineDate>", "", "1998-12"),
+        ("<MedlineDate>1998-1999</MedlineDate>", "", "1998"),
+        (
+            "<Year>2005</Year>",
+            "<ArticleDate><Year>2004</Year><Month>11</Month><Day>02</Day></ArticleDate>",
+            "2004-11-02",
+        ),
+    ],
+)
+def test_pubmeds_dates(reviews, printed, electronic, date):
+    pubmed_file(path := reviews.parent / "one.xml.gz", article(1, "x", printed, electronic))
+    assert task_of(reviews, f"data.corpus={path}").items[0].date == date
+
+
+@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff\n" + text.replace("\n", "\r\n")])
+def test_an_nbib_export(reviews, saved):
+    text = (
+        "PMID- 7\nDP  - 2011 Jan-Feb\nTI  - Yoga for\n      asthma.\nAB  - It helped.\nMH  - *Asthma/therapy\n"
+        "PT  - Randomized Controlled Trial\nLA  - eng\n\nPMID- 8\nTI  - Judo\n"
+    )
+    (path := reviews.parent / "export.nbib").write_text(saved(text), newline="")
+    query = '"yoga for asthma"[ti] AND helped AND asthma[majr] AND randomized controlled trial[pt] AND 2011/01[dp] AND english[la]'
+    assert qrl_json("search", reviews, f"{query} OR judo", f"data.corpus={path}")["ids"] == ["8", "7"]
+
+
+def test_the_trials_zip(reviews):
+    with zipfile.ZipFile(path := reviews.parent / "ctg-studies.json.zip", "w") as archive:
+        for key, posted in (("NCT00000035", "2009-05"), ("NCT02000001", "2020-01-02")):
+            modules = {
+                "identificationModule": {"nctId": key, "briefTitle": "Yoga"},
+                "armsInterventionsModule": {"interventions": [{"name": "MK-3475", "otherNames": ["Keytruda"]}]},
+                "statusModule": {"studyFirstPostDateStruct": {"date": posted}},
+            }
+            archive.writestr(f"35/{key}.json", json.dumps({"protocolSection": modules}))
+    assert qrl_json("search", reviews, "keytruda", f"data.corpus={path}")["ids"] == ["NCT02000001", "NCT00000035"]
+    assert qrl_json("search", reviews, "2009[dp]", f"data.corpus={path}")["total"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.xml", "<PubmedArticleSet><Pub", "not valid XML"),
+        ("a.xml", "<html/>", "no PubmedArticle"),
+        ("a.zip", "x", "not a zip"),
+        ("a.nbib", "hello\n", "MEDLINE format"),
+    ],
+)
+def test_a_damaged_file_names_its_cause(reviews, name, text, cause):
+    (path := reviews.parent / name).write_text(text)
+    assert cause in refusal("index", reviews, f"data.corpus={path}")
+
+
+def test_deepretrievals_own_files(reviews, real_data):
+    folder = real_data / "deepretrieval"
+    task = task_of(reviews, f"data.train={folder}/ctgov_dev.jsonl", f"data.eval={folder}/ctgov_test.parquet")
+    assert task.judgments["MLSET005075"] == {"NCT00301808": 1}
+    first = task.eval[0]
+    assert (first.fields["I"], first.date, task.judgments[first.id]) == (
+        "Resveratrol supplementation",
+        "2018-07-01",
+        {"NCT02030977": 1},
+    )
+
+
+def test_headings_kept_apart_from_the_corpus(reviews):
+    (path := reviews.parent / "mesh.jsonl").write_text('{"_id": 500, "mesh": ["Rhinitis, Allergic", "Adult"]}\n')
+    assert qrl_json("search", reviews, '"Rhinitis, Allergic"[mh]', f"data.headings={path}")["ids"] == ["500"]

@@ -1,0 +1,154 @@
+"""Real Lucene, OpenSearch and Chromium. `make test-programs` installs them and runs these."""
+
+import shutil
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from qrl import testing
+from qrl_plugins.backends.pyserini import Pyserini
+from support import answer, qrl_json, rewards
+
+pytestmark = pytest.mark.programs
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "asthma OR migraine AND yoga",
+        "n5 NOT n2",
+        '"asthma steroids" AND n3',
+        "migr* AND adults",
+        '"asthma ster*" AND n2',
+        '"steroids asthma"[tiab:~0] AND n2',
+        "yoga children OR s7",
+    ],
+)
+def test_lucene_finds_what_the_mirror_finds(reviews, query):
+    ours, lucenes = (qrl_json("search", reviews, query, f"backend={name}") for name in ("local", "pyserini"))
+    assert (lucenes["total"], sorted(lucenes["ids"])) == (ours["total"], sorted(ours["ids"]))
+    assert ours["total"]
+
+
+def test_lucene_keeps_dates_and_the_contract(reviews):
+    assert rewards(reviews, "query", [("old", answer("yoga")), ("new", answer("yoga"))], "backend=pyserini") == [5, 6]
+    for mode in ("boolean", "bm25"):
+        testing.check_backend(Pyserini(mode=mode))
+
+
+def test_pyserini_gives_its_published_score_on_nfcorpus(real_data):
+    summary = qrl_json(
+        "eval", "nfcorpus", f"data.path={real_data}/nfcorpus", "backend={type: pyserini, mode: bm25, k: 10}"
+    )
+    assert summary["systems"]["original"]["ndcg@10"] == pytest.approx(0.3218, abs=0.001)
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """The address of a one-node cluster on loopback."""
+    folder = tmp_path_factory.mktemp("opensearch")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        url = f"http://127.0.0.1:{free.getsockname()[1]}"
+    home = Path(shutil.which("opensearch")).resolve().parent.parent
+    command = [folder / "home/bin/opensearch"]
+    shutil.copytree(home, folder / "home")
+    for name in ("plugins", "tmp"):
+        (folder / "home" / name).mkdir()
+    settings = {"http.port": url.rpartition(":")[2], "network.host": "127.0.0.1", "discovery.type": "single-node"}
+    settings["cluster.routing.allocation.disk.threshold_enabled"] = "false"
+    options = {
+        "OPENSEARCH_JAVA_OPTS": "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1",
+        "OPENSEARCH_TMPDIR": str(folder / "home/tmp"),
+    }
+    if os.geteuid() == 0:  # OpenSearch refuses to run as root, so it gets an ordinary id in a user namespace.
+        command = ["unshare", "--map-user=1000", "--map-group=1000", *command]
+    with (folder / "log").open("w") as log:
+        arguments = [f"-E{key}={value}" for key, value in settings.items()]
+        server = subprocess.Popen([*command, *arguments], env=os.environ | options, stdout=log, stderr=log)
+    try:
+        for _ in range(360):
+            assert server.poll() is None, (folder / "log").read_text()
+            with suppress(requests.ConnectionError):
+                if requests.get(f"{url}/_cluster/health").ok:
+                    break
+            time.sleep(0.5)
+        yield url
+    finally:
+        server.kill()
+        server.wait()
+
+
+def load_export(url, out, items):
+    """Index the catalogue as its owner has it, then follow the docs' steps."""
+
+    def send(method, path, body):
+        response = requests.request(method, url + path, data=body, headers={"Content-Type": "application/json"})
+        assert response.ok and not response.json().get("errors"), response.text
+
+    lines = (line for item in items for line in ({"index": {"_id": item.id}}, {"title": item.text}))
+    send("POST", "/_bulk", "".join(json.dumps(line) + "\n" for line in lines))
+    send("PUT", "/_mapping", (out / "mapping.json").read_bytes())
+    for path in out.glob("bulk-*.ndjson"):
+        send("POST", "/_bulk?refresh=true", path.read_bytes())
+
+
+def assert_retrieves_what_qrl_scored(cluster, index, run):
+    out, task = run / "export", task_of(run / "recipe.yaml")
+    qrl_json("export", run, "--format", "opensearch")
+    qrl_json("eval", run, "--trec", run / "trec")
+    load_export(f"{cluster}/{index}", out, task.items)
+    requests.put(f"{cluster}/_scripts/qrl", json=json.loads((out / "template.json").read_text())).raise_for_status()
+    terms = {row["id"]: row["terms"] for row in read_jsonl(out / "queries.jsonl")}
+    scored = [line.split() for line in (run / "trec/trained.run").read_text().splitlines()]
+    assert scored
+    titles = {item.id: item.text for item in task.items}
+    for query in (row["id"] for row in read_jsonl(run / "eval.jsonl")):
+        body = {"id": "qrl", "params": {"terms": terms[query], "query": " ".join(terms[query]), "size": 10_000}}
+        hits = requests.post(f"{cluster}/{index}/_search/template", json=body).json()["hits"]["hits"]
+        assert {hit["_id"] for hit in hits} == {line[2] for line in scored if line[0] == query}
+        assert all(hit["_source"]["title"] == titles[hit["_id"]] for hit in hits)
+
+
+def test_the_exported_index_retrieves_what_qrl_scored_and_a_rewriter_trains_on_it(cluster, shop, tiny):
+    replace_text(shop.parent / "shop/product.csv", "red lamp 3", 'Lámpara "{{x}}" 台灯')
+    replace_text(shop.parent / "shop/query.csv", "big couch", 'LÁMPARA "{{x}}" 台灯')
+    (shop.parent / "shop/eval.txt").write_text("1\n2\n8\n9\n")
+    train(shop, run := shop.parent / "run", f"model={tiny()}", "backend.stem=true")
+    assert_retrieves_what_qrl_scored(cluster, "shop", run)
+
+    pairs = [(0, "desks"), (0, "lamp, desk"), (3, 'a"b\\')]
+    local = rewards(
+        shop, "query", pairs, "backend.stem=true", f"sides.item.rewrites={run}/stages/2/item/rewrites.jsonl"
+    )
+    options = {"type": "opensearch", "url": cluster, "index": "shop", "template": str(run / "export/template.json")}
+    shop.write_text(shop.read_text().partition("  item:")[0])
+    backend = "backend=" + json.dumps(options | {"stem": True, "rate": 200})
+    assert rewards(shop, "query", pairs, backend) == local == pytest.approx([1, 2 / 3, 0])
+    train(shop, shop.parent / "live", f"model={tiny()}", backend)
+    assert [row["unscorable"] for row in steps(shop.parent / "live")] == [0, 0]
+    assert "index_not_found" in refusal("search", shop, "desk", backend, "backend.index=absent")
+
+
+def test_the_report_works_offline_in_a_browser_and_keeps_text_as_text(shop, tiny):
+    from playwright.sync_api import sync_playwright
+
+    hostile = "</td><script>document.title=1</script><img src=x>"
+    replace_text(shop.parent / "shop/query.csv", "big couch", hostile)
+    train(shop, run := shop.parent / "run", f"model={tiny()}", "validation=2")
+    assert qrl("report", run).exit_code == 0
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page(offline=True)
+        fetched, errors = [], []
+        page.on("request", lambda request: fetched.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto((run / "report.html").as_uri())
+        assert page.locator("#inputs tbody tr:visible").count() == 2
+        page.fill("#search", "SCRIPT")
+        assert page.inner_text("#count") == "1 of 2" and hostile in page.inner_text("#inputs tbody tr:visible")
+        assert {"Validation", "Vocabulary size", "Mean reward, item side"} <= set(
+            page.locator("figcaption > b").all_inner_texts()
+        )
+        assert (page.title(), len(fetched), errors) == ("run · qrl report", 1, [])

@@ -1,0 +1,126 @@
+import random
+import string
+from collections import Counter
+
+import pytest
+
+from qrl.api import Record, Request
+from qrl_plugins.boolean.render import to_essie, to_lucene, to_pubmed
+from qrl_plugins.boolean.syntax import parse
+from qrl_plugins.boolean.tree import QueryError
+from support import open_local, read_jsonl, refusal
+
+
+@pytest.mark.parametrize(
+    ("query", "pubmed"),
+    [
+        ("a or b and c", "(a OR b) AND c"),
+        ("x OR heart attack", "x OR (heart attack)"),
+        ("(a)(b)", "a AND b"),
+        ("a AND NOT b not c", "a NOT b NOT c"),
+        ("a & b | c", "(a AND b) OR c"),
+        ("“a b”\u00a0OR\r\nc\u200b", '"a b" OR c'),
+        ("a b [Title / Abstract]", '"a b"[tiab]'),
+        ("Me\u0301nie\u0300re[MeSH:NoExp]", "Ménière[mh:noexp]"),
+        ("Sensitivity and Specificity[mesh] OR x", '"Sensitivity and Specificity"[mh] OR x'),
+        ("asthma and child[mh]", "asthma AND child[mh]"),
+        ('"[11C]cocaine"[tiab]', '"[11C]cocaine"[tiab]'),
+        ('"a b"[TIAB:~3]', '"a b"[tiab:~3]'),
+        ('"2010/1"[pdat] : "2012"[pdat]', "2010/01:2012[dp]"),
+        ("123 OR 456", "123 OR 456"),
+        ("HIV/AIDS OR 5 mg/kg", "HIV/AIDS OR (5 mg/kg)"),
+    ],
+)
+def test_pasted_queries_are_written_out_with_full_parentheses(query, pubmed):
+    assert to_pubmed(parse(query)) == (pubmed, [])
+
+
+def test_each_translation_names_what_it_loses():
+    tree = parse('child* OR "heart attack"[ti] AND asthma[mh] NOT "range or"[tiab:~2]')
+    essie, losses = to_essie(tree)
+    assert essie == (
+        '((child OR (AREA[BriefTitle]"heart attack" OR AREA[OfficialTitle]"heart attack")) AND asthma)'
+        " AND NOT (\\range AND \\or)"
+    )
+    assert all(any(part in loss for loss in losses) for part in ("wildcards", "[mh]", "proximity"))
+    lucene, losses = to_lucene(tree)
+    assert lucene == '((child* OR "heart attack") AND asthma) AND NOT ("range or"~2 OR "or range"~2)'
+    assert all(any(part in loss for loss in losses) for part in ("stems", "[ti]", "[mh]"))
+    assert to_essie(parse("2010:2012/02[dp]")).query == "AREA[StudyFirstPostDate]RANGE[2010-01-01,2012-02-29]"
+    assert [len(to_pubmed(parse(each)).losses) for each in ("cat*", "a[ab]", '"a b"[tw:~2]', '"a bcde*"[ti:~2]')] == [
+        1
+    ] * 4
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("", "empty"),
+        ("a AND (b OR c", "position 7 is never closed"),
+        ("a) OR b", "position 2 closes nothing"),
+        ('a "b', "position 3 has no partner"),
+        ("a AND", "ends with an operator"),
+        ("NOT a", "expected a term before 'NOT' at position 1"),
+        ("a OR OR b", "position 6"),
+        ("()", "expected a term"),
+        ("...", "no words"),
+        ("- NOT a", "position 3 needs a word on each side"),
+        ("a OR soon[dp]", "(position 6)"),
+        ("asthma.ti,ab.", "position 7 is Ovid syntax"),
+        ("heart adj3 attack", "position 7 is Ovid syntax"),
+        ("exp Asthma/", "position 1 is Ovid syntax"),
+        ("child$ or teen", "position 6 is Ovid syntax"),
+        ("a AND #2", "position 7 is a reference to an earlier search"),
+        ("asthma\nchild\n1 and 2", "position 14 is a reference to an earlier search"),
+        ("(" * 101 + "a" + ")" * 101, "more than 100 deep"),
+        ("a AND b OR " * 60 + "c", "more than 100 deep"),
+        ("child* " * 257, "limit is 256"),
+        ("a " * 50_001, "limit is 100,000"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_query_names_its_cause(reviews, query, cause):
+    assert cause in refusal("search", reviews, "--", query)
+
+
+def test_a_long_flat_query_is_within_the_limits():
+    assert len(parse(" OR ".join(["word"] * 10_000)).operands) == 10_000
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_text_is_refused_or_means_the_same_when_written_out(seed):
+    rng = random.Random(seed)
+    pieces = [
+        *string.punctuation,
+        *'  ()""é中\x00\u0301²\n“\uff06\uff08\u338f',
+        " AND ",
+        " or ",
+        " NOT ",
+        "\uff2f\uff32",
+    ]
+    pieces += ["heart", "heart ", " attack", "hear*", "[ti]", "[mh:noexp]", "[tiab:~2]", "2010", "[dp]"] * 3
+    search = open_local(
+        [Record(str(n), text, {}, "2010") for n, text in enumerate(["heart", "attack", "heart attack"])]
+    )
+    parsed = 0
+    for _ in range(4000):
+        query = "".join(rng.choices(pieces, k=rng.randint(1, 7)))
+        try:
+            tree = parse(query)
+        except QueryError:
+            continue
+        parsed += 1
+        assert to_essie(tree).query
+        typed, written = search([Request(Record("q", ""), text) for text in (query, to_pubmed(tree).query)])
+        assert (typed.rejected, typed.ids) == (written.rejected, written.ids), query
+    assert parsed > 500
+
+
+def test_real_strategies_run_or_name_their_fault(real_data):
+    search, outcomes = open_local([Record("1", "lung cancer", {})]), Counter()
+    for row in read_jsonl(real_data / "boolean_queries.jsonl"):
+        (hits,) = search([Request(Record("q", ""), row["query"])])
+        outcomes[row["syntax"], hits.rejected is None] += 1
+        assert hits.rejected is None or "position" in hits.rejected, row["id"]
+    assert outcomes["pubmed", True] == 110
+    assert outcomes["ovid-or-other", True] <= 1
