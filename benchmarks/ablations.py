@@ -13,7 +13,6 @@ from qrl.api import derive_seed, read_jsonl
 from qrl.metrics import compare, interval
 
 SHORT = [
-    "validation=0",
     "sides.query.warm_start.epochs=2",
     "sides.query.train.steps=24",
     "sides.item.warm_start.limit=500",

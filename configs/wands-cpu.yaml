@@ -3,13 +3,15 @@
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 data: {type: wands}
 backend: {type: keywords, stem: true}
+# A tenth of so few queries would choose a checkpoint mostly by chance, so the last weights are kept.
+validation: 0
 train: {batch_size: 16, group_size: 8}
 sides:
   query:
     generator: {type: keywords, max_new_tokens: 24, feedback: 4}
     reward: f1
     warm_start: {type: searched, epochs: 3, batch_size: 8}
-    train: {steps: 40, validate_every: 20, learning_rate: 1.0e-5}
+    train: {steps: 40, learning_rate: 1.0e-5}
   item:
     # Descriptions would take most of the time, so the model sees each product's name and class.
     generator:

@@ -16,6 +16,10 @@ from qrl.task import Task
 from qrl_plugins.backends.local import Local
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+CHATML = (
+    "{% for each in messages %}<|im_start|>{{ each.role }}\n{{ each.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
 SHOP_RECIPE = """
 model: no/such-model
 data: {type: wands, path: shop, eval_ids: shop/eval.txt}
@@ -179,7 +183,9 @@ def make_model(folder, architecture, template, **settings):
         pad_token="<|endoftext|>",
         bos_token="<|begin_of_text|>",
     )
-    if template:
+    if template == "chatml":
+        tokenizer.chat_template = CHATML
+    elif template:
         tokenizer.chat_template = (
             Path(find_spec("trl").origin).parent / f"chat_templates/{template}.jinja"
         ).read_text()

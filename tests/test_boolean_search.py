@@ -5,6 +5,7 @@ import string
 import pytest
 
 from qrl.api import Record, Request
+from qrl_plugins.boolean import index, postings
 from support import open_local, qrl, qrl_json, replace_text
 
 WORDS = ["heart", "hearts", "heat", "attack", "aspirin", "child", "children", "pain", "b12", "the", "android", "note"]
@@ -47,7 +48,9 @@ def random_query(rng, depth):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_search_equals_a_naive_scan(seed):
+def test_search_equals_a_naive_scan(seed, monkeypatch):
+    monkeypatch.setattr(postings, "BLOCK", 64)
+    monkeypatch.setattr(index, "LARGEST_PHRASE", 4 if seed % 2 else 1000)
     rng = random.Random(seed)
     records = []
     for key in rng.sample(range(1, 5000), 150):
@@ -60,7 +63,6 @@ def test_search_equals_a_naive_scan(seed):
         (query, holds), date = random_query(rng, 3), rng.choice([None, "2005-01-01", "2000"])
         visible = [each for each in records if not (date and each.date and each.date > date[:4])]
         expected = sorted((each.id for each in visible if holds(each)), key=int, reverse=True)
-        # The first time goes to the engine whole, and the second to the terms' bitmaps.
         for hits in search([Request(Record("q", "", date=date), query)] * 2):
             assert (hits.rejected, hits.total, list(hits.ids)) == (None, len(expected), expected[:20]), query
         (hits,) = by_relevance([Request(Record("q", "", date=date), query)])

@@ -1,6 +1,7 @@
 """Installs the last commit into new environments outside the checkout. `make test-install` runs these."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -41,6 +42,42 @@ def test_the_demo_trains_outside_the_checkout(scripts, tmp_path, source):
     run(scripts / "pip", "uninstall", "-qy", "qrl-retrieval", cwd=tmp_path)
     run(scripts / "pip", "install", "-q", "-c", ROOT / "constraints.txt", requirement, cwd=tmp_path)
     summary = json.loads(run(scripts / "qrl", "train", "demo", *SHORT, "--json", cwd=tmp_path))
+    assert "report.html" in run(scripts / "qrl", "report", "runs/demo", cwd=tmp_path)
     assert summary["stages"]["finished"] == 2
     assert str(scripts.parent) in (tmp_path / "runs/demo/recipe.yaml").read_text()
     assert json.loads(run(scripts / "qrl", "search", "demo-boolean", "asthma", "--json", cwd=tmp_path))["total"] > 0
+
+
+@pytest.fixture
+def installed(scripts, tmp_path):
+    if not (scripts / "qrl").exists():
+        run(scripts / "pip", "install", "-q", "-c", ROOT / "constraints.txt", f"git+{ROOT.as_uri()}", cwd=tmp_path)
+    return scripts
+
+
+@pytest.mark.parametrize("kind", ["reward", "backend", "generator"])
+def test_a_scaffold_installs_and_passes_its_own_tests(installed, tmp_path, kind):
+    run(installed / "qrl", "init", kind, f"my-{kind}", "--out", "package", cwd=tmp_path)
+    run(installed / "pip", "install", "-q", "./package", "pytest", cwd=tmp_path)
+    assert "2 passed" in run(installed / "pytest", "-q", "package", cwd=tmp_path)
+
+
+def test_the_example_plugin_trains_without_judgments(installed, shop, tiny, serve, monkeypatch):
+    def judge(request):
+        search, result, _ = (line.split()[1:] for line in request.json["messages"][0]["content"].splitlines())
+        return {"choices": [{"message": {"content": "Yes." if set(search) & set(result) else "No."}}]}
+
+    server, folder = serve(judge), shop.parent
+    monkeypatch.setenv("JUDGE_API_KEY", "judge-secret")
+    run(installed / "pip", "install", "-q", shutil.copytree(ROOT / "plugins/judge", folder / "judge"), cwd=folder)
+    options = [
+        f"model={tiny()}",
+        "data={type: table, queries: shop/query.csv, items: shop/product.csv, eval_ids: shop/eval.txt}",
+    ]
+    options += [f"sides.query.reward={{type: judge, base_url: '{server.url}', model: m, rate: 200, threads: 4}}"]
+    summary = json.loads(
+        run(installed / "qrl", "train", shop, *options, "sides.item.frozen=true", "--json", cwd=folder)
+    )
+    assert summary["systems"]["trained"]["reward"] > 0
+    assert {each.headers["Authorization"] for each in server.requests} == {"Bearer judge-secret"}
+    assert not [path for path in folder.glob("runs/**/*.*") if path.is_file() and b"judge-secret" in path.read_bytes()]

@@ -51,7 +51,7 @@ def cluster(tmp_path_factory):
     folder = tmp_path_factory.mktemp("opensearch")
     with socket.create_server(("127.0.0.1", 0)) as free:
         url = f"http://127.0.0.1:{free.getsockname()[1]}"
-    home = Path(shutil.which("opensearch")).resolve().parent.parent
+    home = Path(os.environ["OPENSEARCH"])
     command = [folder / "home/bin/opensearch"]
     shutil.copytree(home, folder / "home")
     for name in ("plugins", "tmp"):

@@ -17,10 +17,11 @@ from support import qrl, qrl_json, read_jsonl, refusal, replace_text, steps, tas
 pytestmark = [pytest.mark.verl, pytest.mark.usefixtures("offline")]
 
 REWARD = """
+import re
 from qrl.api import Unscorable
 
 def spelling(sample):
-    text = "".join(sample.rewrite)
+    text = re.sub("<[|][a-z_]+[|]>|[^a-z]", "", "".join(sample.rewrite))
     return Unscorable("down") if sample.record.id == "3" else sum(map(ord, text)) % 17 / 8
 """
 
@@ -40,7 +41,7 @@ def command(shop, tiny, monkeypatch):
     }.items():
         monkeypatch.setenv(name, str(value))
     (shop.parent / "spelling.py").write_text(REWARD)
-    replace_text(shop, "no/such-model", tiny())
+    replace_text(shop, "no/such-model", tiny(template="chatml"))
     replace_text(shop, "reward: f1", "reward: [f1, 'spelling.py:spelling']")
     replace_text(shop, "reward: marginal_f1", "reward: [marginal_f1, 'spelling.py:spelling']")
 
@@ -97,7 +98,7 @@ def assert_rewards_are_qrl_scores(run, stage):
 
 
 def assert_verl_received_qrl_scores(run, stage):
-    """Every sample of the last stage, from verl's own record. That drops control tokens, which some samples have."""
+    """Every sample of the last stage, from verl's own record. That drops control tokens, so the reward ignores them."""
     received = [row for path in (run.parent / "received").glob("*.jsonl") for row in read_jsonl(path)]
     lines = [{"id": row["gts"], "completion": row["output"]} for row in received]
     scored = qrl_json("score", run, "--stage", stage, write_jsonl(run.parent / "again.jsonl", lines))

@@ -52,6 +52,13 @@ class Compiler:
         fields = self._fields(node)
         return all_of([self._phrase(text, fields, node.near) for text in phrases(node)])
 
+    def single_words(self, term: Term) -> tuple[list[str], Collection[str]] | None:
+        """The fields and the words of a term that any one of those words satisfies, wherever it stands."""
+        if term.tag in WHOLE_FIELDS:
+            return None if term.tag == "pmid" else ([term.tag], self._keys(term))
+        first, *rest = phrases(term)
+        return None if rest or len(words := _words(first)) > 1 else (self._fields(term), words)
+
     def notes(self, tree: Node) -> list[str]:
         found = notes(tree)
         for leaf in leaves(tree):
@@ -71,13 +78,13 @@ class Compiler:
     def _fields(self, term: Term) -> list[str]:
         return [field for field in _FIELDS.get(term.tag, (term.tag,)) if field in self._present]
 
-    def _whole(self, term: Term) -> Query:
+    def _keys(self, term: Term) -> set[str]:
         if term.tag == "pmid":
-            keys = set(term.text.lower().replace(",", " ").split())
-        else:
-            keys = (
-                {self._mesh.qualifier(term.text)} if term.tag == "sh" else self._mesh.headings(term.text, term.explode)
-            )
+            return set(term.text.lower().replace(",", " ").split())
+        return {self._mesh.qualifier(term.text)} if term.tag == "sh" else self._mesh.headings(term.text, term.explode)
+
+    def _whole(self, term: Term) -> Query:
+        keys = self._keys(term)
         wild = [Query.regex_query(SCHEMA, term.tag, _regex(key)) for key in keys if "*" in key and term.tag != "pmid"]
         return any_of([Query.term_set_query(SCHEMA, term.tag, list(keys)), *wild])
 

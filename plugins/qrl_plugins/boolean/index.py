@@ -13,14 +13,15 @@ from tantivy import Occur, Query
 from qrl.api import Corpus, Hits
 from qrl_plugins.boolean.compiler import Compiler, bag_of_stems, days
 from qrl_plugins.boolean.mesh import Mesh
-from qrl_plugins.boolean.store import Store, last_day, locate
-from qrl_plugins.boolean.tree import Group, Leaf, Node, QueryError, Term, leaves
+from qrl_plugins.boolean.store import Store, first_day, last_day, locate
+from qrl_plugins.boolean.tree import Dates, Group, Leaf, Node, QueryError, Term, leaves
 
-LARGEST_TERM = 2_000_000
-"""A term with more records than this is always left to the engine."""
+LARGEST_PHRASE = 1_000_000
+"""A query with a phrase that more records have goes to the engine whole."""
 CACHED_PLACES = 500_000_000
 """The term cache is emptied beyond this many records in all, which is at most about 1 GB."""
 _TERM_OVERHEAD = 500
+_FIRST_FETCH = 2048
 
 _COMBINE: dict[str, Callable[[Any, Any], Any]] = {
     "AND": FrozenBitMap.__and__,
@@ -32,29 +33,22 @@ _COMBINE: dict[str, Callable[[Any, Any], Any]] = {
 class Index:
     """Boolean search matches whole words as written. Ranking uses a stemmed copy of the text.
 
-    Rollouts use the same terms again and again, so a term that recurs has its places fetched once and kept as a bitmap.
-    A query with a term that has not recurred yet goes to the engine whole.
+    Rollouts use the same terms again and again, so each term's places are fetched once and kept as a bitmap.
     """
 
     def __init__(self, folder: Path, mesh: Mesh) -> None:
         self._store = store = Store(folder)
         self._searcher: Any = store.searcher
         self._compiler = Compiler(store.fields, mesh)
-        self._bitmaps: dict[Leaf, FrozenBitMap] = {}
-        self._seen: dict[Leaf, bool] = {}
-        """Whether each term met so far may be fetched."""
+        self._bitmaps: dict[Leaf, FrozenBitMap | None] = {}
         self._cached = 0
         self._until = lru_cache(max(16, 4 * CACHED_PLACES // len(store.ids)))(self._published_by)
 
     def newest(self, tree: Node, date: str | None, k: int) -> Hits:
         """The records up to `date` that match, newest first."""
-        try:
-            found = self._combine(tree)
-        except KeyError:
-            if not self._fetch_recurring(tree):
-                result = self._search(self._dated(self._compiler.compile(tree), date), k, order_by_field="order")
-                return self._hits(self._store.places([order for order, _ in result.hits]), result.count, tree)
-            found = self._combine(tree)
+        if (found := self._combine(tree)) is None:
+            result = self._search(self._dated(self._compiler.compile(tree), date), k, order_by_field="order")
+            return self._hits(self._store.places([order for order, _ in result.hits]), result.count, tree)
         if date:
             found &= self.visible(date)
         return self._hits(np.asarray((found[:k] if len(found) > k else found).to_array()), len(found), tree)
@@ -76,15 +70,15 @@ class Index:
 
     def places(self, leaf: Leaf) -> FrozenBitMap | None:
         """The places of the records that match, or None if they are too many."""
-        if leaf not in self._bitmaps and self._seen.get(leaf, True):
-            query = self._compiler.compile(leaf)
-            count = self._search(query, 1, order_by_field="order").count
-            self._seen[leaf] = count <= LARGEST_TERM
-            if self._seen[leaf]:
-                hits = self._search(query, count, count=False, order_by_field="order").hits if count else []
-                self._bitmaps[leaf] = as_bitmap(self._store.places([order for order, _ in hits]))
-                self._cached += count
-        return self._bitmaps.get(leaf)
+        try:
+            return self._bitmaps[leaf]
+        except KeyError:
+            if self._cached > CACHED_PLACES:
+                self._bitmaps, self._cached = {}, 0
+            places = self._fetch(leaf)
+            self._bitmaps[leaf] = found = None if places is None else as_bitmap(places)
+            self._cached += _TERM_OVERHEAD + len(found or ())
+            return found
 
     def visible(self, date: str | None) -> FrozenBitMap:
         return self._until(last_day(date))
@@ -94,24 +88,29 @@ class Index:
         places = np.flatnonzero(np.isin(self._store.ids, list(ids)))
         return dict(zip(self._store.ids[places].tolist(), self._store.days[places].tolist(), strict=True))
 
-    def _combine(self, node: Node) -> FrozenBitMap:
+    def _combine(self, node: Node) -> FrozenBitMap | None:
         if not isinstance(node, Group):
-            return self._bitmaps[node]
-        found, combine = self._combine(node.operands[0]), _COMBINE[node.operator]
-        for operand in node.operands[1:]:
-            found = combine(found, self._combine(operand))
+            return self.places(node)
+        found, combine = None, _COMBINE[node.operator]
+        for operand in node.operands:
+            if (other := self._combine(operand)) is None:
+                return None
+            found = other if found is None else combine(found, other)
         return found
 
-    def _fetch_recurring(self, tree: Node) -> bool:
-        """Whether every term of the query now has its bitmap."""
-        if self._cached > CACHED_PLACES:
-            self._bitmaps, self._seen, self._cached = {}, {}, 0
-        terms = set(leaves(tree))
-        if new := terms - self._seen.keys():
-            self._seen |= dict.fromkeys(new, True)
-            self._cached += _TERM_OVERHEAD * len(new)
-            return False
-        return all(self.places(term) is not None for term in terms)
+    def _fetch(self, leaf: Leaf) -> np.ndarray | None:
+        store = self._store
+        if isinstance(leaf, Dates):
+            return np.flatnonzero((store.days >= first_day(leaf.first)) & (store.days <= last_day(leaf.last)))
+        if (single := self._compiler.single_words(leaf)) and (rows := store.postings.rows(*single)) is not None:
+            return np.asarray(store.place_of_row[rows])
+        query = self._compiler.compile(leaf)
+        result = self._search(query, _FIRST_FETCH, order_by_field="order")
+        if result.count > LARGEST_PHRASE:
+            return None
+        if result.count > _FIRST_FETCH:
+            result = self._search(query, result.count, order_by_field="order")
+        return store.places([order for order, _ in result.hits])
 
     def _best(self, query: Query, date: str | None, k: int) -> tuple[np.ndarray, int]:
         """The top `k` places by score and then newest first, and the number of matches."""
@@ -155,7 +154,7 @@ class Index:
 
 
 def as_bitmap(places: np.ndarray) -> FrozenBitMap:
-    return FrozenBitMap(array("I", places.astype(np.uint32).tobytes()))
+    return FrozenBitMap(array("I", np.sort(places).astype(np.uint32, copy=False).tobytes()))
 
 
 def open_index(corpus: Corpus, mesh: Path | None = None) -> Index:

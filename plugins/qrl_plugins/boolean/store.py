@@ -14,6 +14,7 @@ from tantivy import Filter
 
 from qrl.api import Corpus, Record, UserError, built_once, cache_folder
 from qrl_plugins.boolean.mesh import heading_key
+from qrl_plugins.boolean.postings import Postings, PostingsWriter
 from qrl_plugins.words import STOPWORDS
 
 FORMAT = 1
@@ -75,14 +76,15 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.searcher = _open(folder).searcher()
+        self.postings = Postings(folder)
         self.fields = frozenset(json.loads((folder / "fields.json").read_bytes()))
         """Those that some record has."""
-        self.ids, self.days, self._places = (
+        self.ids, self.days, self.place_of_row = (
             np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in ("ids", "days", "places")
         )
 
     def places(self, orders: list[int]) -> np.ndarray:
-        return np.asarray(self._places[np.array(orders, dtype=np.uint64) & np.uint64(2**ROW_BITS - 1)])
+        return np.asarray(self.place_of_row[np.array(orders, dtype=np.int64) & 2**ROW_BITS - 1])
 
 
 def locate(corpus: Corpus) -> Path:
@@ -101,25 +103,32 @@ def _open(folder: Path) -> tantivy.Index:
 
 def _build(corpus: Corpus, folder: Path) -> None:
     ids, orders, days, fields = [], array("Q"), array("I"), set[str]()
+    postings = PostingsWriter(folder)
     with _open(folder).writer(heap_size=512_000_000) as writer:
         for row, record in enumerate(corpus.read()):
             number = _NUMBER.search(record.id)
             ids.append(record.id)
-            orders.append(min(int(number[0][:20]) if number else 0, 2 ** (64 - ROW_BITS) - 1) << ROW_BITS | row)
+            orders.append(min(int(number[0][:20]) if number else 0, 2 ** (63 - ROW_BITS) - 1) << ROW_BITS | row)
             days.append(first_day(record.date))
             values = _values(record)
             fields.update(values)
+            postings.add({name: _words(name, texts) for name, texts in values.items() if name not in ("stems", "pmid")})
             document = tantivy.Document(**values)
             document.add_unsigned("order", orders[-1])
             document.add_unsigned("day", days[-1])
             writer.add_document(document)
     if not ids:
         raise UserError("data: the corpus has no records, and a local index needs them")
+    postings.close()
     newest = np.argsort(orders)[::-1]
     np.save(folder / "ids.npy", np.array(ids)[newest])
     np.save(folder / "days.npy", np.asarray(days)[newest])
     np.save(folder / "places.npy", np.argsort(newest).astype(np.uint32))
     (folder / "fields.json").write_text(json.dumps(sorted(fields | ({"day"} if any(days) else set()))))
+
+
+def _words(field: str, texts: list[str]) -> list[str]:
+    return texts if field in WHOLE_FIELDS else WORDS.analyze("\n".join(texts))
 
 
 def _values(record: Record) -> dict[str, list[str]]:

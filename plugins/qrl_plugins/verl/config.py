@@ -141,7 +141,7 @@ def _model(job: RlJob | SftJob, options: VerlOptions, prefix: str) -> dict[str, 
         f"{prefix}.enable_gradient_checkpointing": options.gradient_checkpointing,
     }
     if lora := job.training.lora if isinstance(job, RlJob) else job.lora:
-        if not lora.alpha.is_integer():
+        if lora.alpha % 1:
             raise UserError(f"train.lora.alpha: verl takes a whole number, not {lora.alpha}")
         settings |= {f"{prefix}.lora_rank": lora.rank, f"{prefix}.lora_alpha": int(lora.alpha)}
         settings[f"{prefix}.target_modules"] = lora.modules or "all-linear"

@@ -19,7 +19,7 @@ from qrl.api import TrainingError
 from qrl_plugins.verl.config import WORKERS, Files
 
 _MARK = "QRL_VERL_JOB"
-_CAUSE = re.compile(r"\b\w*(?:Error|Exception)\b(?:\(\w+\))?: .*")
+_CAUSE = re.compile(r"""\b\w*(?:Error|Exception)(?:(?:\(\w+\))?: |\(["']).*""")
 _WRAPPERS = ("ChildFailedError", "RayTaskError")
 
 

@@ -1,0 +1,157 @@
+"""CoGR's two rewards at the paper's scale, against the paper's incremental method on Python sets."""
+
+import argparse
+import gc
+import resource
+import time
+from collections import Counter, defaultdict
+from functools import cache
+
+import numpy as np
+import psutil
+
+from qrl.api import Dataset, Queries, Record, hookimpl, normalize
+from qrl.recipe import Recipe
+from qrl.registry import Registry
+from qrl.scoring import Scorer
+from qrl.task import Task
+from report import case, finish
+
+QUERIES, ITEMS, RELEVANT = 13_500, 39_600, 1000
+BATCH = {"query": 512, "item": 256}
+GROUP = 8
+
+
+@cache
+def world(scale: int, skew: float):
+    """Keywords are drawn from one Zipf law. With more items, there are as many more keywords, and as many relevant."""
+    rng, items = np.random.default_rng(0), ITEMS * scale
+    vocabulary = [f"kw {n}" for n in range(50_000 * scale)]
+    chances = np.cumsum(1 / (np.arange(len(vocabulary)) + 10.0 * scale) ** skew)
+
+    def keywords(count: int) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(vocabulary[n] for n in chances.searchsorted(rng.random(count) * chances[-1])))
+
+    records = {"query": [Record(f"q{n}", f"query {n}") for n in range(QUERIES)]}
+    records["item"] = [Record(f"i{n}", f"item {n}") for n in range(items)]
+    ids = np.array([item.id for item in records["item"]], dtype=object)
+    judgments = {
+        query.id: dict.fromkeys(ids[rng.choice(items, RELEVANT, replace=False)], 1) for query in records["query"]
+    }
+    sizes = {"query": 15, "item": 10}
+    rewrites = {side: {each.id: keywords(sizes[side]) for each in records[side]} for side in sizes}
+
+    def batch(side: str) -> list[tuple[str, str]]:
+        """A sample keeps about half of its input's keywords."""
+        chosen = rng.choice(len(records[side]), BATCH[side], replace=False)
+        return [
+            (
+                key,
+                ", ".join([word for word in rewrites[side][key] if rng.random() < 0.5] + [*keywords(sizes[side] // 2)]),
+            )
+            for key in (records[side][n].id for n in chosen)
+            for _ in range(GROUP)
+        ]
+
+    return records, judgments, rewrites, batch
+
+
+def make_task(records, judgments) -> Task:
+    class Made(Dataset):
+        name = "made"
+
+        def queries(self):
+            return Queries(records["query"], [], judgments)
+
+        def items(self):
+            return records["item"]
+
+    registry = Registry(type("Module", (), {"qrl_datasets": hookimpl(lambda self: [Made])})())
+    sides = {
+        "query": {"generator": "keywords", "reward": "f1"},
+        "item": {"generator": "keywords", "reward": "marginal_f1"},
+    }
+    keys = {"model": "none", "data": "made", "backend": "keywords", "validation": 0, "sides": sides}
+    return Task(Recipe.model_validate(keys, context={"registry": registry}))
+
+
+class Sets:
+    """The paper's method: an inverted index of Python sets, with `ret`, `tp` and `rel` counts for each query."""
+
+    def __init__(self, side, records, judgments, rewrites):
+        self.side, self.texts = side, {each.id: each.text for listed in records.values() for each in listed}
+        self.relevant = {query: set(grades) for query, grades in judgments.items()}
+        self.postings = defaultdict(set)
+        for key, keywords in rewrites["item" if side == "query" else "query"].items():
+            for keyword in (*keywords, self.texts[key]):
+                self.postings[keyword].add(key)
+        self.ret, self.tp, self.rewrites = Counter(), Counter(), rewrites
+        for item, keywords in rewrites["item"].items() if side == "item" else ():
+            queries = self.find(item, keywords)
+            self.ret.update(queries)
+            self.tp.update(query for query in queries if item in self.relevant[query])
+
+    def find(self, key, keywords):
+        return set().union(*(self.postings.get(keyword, ()) for keyword in (*keywords, self.texts[key])))
+
+    def __call__(self, pairs):
+        rewards, before = [], cache(lambda item: self.find(item, self.rewrites["item"][item]))
+        for key, completion in pairs:
+            found = self.find(key, {normalize(keyword) for keyword in completion.split(",")})
+            if self.side == "query":
+                rewards.append(2 * len(found & self.relevant[key]) / (len(found) + len(self.relevant[key])))
+                continue
+            total = 0.0
+            for step, moved in ((1, found - before(key)), (-1, before(key) - found)):
+                for query in moved:
+                    tp, wanted = self.tp[query], self.relevant[query]
+                    size = self.ret[query] + len(wanted)
+                    total += 2 * (tp + step * (key in wanted)) / (size + step) - 2 * tp / size
+            rewards.append(total)
+        return rewards
+
+
+def timed(work, *arguments):
+    began = time.perf_counter()
+    return work(*arguments), time.perf_counter() - began
+
+
+def set_up(scale: int, skew: float, side: str) -> tuple[Scorer, dict]:
+    """Memory is what the set-up allocates beyond the data, which is already in memory."""
+    records, judgments, rewrites, _ = world(scale, skew)
+    task = make_task(records, judgments)
+    gc.collect()
+    before = psutil.Process().memory_info().rss
+    scorer, seconds = timed(Scorer, task, side, rewrites)
+    grown = psutil.Process().memory_info().rss - before
+    return scorer, {"setup_seconds": round(seconds, 2), "setup_gb": round(grown / 1e9, 2)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--skew", type=float, default=1.0, help="the exponent of the keywords' Zipf law")
+    parser.add_argument("--scale", type=int, help="also time the set-up and a batch with this many times the items")
+    options = parser.parse_args()
+    records, judgments, rewrites, batch = world(1, options.skew)
+    cases, larger = [], {}
+    for side in BATCH:
+        scorer, cost = set_up(1, options.skew, side)
+        peer, ours_total, peer_total = Sets(side, records, judgments, rewrites), 0.0, 0.0
+        for _ in range(3):
+            pairs = batch(side)
+            (outcomes, ours), (expected, theirs) = timed(scorer, pairs), timed(peer, pairs)
+            np.testing.assert_allclose([each.value for each in outcomes], expected, atol=1e-9)
+            ours_total, peer_total = ours_total + ours / 3, peer_total + theirs / 3
+        hits = np.mean([len(peer.find(key, rewrites[side][key])) for key, _ in pairs[::GROUP]])
+        cases.append(case(side, ours_total, peer_total, mean_hits=round(hits), **cost))
+        del scorer, peer
+    for side in BATCH if options.scale else ():
+        scorer, larger[side] = set_up(options.scale, options.skew, side)
+        larger[side]["batch_seconds"] = round(timed(scorer, world(options.scale, options.skew)[3](side))[1], 3)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    finish(cases, options.json, larger=larger, peak_gb_with_data_and_peer=round(peak / 1e6, 2))
+
+
+if __name__ == "__main__":
+    main()
