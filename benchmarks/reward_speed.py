@@ -1,14 +1,15 @@
 """CoGR's two rewards at the paper's scale, against the paper's incremental method on Python sets."""
 
 import argparse
+import ctypes
 import gc
-import resource
+import re
 import time
 from collections import Counter, defaultdict
-from functools import cache
+from functools import cache, lru_cache
+from pathlib import Path
 
 import numpy as np
-import psutil
 
 from qrl.api import Dataset, Queries, Record, hookimpl, normalize
 from qrl.recipe import Recipe
@@ -19,10 +20,11 @@ from report import case, finish
 
 QUERIES, ITEMS, RELEVANT = 13_500, 39_600, 1000
 BATCH = {"query": 512, "item": 256}
+EPOCHS = {"query": 10, "item": 5}
 GROUP = 8
 
 
-@cache
+@lru_cache(1)
 def world(scale: int, skew: float):
     """Keywords are drawn from one Zipf law. With more items, there are as many more keywords, and as many relevant."""
     rng, items = np.random.default_rng(0), ITEMS * scale
@@ -42,14 +44,13 @@ def world(scale: int, skew: float):
     rewrites = {side: {each.id: keywords(sizes[side]) for each in records[side]} for side in sizes}
 
     def batch(side: str) -> list[tuple[str, str]]:
-        """A sample keeps about half of its input's keywords."""
-        chosen = rng.choice(len(records[side]), BATCH[side], replace=False)
+        """New samples of the same inputs, as in each epoch of a stage. One keeps about half of its input's keywords."""
         return [
             (
                 key,
                 ", ".join([word for word in rewrites[side][key] if rng.random() < 0.5] + [*keywords(sizes[side] // 2)]),
             )
-            for key in (records[side][n].id for n in chosen)
+            for key in (each.id for each in records[side][: BATCH[side]])
             for _ in range(GROUP)
         ]
 
@@ -117,14 +118,24 @@ def timed(work, *arguments):
 
 
 def set_up(scale: int, skew: float, side: str) -> tuple[Scorer, dict]:
-    """Memory is what the set-up allocates beyond the data, which is already in memory."""
+    """Memory is how far the set-up raises the process's peak above the data, as Linux counts it."""
     records, judgments, rewrites, _ = world(scale, skew)
     task = make_task(records, judgments)
     gc.collect()
-    before = psutil.Process().memory_info().rss
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = peak_bytes()
     scorer, seconds = timed(Scorer, task, side, rewrites)
-    grown = psutil.Process().memory_info().rss - before
-    return scorer, {"setup_seconds": round(seconds, 2), "setup_gb": round(grown / 1e9, 2)}
+    grown = peak_bytes() - before
+    return scorer, {
+        "setup_seconds": round(seconds, 2),
+        "setup_gb": round(grown / 1e9, 2),
+        "data_gb": round(before / 1e9, 2),
+    }
+
+
+def peak_bytes() -> int:
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
 def main() -> None:
@@ -138,19 +149,21 @@ def main() -> None:
     for side in BATCH:
         scorer, cost = set_up(1, options.skew, side)
         peer, ours_total, peer_total = Sets(side, records, judgments, rewrites), 0.0, 0.0
-        for _ in range(3):
+        for _ in range(EPOCHS[side]):
             pairs = batch(side)
             (outcomes, ours), (expected, theirs) = timed(scorer, pairs), timed(peer, pairs)
             np.testing.assert_allclose([each.value for each in outcomes], expected, atol=1e-9)
-            ours_total, peer_total = ours_total + ours / 3, peer_total + theirs / 3
+            ours_total, peer_total = ours_total + ours / EPOCHS[side], peer_total + theirs / EPOCHS[side]
         hits = np.mean([len(peer.find(key, rewrites[side][key])) for key, _ in pairs[::GROUP]])
         cases.append(case(side, ours_total, peer_total, mean_hits=round(hits), **cost))
         del scorer, peer
+    del records, judgments, rewrites, batch
     for side in BATCH if options.scale else ():
         scorer, larger[side] = set_up(options.scale, options.skew, side)
-        larger[side]["batch_seconds"] = round(timed(scorer, world(options.scale, options.skew)[3](side))[1], 3)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    finish(cases, options.json, larger=larger, peak_gb_with_data_and_peer=round(peak / 1e6, 2))
+        batches = (world(options.scale, options.skew)[3](side) for _ in range(EPOCHS[side]))
+        larger[side]["batch_seconds"] = round(np.mean([timed(scorer, pairs)[1] for pairs in batches]), 3)
+        del scorer
+    finish(cases, options.json, larger=larger)
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ from qrl.plugin import (
 from qrl.registry import hookimpl
 from qrl.service import Retry, Service, ServiceOptions
 from qrl.settings import Lengths, Sampling, Training
-from qrl.tables import Columns, MissingColumn, Required, Row, column_names, file_kind, read_table
+from qrl.tables import Columns, MissingColumn, Required, Row, SemicolonCell, column_names, file_kind, read_table
 from qrl.types import (
     Complete,
     Corpus,
@@ -101,6 +101,7 @@ __all__ = [
     "Sampling",
     "Score",
     "Search",
+    "SemicolonCell",
     "Service",
     "ServiceOptions",
     "SftJob",

@@ -80,7 +80,7 @@ def as_text(cell: object) -> str:
         cell = "\n".join(map(as_text, cell))
     text = "" if cell is None else str(cell).strip()
     # JSON can spell half of a surrogate pair, which no tokenizer takes.
-    return text if text.isascii() else normalize("NFC", text.encode(errors="replace").decode())
+    return text if text.isascii() else normalize("NFC", text.encode(errors="replace").decode().replace("\xa0", " "))
 
 
 def as_id(value: object, place: str) -> str:
@@ -88,7 +88,10 @@ def as_id(value: object, place: str) -> str:
     if isinstance(value, str) and value.isalnum():
         return value
     text = as_text(value)
-    if (isinstance(value, float) and abs(value) >= 1e15) or re.fullmatch(r"\d(?:[.,]\d+)?E\+\d+", text, re.IGNORECASE):
+    exponent = re.fullmatch(r"(\d)(?:[.,](\d+))?E\+(\d+)", text, re.IGNORECASE)
+    if exponent and len(exponent[2] or "") == int(exponent[3]):
+        return exponent[1] + (exponent[2] or "")
+    if exponent or (isinstance(value, float) and abs(value) >= 1e15):
         raise UserError(
             f"{place}: a spreadsheet has rounded the id {value}; format the column as text and enter it again"
         )

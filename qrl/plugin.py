@@ -247,7 +247,7 @@ class Reward(Plugin):
     def prepare(self, stage: Stage) -> Grade: ...
 
     def needs_judgments(self) -> bool:
-        """Whether an input with nothing relevant has nothing to learn from it. If all agree, RL leaves those out."""
+        """Whether an input with nothing relevant has nothing to learn from it. If so, RL leaves those out."""
         return True
 
 

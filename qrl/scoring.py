@@ -1,8 +1,10 @@
 """The seam where everything meets: score a batch of (input id, completion) for one stage."""
 
+import gc
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from contextlib import contextmanager
+from functools import cache, cached_property, partial
 from numbers import Real
 
 from qrl.errors import Outage, TrainingError, UserError, blaming
@@ -45,6 +47,18 @@ def open_search(backend: Backend, corpus: Corpus) -> Search:
     return checked
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A batch's many short-lived objects would set off collections that each walk the whole index."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 class Scorer:
     """Parses, searches and rewards one side's completions, with `rewrites` frozen as the stage began."""
 
@@ -73,31 +87,35 @@ class Scorer:
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[Outcome]:
         return self._score(pairs)[0]
 
+    @_without_collection()
     def _score(self, pairs: Sequence[tuple[str, str]]) -> tuple[list[Outcome], bool]:
         """The outcomes, and whether any is a score for a search that ran."""
         outcomes: dict[tuple[str, str], Outcome] = {}
-        requests, generator = {}, self._settings.generator
+        asked, requests, generator = [], [], self._settings.generator
         with blaming("generator", generator.name):
+            parse, records = generator.parse, self._records
             for pair in dict.fromkeys(pairs):
-                if pair[0] not in self._records:
+                if (record := records.get(pair[0])) is None:
                     raise UserError(f"the data has no {self._side} with the id '{pair[0]}'")
-                parsed = generator.parse(pair[1])
-                if isinstance(parsed, FormatError):
+                if isinstance(parsed := parse(pair[1]), FormatError):
                     outcomes[pair] = Score(self.penalty, {"format": self.penalty}, parsed.reason)
                 else:
-                    requests[pair] = Request(self._records[pair[0]], parsed)
+                    asked.append(pair)
+                    requests.append(Request(record, parsed))
 
-        samples = {}
-        for (pair, request), hits in zip(requests.items(), self._search(list(requests.values())), strict=True):
+        searched, samples = [], []
+        for pair, (record, rewrite), hits in zip(asked, requests, self._search(requests), strict=True):
             if isinstance(hits, Unscorable):
                 outcomes[pair] = hits
             else:
-                samples[pair] = Sample(request.record, request.rewrite, hits, self._relevant(pair[0]), self._lookup)
+                searched.append(pair)
+                samples.append(Sample(record, rewrite, hits, self._relevant(record.id), self._lookup))
 
-        batch = list(samples.values())
-        columns = [_checked(reward, grade, batch) for reward, grade in self._grades.values()]
-        outcomes.update(zip(samples, map(self._combine, zip(*columns, strict=True)), strict=True))
-        answered = any(isinstance(outcomes[pair], Score) and not each.hits.rejected for pair, each in samples.items())
+        graded = self._combine([_checked(reward, grade, samples) for reward, grade in self._grades.values()])
+        outcomes.update(zip(searched, graded, strict=True))
+        answered = any(
+            isinstance(each, Score) and not one.hits.rejected for each, one in zip(graded, samples, strict=True)
+        )
         return [outcomes[pair] for pair in pairs], answered
 
     def patiently(self, pairs: Sequence[tuple[str, str]]) -> list[Outcome]:
@@ -112,16 +130,20 @@ class Scorer:
             f"nothing could be scored in {patience} tries ({failed[0]}). Run the same command when the service is back"
         )
 
-    def _combine(self, row: Sequence[Outcome]) -> Outcome:
-        total, parts = self._bonus, {"format": self._bonus}
-        for (name, (reward, _)), outcome in zip(self._grades.items(), row, strict=True):
-            if isinstance(outcome, Unscorable):
-                return outcome
-            total += reward.weight * outcome.value
-            parts[name] = outcome.value
-            for part, value in outcome.parts.items():
-                parts[f"{name}/{part}"] = value
-        return Score(total, parts)
+    def _combine(self, columns: Sequence[Sequence[Outcome]]) -> list[Outcome]:
+        """Add each reward's column of outcomes by its weight."""
+        totals: list[Outcome] = [Score(self._bonus, {"format": self._bonus}) for _ in columns[0]]
+        for (name, (reward, _)), column in zip(self._grades.items(), columns, strict=True):
+            weight, label = reward.weight, cache(partial("{}/{}".format, name))
+            for row, (total, outcome) in enumerate(zip(totals, column, strict=True)):
+                if isinstance(outcome, Unscorable):
+                    totals[row] = outcome
+                elif isinstance(total, Score):
+                    total.value += weight * outcome.value
+                    total.parts[name] = outcome.value
+                    for part, value in outcome.parts.items():
+                        total.parts[label(part)] = float(value)
+        return totals
 
 
 def _checked(reward: Reward, grade: Grade, samples: Sequence[Sample]) -> list[Outcome]:
@@ -131,11 +153,12 @@ def _checked(reward: Reward, grade: Grade, samples: Sequence[Sample]) -> list[Ou
         raise TrainingError(f"the reward '{reward.name}' returned {len(graded)} values for {len(samples)} samples")
     outcomes: list[Outcome] = []
     for sample, each in zip(samples, graded, strict=True):
-        if not isinstance(each, Unscorable):
-            value = each.value if isinstance(each, Score) else each
-            if not isinstance(value, float | Real) or not math.isfinite(value):
+        outcome = each if isinstance(each, (Score, Unscorable)) else Score(each)
+        if isinstance(outcome, Score):
+            if not isinstance(value := outcome.value, (float, Real)) or not math.isfinite(value):
                 raise TrainingError(f"the reward '{reward.name}' returned {value!r} for '{sample.record.id}'")
-        outcomes.append(each if isinstance(each, Score | Unscorable) else Score(float(each)))
+            outcome.value = float(value)
+        outcomes.append(outcome)
     return outcomes
 
 

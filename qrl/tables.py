@@ -55,6 +55,10 @@ class MissingColumn(UserError):
     pass
 
 
+class SemicolonCell(str):
+    """Spreadsheets separate with semicolons where a comma marks decimals, so a point here may mark thousands."""
+
+
 @cache
 def _plain(name: str) -> str:
     """A column's name without case, spacing or punctuation."""
@@ -109,7 +113,7 @@ class _Header:
         header = [str(cell).strip() for cell in header]
         needed = max((min(found[each] for each in options if each in found) for options in self._required), default=0)
         for number, raw in lines:
-            place, cells = f"{self._path}:{number}", [each.strip() if isinstance(each, str) else each for each in raw]
+            place, cells = f"{self._path}:{number}", [each.strip() if type(each) is str else each for each in raw]
             if cells.count("") == len(cells) or cells == header:
                 continue
             if any(cells[len(header) :]):
@@ -139,7 +143,10 @@ def _lines(path: Path, stream: Iterable[str], delimiter: str, start: int) -> Ite
     reader = csv.reader(stream, delimiter=delimiter, strict=True, skipinitialspace=True)
     try:
         for cells in reader:
-            yield start + reader.line_num, cells
+            yield (
+                start + reader.line_num,
+                [SemicolonCell(each.strip()) for each in cells] if delimiter == ";" else cells,
+            )
     except csv.Error as error:
         raise UserError(f"{path}:{start + reader.line_num}: {error}; check the quotes up to this line") from error
 

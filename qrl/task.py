@@ -59,7 +59,7 @@ class Task:
         self._feedback: tuple[Rewrites, Callable[[Record], Record]] | None = None
 
     def needs_judgments(self, side: SideName) -> bool:
-        return all(reward.needs_judgments() for reward in self.recipe.sides[side].reward)
+        return any(reward.needs_judgments() for reward in self.recipe.sides[side].reward)
 
     def judgments_of(self, queries: Iterable[Record]) -> Judgments:
         return {query.id: self.judgments.get(query.id, {}) for query in queries}

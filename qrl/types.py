@@ -157,12 +157,12 @@ class Sample(NamedTuple):
         return [records.get(key) or Record(key, "") for key in self.hits.ids[:k]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Score:
     """A reward with named parts, each of which is logged."""
 
     value: float
-    parts: Mapping[str, float] = field(default_factory=dict)
+    parts: dict[str, float] = field(default_factory=dict)
     format_error: str | None = None
 
 

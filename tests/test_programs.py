@@ -1,15 +1,21 @@
 """Real Lucene, OpenSearch and Chromium. `make test-programs` installs them and runs these."""
 
+import json
+import os
 import shutil
 import socket
+import subprocess
+import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
+import requests
 
 from qrl import testing
 from qrl_plugins.backends.pyserini import Pyserini
-from support import answer, qrl_json, rewards
+from support import answer, qrl, qrl_json, read_jsonl, refusal, replace_text, rewards, steps, task_of, train
 
 pytestmark = pytest.mark.programs
 
@@ -46,27 +52,24 @@ def test_pyserini_gives_its_published_score_on_nfcorpus(real_data):
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    """The address of a one-node cluster on loopback."""
-    folder = tmp_path_factory.mktemp("opensearch")
+def cluster():
+    """The address of a one-node cluster on loopback. OpenSearch must not run as root, so root runs a copy as nobody."""
+    folder, user = Path(tempfile.mkdtemp()), "nobody" if os.geteuid() == 0 else None
+    home = shutil.copytree(os.environ["OPENSEARCH"], folder / "home")
+    for name in ("plugins", "tmp"):
+        (home / name).mkdir()
+    for path in (folder, *folder.rglob("*")) if user else ():
+        shutil.chown(path, user)
     with socket.create_server(("127.0.0.1", 0)) as free:
         url = f"http://127.0.0.1:{free.getsockname()[1]}"
-    home = Path(os.environ["OPENSEARCH"])
-    command = [folder / "home/bin/opensearch"]
-    shutil.copytree(home, folder / "home")
-    for name in ("plugins", "tmp"):
-        (folder / "home" / name).mkdir()
     settings = {"http.port": url.rpartition(":")[2], "network.host": "127.0.0.1", "discovery.type": "single-node"}
     settings["cluster.routing.allocation.disk.threshold_enabled"] = "false"
-    options = {
-        "OPENSEARCH_JAVA_OPTS": "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1",
-        "OPENSEARCH_TMPDIR": str(folder / "home/tmp"),
-    }
-    if os.geteuid() == 0:  # OpenSearch refuses to run as root, so it gets an ordinary id in a user namespace.
-        command = ["unshare", "--map-user=1000", "--map-group=1000", *command]
+    java = shutil.copytree(os.environ["OPENSEARCH_JAVA_HOME"], folder / "java", ignore_dangling_symlinks=True)
+    environment = {"PATH": os.defpath, "OPENSEARCH_JAVA_HOME": java, "OPENSEARCH_TMPDIR": home / "tmp"}
+    environment["OPENSEARCH_JAVA_OPTS"] = "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1"
     with (folder / "log").open("w") as log:
-        arguments = [f"-E{key}={value}" for key, value in settings.items()]
-        server = subprocess.Popen([*command, *arguments], env=os.environ | options, stdout=log, stderr=log)
+        command = [home / "bin/opensearch", *(f"-E{key}={value}" for key, value in settings.items())]
+        server = subprocess.Popen(command, cwd=home, env=environment, user=user, stdout=log, stderr=log)
     try:
         for _ in range(360):
             assert server.poll() is None, (folder / "log").read_text()
@@ -78,6 +81,7 @@ def cluster(tmp_path_factory):
     finally:
         server.kill()
         server.wait()
+        shutil.rmtree(folder)
 
 
 def load_export(url, out, items):
@@ -125,7 +129,7 @@ def test_the_exported_index_retrieves_what_qrl_scored_and_a_rewriter_trains_on_i
     options = {"type": "opensearch", "url": cluster, "index": "shop", "template": str(run / "export/template.json")}
     shop.write_text(shop.read_text().partition("  item:")[0])
     backend = "backend=" + json.dumps(options | {"stem": True, "rate": 200})
-    assert rewards(shop, "query", pairs, backend) == local == pytest.approx([1, 2 / 3, 0])
+    assert rewards(shop, "query", pairs, backend) == local == pytest.approx([1, 2 / 3, 1])
     train(shop, shop.parent / "live", f"model={tiny()}", backend)
     assert [row["unscorable"] for row in steps(shop.parent / "live")] == [0, 0]
     assert "index_not_found" in refusal("search", shop, "desk", backend, "backend.index=absent")

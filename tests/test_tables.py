@@ -128,6 +128,17 @@ def test_an_ambiguous_table_names_its_place_and_cause(tmp_path, file, old, new, 
     assert cause in refusal("eval", path)
 
 
+@pytest.mark.parametrize(
+    ("typed", "weight"), [("1,5", 1.5), ("1.234,5", 1234.5), ("1.234.567", 1234567), ("1 500", 1500), ("1.500", None)]
+)
+def test_numbers_between_semicolons(tmp_path, typed, weight):
+    path = recipe(tmp_path, "txt", queries=[["id", "query", "weight"], [1, "desk", typed], [4, "rug", 1]])
+    if weight is None:
+        assert "queries.txt:2: the point in '1.500' could mark thousands" in refusal("eval", path)
+    else:
+        assert task_of(path).recipe.data.queries().train[0].weight == weight
+
+
 def test_unjudged_hits_are_counted_apart_from_irrelevant_ones(tmp_path):
     items = [["id", "title"], [7, "Desk"], [8, "rug"], [9, "rug"], [10, "rug"], [11, "rug"]]
     summary = qrl_json("eval", recipe(tmp_path, items=items, judgments=[*TABLES["judgments"], [4, 8, 1]]))

@@ -1,6 +1,7 @@
 """Stock verl trains a tiny model on the CPU. `make test-verl` sets up its environment and runs these."""
 
 import json
+import secrets
 import subprocess
 import sys
 import time
@@ -181,7 +182,9 @@ def test_two_sides_for_two_rounds_resume_after_a_kill(command, shop):
     assert_moved(run / "stages/2/item", run / "stages/4/item")
 
 
-def test_lora_on_an_existing_cluster(command, shop):
+def test_lora_on_an_existing_cluster(command, shop, monkeypatch):
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
     ray = Path(sys.executable).with_name("ray")
     head = ["--head", "--block", "--port=6399", "--node-ip-address=127.0.0.1", "--num-cpus=16", "--num-gpus=1"]
     cluster = subprocess.Popen(
@@ -201,7 +204,7 @@ def test_lora_on_an_existing_cluster(command, shop):
         result = qrl(*arguments)
         assert result.exit_code == 0, result.stderr
         assert_moved(shop.parent / "run/stages/0/query", shop.parent / "run/stages/1/query")
-        assert cluster.poll() is None
+        assert cluster.poll() is None and len(steps(shop.parent / "run")) == 2
     finally:
         cluster.terminate()
         cluster.wait()

@@ -1,7 +1,9 @@
 """Parts of a query that an index suggests, as a prompt's `{feedback}` shows them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
+
+from pyroaring import AbstractBitMap, FrozenBitMap
 
 from qrl.api import Record
 
@@ -11,6 +13,21 @@ DEFAULT_COUNT = 4
 class Suggestion(NamedTuple):
     text: str
     hits: int
+
+
+def cover(
+    offered: Mapping[str, AbstractBitMap], value: Callable[[AbstractBitMap], float], count: int
+) -> list[Suggestion]:
+    """Greedily, the parts whose hits add most to the value of those before them."""
+    covered: AbstractBitMap = FrozenBitMap()
+    chosen: list[Suggestion] = []
+    while offered and len(chosen) < count:
+        best = max(offered, key=lambda part: value(covered | offered[part]))
+        if value(covered | offered[best]) <= value(covered):
+            break
+        covered = covered | offered[best]
+        chosen.append(Suggestion(best, len(offered[best])))
+    return chosen
 
 
 def show(suggestions: Iterable[Suggestion]) -> str:

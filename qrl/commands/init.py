@@ -51,7 +51,7 @@ def _recipe(files: Sequence[Path], out: Path) -> None:
 
 
 def _package(kind: str, name: str, out: Path) -> None:
-    if not re.fullmatch(r"[a-z][a-z0-9]*([_-][a-z0-9]+)*", name) or keyword.iskeyword(name):
+    if not re.fullmatch(r"[a-z][a-z0-9]*([_-][a-z0-9]+)*", name) or name in (*keyword.kwlist, "api"):
         raise UserError(
             f"'{name}' cannot be a name: use lower-case letters, digits and underscores, and no Python keyword"
         )

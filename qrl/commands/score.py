@@ -45,7 +45,7 @@ def _recipe_scorer(task: Task, side: str | None, stage: int | None) -> Scorer:
     sides, name = task.recipe.sides, named_side(task.recipe, side)
     required: list[SideName] = ["item", "query"] if name == "item" else ["item"]
     for other in required:
-        if other in sides and sides[other].rewrites is None and not sides[other].frozen:
+        if other in sides and sides[other].rewrites is None:
             raise UserError(f"sides.{other}.rewrites: scoring a recipe loads no model, so it needs this file")
     return Scorer(task, name, {other: task.given(other) for other in required})
 

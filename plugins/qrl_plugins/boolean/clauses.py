@@ -6,13 +6,13 @@ from os.path import commonprefix
 
 import numpy as np
 import Stemmer
-from pyroaring import FrozenBitMap
+from pyroaring import AbstractBitMap, FrozenBitMap
 
 from qrl.api import Record
 from qrl_plugins.boolean.index import Index, as_bitmap
 from qrl_plugins.boolean.rare_words import FIELDS
 from qrl_plugins.boolean.tree import Term
-from qrl_plugins.suggestions import Suggestion
+from qrl_plugins.suggestions import Suggestion, cover
 from qrl_plugins.words import content_words
 
 WORDS = 7
@@ -44,18 +44,12 @@ def suggest_clauses(index: Index, record: Record, count: int, k: int, usual: str
         and 0 < len(found := FrozenBitMap.intersection(*(terms[term] for term in (chosen[0], *chosen)))) <= 3 * k
     }
 
-    def value(found: FrozenBitMap) -> float:
+    def value(found: AbstractBitMap) -> float:
         kept = np.asarray((found[:k] & ranked).to_array())
         return float(worth[places.searchsorted(kept)].sum())
 
-    ranked, covered, suggestions = as_bitmap(ranking), FrozenBitMap(), list[Suggestion]()
-    while clauses and len(suggestions) < count:
-        best = max(clauses, key=lambda clause: value(covered | clauses[clause]))
-        if value(covered | clauses[best]) <= value(covered):
-            break
-        covered |= clauses[best]
-        suggestions.append(Suggestion(best, len(clauses.pop(best))))
-    return suggestions
+    ranked = as_bitmap(ranking)
+    return cover(clauses, value, count)
 
 
 def _terms(index: Index, record: Record, top: FrozenBitMap) -> dict[str, FrozenBitMap]:

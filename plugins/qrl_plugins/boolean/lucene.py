@@ -74,7 +74,7 @@ class Lucene:
         self._searcher.set_bm25(float(k1), float(b))
         directory = _java("org.apache.lucene.store.FSDirectory").open(_java("java.io.File")(str(folder)).toPath())
         reader = _java("org.apache.lucene.index.DirectoryReader").open(directory)
-        self._counter = _java("org.apache.lucene.search.IndexSearcher")(reader)
+        self._counter = _java("org.apache.lucene.search.IndexSearcher")(reader.getContext())
         self._analyzer = self._searcher.get_analyzer()
         self._bag = _java("io.anserini.search.query.BagOfWordsQueryGenerator")()
         parser = _java("org.apache.lucene.queryparser.complexPhrase.ComplexPhraseQueryParser")

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from dateutil import parser
 
-from qrl.api import UserError, as_id, as_text
+from qrl.api import SemicolonCell, UserError, as_id, as_text
 
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d{1,2})(?:[-/.](\d{1,2})(?:[T ][\d:.+Z-]+)?)?)?")
 _SPREADSHEET_DAY_0 = datetime.date(1899, 12, 30)
@@ -16,9 +16,14 @@ _SPREADSHEET_DAY_0 = datetime.date(1899, 12, 30)
 
 def as_number(cell: object, place: str) -> float:
     text = "".join(as_text(cell).split())
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise UserError(f"{place}: the comma in '{text}' could mark thousands or decimals; write it without one")
-    thousands = text.count(",") > 1 or text.find(",") < text.find(".")
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text) and ("," in text or isinstance(cell, SemicolonCell)):
+        mark = "comma" if "," in text else "point"
+        raise UserError(
+            f"{place}: the {mark} in '{text}' could mark thousands or decimals; write the number another way"
+        )
+    if text.count(".") > 1 or -1 < text.find(".") < text.find(","):
+        text = text.replace(".", "")
+    thousands = text.count(",") > 1 or "." in text
     with suppress(ValueError):
         if math.isfinite(value := float(text.replace(",", "" if thousands else "."))):
             return value

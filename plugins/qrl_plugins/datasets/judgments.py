@@ -104,4 +104,4 @@ class Tally:
             return int(text)
         if not any(map(str.isdigit, text)):
             raise UserError(f"{place}: the label '{text}' should be a number or one of {', '.join(self._words)}")
-        return as_number(text, place)
+        return as_number(cell, place)

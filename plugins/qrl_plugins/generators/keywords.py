@@ -43,15 +43,14 @@ class Keywords(Generator):
         return Prompt(template, {}, tuple(history))
 
     def parse(self, completion: str) -> Rewrite | FormatError:
-        parts = (
-            completion.split(",") if completion.isascii() and completion.isprintable() else _SEPARATOR.split(completion)
-        )
-        keywords = tuple(dict.fromkeys(filter(None, map(_normalized, parts))))
+        plain = len(completion) <= MAX_CHARACTERS and completion.isascii() and completion.isprintable()
+        keywords = dict.fromkeys(map(_normalized, completion.split(",") if plain else _SEPARATOR.split(completion)))
+        keywords.pop("", None)
         if len(keywords) > self.max_keywords:
             return FormatError(f"{len(keywords)} keywords are over the budget of {self.max_keywords}")
-        if max(map(len, keywords), default=0) > MAX_CHARACTERS:
+        if not plain and max(map(len, keywords), default=0) > MAX_CHARACTERS:
             return FormatError(f"a keyword has more than {MAX_CHARACTERS} characters")
-        return keywords
+        return tuple(keywords)
 
     def write(self, rewrite: Rewrite) -> str:
         return rewrite if isinstance(rewrite, str) else ", ".join(rewrite)

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from pyroaring import BitMap
+from pyroaring import AbstractBitMap, BitMap
 
 from qrl.api import Corpus, Judgments, Record, f_measure
 from qrl_plugins.keywords.catalogue import Catalogue
 from qrl_plugins.keywords.ranker import Ranker
 from qrl_plugins.keywords.terms import Terms
-from qrl_plugins.suggestions import Suggestion
+from qrl_plugins.suggestions import Suggestion, cover
 
 RESULTS_READ = 200
 
@@ -28,18 +28,12 @@ def keyword_suggester(
     def suggest(query: Record) -> list[Suggestion]:
         """Greedily, for F1 against the ranker's results."""
         rows = ranker.retrieve(query).tolist()
-        wanted, covered, suggestions = BitMap(rows), BitMap(), list[Suggestion]()
+        wanted = BitMap(rows)
         offered = {keyword: postings[terms.term(keyword)] for row in rows[:RESULTS_READ] for keyword in keywords[row]}
 
-        def value(found: BitMap) -> float:
+        def value(found: AbstractBitMap) -> float:
             return f_measure(found.intersection_cardinality(wanted), len(found), len(wanted))
 
-        while offered and len(suggestions) < count:
-            best = max(offered, key=lambda keyword: value(covered | offered[keyword]))
-            if value(covered | offered[best]) <= value(covered):
-                break
-            covered |= offered[best]
-            suggestions.append(Suggestion(best, len(offered.pop(best))))
-        return suggestions
+        return cover(offered, value, count)
 
     return suggest

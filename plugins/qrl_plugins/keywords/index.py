@@ -3,26 +3,28 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from pyroaring import BitMap
 
-from qrl.api import Corpus, Hits, Request
+from qrl.api import Corpus, Hits, Request, normalize
 from qrl_plugins.keywords.bm25 import Bm25
-from qrl_plugins.keywords.terms import Terms
+from qrl_plugins.keywords.terms import CACHED, Terms
 from qrl_plugins.words import WORD
+
+_NONE = BitMap()
 
 
 class Matches(Hits):
     """Rewards need only the set, so it stays a bitmap of the corpus's rows until ids are asked for."""
 
-    def __init__(self, index: "KeywordIndex", terms: list[str], rows: BitMap) -> None:
-        self._index, self._terms, self.rows, self.total = index, terms, rows, len(rows)
+    def __init__(self, index: "KeywordIndex", request: Request, rows: BitMap) -> None:
+        self._index, self._request, self.rows, self.total = index, request, rows, len(rows)
 
     @cached_property
     def ids(self) -> Sequence[str]:
-        return self._index.rank(self._terms, np.asarray(self.rows.to_array())) if self.total else ()
+        return self._index.rank(self._request, np.asarray(self.rows.to_array())) if self.total else ()
 
     @property
     def members(self) -> Collection[str]:
@@ -43,16 +45,16 @@ class KeywordIndex:
         for row, each in enumerate(self._terms):
             for term in each:
                 postings[term].append(row)
-        self._postings = {term: BitMap(rows) for term, rows in postings.items()}
+        bitmaps = {term: BitMap(rows) for term, rows in postings.items()}
+        self._having = having = lru_cache(CACHED)(lambda keyword: bitmaps.get(terms.term(keyword), _NONE))
+        self._having_own = lru_cache(1024)(lambda text: having(normalize(text)))
         self._wanted: dict[int, tuple[object, BitMap]] = {}
 
     def search(self, requests: Sequence[Request]) -> list[Hits]:
-        postings, nothing = self._postings, BitMap()
-        found: list[Hits] = []
-        for request in requests:
-            terms = self._terms_of(request.record, request.rewrite)
-            found.append(Matches(self, terms, BitMap.union(nothing, nothing, *filter(None, map(postings.get, terms)))))
-        return found
+        having, own, union = self._having, self._having_own, BitMap.union
+        return [
+            Matches(self, each, union(_NONE, own(each.record.text), *map(having, each.rewrite))) for each in requests
+        ]
 
     def rows_of(self, wanted: Mapping[str, object]) -> BitMap:
         """The rows of some ids. Judgments do not change, so each mapping is converted once."""
@@ -60,8 +62,8 @@ class KeywordIndex:
             self._wanted[id(wanted)] = wanted, BitMap(known_rows(self._rows, wanted))
         return self._wanted[id(wanted)][1]
 
-    def rank(self, terms: list[str], rows: np.ndarray) -> list[str]:
-        scores = self._bm25.scores(_bag(terms))[rows]
+    def rank(self, request: Request, rows: np.ndarray) -> list[str]:
+        scores = self._bm25.scores(_bag(self._terms_of(*request)))[rows]
         return list(self.ids[rows[np.argsort(-scores, kind="stable")]])
 
     @cached_property

@@ -27,7 +27,7 @@ class Ranker:
             for field in list(catalogue.bags.values())[1:2]
         ]
         relevant = [catalogue.rows(judgments[query.id]) for query in train]
-        self._relevant = _matrix([(rows, np.ones(len(rows))) for rows in relevant], size)
+        self._relevant = _matrix([(rows, np.ones(len(rows))) for rows in relevant], size).tocsc()
         self._results = _matrix([self._profile(*self._retrieve(words)[:2]) for words in self._words], size).T.tocsr()
         self._vocabulary = {word: column for column, word in enumerate({w for words in self._words for w in words})}
         self._wordings = _matrix([self._wording(words) for words in self._words], len(self._vocabulary)).T.tocsr()

@@ -8,7 +8,7 @@ import numpy as np
 from qrl.api import Hits, Judgments, Record
 from qrl_plugins.keywords.bm25 import Bm25, ranking
 from qrl_plugins.keywords.catalogue import Catalogue
-from qrl_plugins.keywords.ranker import Ranker
+from qrl_plugins.keywords.ranker import FITTED_QUERIES, Ranker
 
 WEIGHTS = (1, 0.5, 0.25, 0)
 SHARES = 20
@@ -27,7 +27,8 @@ def set_baselines(
         return {}
     catalogue = Catalogue(items)
     training = [
-        (catalogue.stems(query.text), catalogue.rows(judgments[query.id]), len(judgments[query.id])) for query in train
+        (catalogue.stems(query.text), catalogue.rows(judgments[query.id]), len(judgments[query.id]))
+        for query in train[:: len(train) // FITTED_QUERIES + 1]
     ]
     words = [catalogue.stems(query.text) for query in queries]
     systems = {

@@ -17,11 +17,10 @@ class Terms:
         self._blocked = {words for phrase in blocked if (words := self._words(normalize(phrase)))}
         self._lengths = {len(words) for words in self._blocked}
         self.term = lru_cache(CACHED)(self._make)
-        self._own = lru_cache(1024)(normalize)
 
     def __call__(self, record: Record, rewrite: Rewrite) -> list[str]:
         """A record's own text counts as one more keyword."""
-        return list(dict.fromkeys(filter(None, map(self.term, (*rewrite, self._own(record.text))))))
+        return list(dict.fromkeys(filter(None, map(self.term, (*rewrite, normalize(record.text))))))
 
     def allowed(self, keywords: Iterable[str]) -> tuple[str, ...]:
         return tuple(keyword for keyword in keywords if self.term(keyword))

@@ -16,5 +16,5 @@ class F1(Reward):
 
     def _grade(self, sample: Sample) -> Score:
         found, retrieved, relevant = sample.hits.count(sample.relevant), sample.hits.total, len(sample.relevant)
-        parts = {"precision": found / max(1, retrieved), "recall": found / max(1, relevant)}
+        parts = {"precision": found / (retrieved or 1), "recall": found / (relevant or 1)}
         return Score(sample.record.weight * f_measure(found, retrieved, relevant, self.beta), parts)

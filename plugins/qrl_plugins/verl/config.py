@@ -225,6 +225,7 @@ def _reinforcing(job: RlJob, options: VerlOptions) -> dict[str, Any]:
         "trainer.save_freq": every or options.save_every,
         "trainer.max_actor_ckpt_to_keep": 1,
         "trainer.max_critic_ckpt_to_keep": 1,
+        "+ray_kwargs.ray_init.runtime_env.env_vars.VERL_FILE_LOGGER_PATH": str(files.metrics),
         "+ray_kwargs.ray_init.address": options.ray_address or "local",
     }
     if training.lora:

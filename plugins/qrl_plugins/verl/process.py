@@ -16,7 +16,7 @@ import psutil
 import torch
 
 from qrl.api import TrainingError
-from qrl_plugins.verl.config import WORKERS, Files
+from qrl_plugins.verl.config import Files
 
 _MARK = "QRL_VERL_JOB"
 _CAUSE = re.compile(r"""\b\w*(?:Error|Exception)(?:(?:\(\w+\))?: |\(["']).*""")
@@ -29,12 +29,11 @@ class Program:
         torch.cuda.empty_cache()
         self._files, self._read = files, 0
         files.metrics.write_bytes(b"")
-        modules = ",".join(filter(None, [os.environ.get("VERL_USE_EXTERNAL_MODULES"), WORKERS]))
-        shared = {"VERL_USE_EXTERNAL_MODULES": modules, "VERL_FILE_LOGGER_PATH": str(files.metrics)}
-        environment = {**os.environ, **shared, _MARK: str(files.folder), "RAY_USAGE_STATS_ENABLED": "0"}
-        if ray_address:
-            job = {"runtime_env": {"env_vars": shared}}
-            environment |= {"RAY_ADDRESS": ray_address, "RAY_JOB_CONFIG_JSON_ENV_VAR": json.dumps(job)}
+        environment = {**os.environ, _MARK: str(files.folder), "RAY_USAGE_STATS_ENABLED": "0"}
+        environment |= {
+            "VERL_FILE_LOGGER_PATH": str(files.metrics),
+            **({"RAY_ADDRESS": ray_address} if ray_address else {}),
+        }
         self._end_marked()
         with files.log.open("wb") as log:
             self._process = subprocess.Popen(
