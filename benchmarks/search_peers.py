@@ -9,6 +9,7 @@ import tantivy
 from tantivy import FieldType, Occur, Query
 
 from qrl.api import Corpus, Record, Request
+from qrl_plugins.boolean.lucene import locate
 from qrl_plugins.boolean.render import patterns, phrases, to_lucene
 from qrl_plugins.boolean.store import WORDS, composed, first_day, last_day
 from qrl_plugins.boolean.syntax import parse
@@ -72,7 +73,7 @@ class DirectTantivy:
                 if words[1:]
                 else Query.term_query(schema, field, words[0], "basic")
             )
-        words = patterns(text.lower())
+        words = [re.sub(r"[^*]+", lambda part: "".join(WORDS.analyze(part[0])), word) for word in patterns(text)]
         if words[1:]:
             return Query.regex_phrase_query(schema, field, [word.replace("*", ".*") for word in words])
         if re.fullmatch(r"\w+\*", words[0]):
@@ -87,13 +88,12 @@ class PlainPyserini:
         subprocess.run(["make", "--silent", "-C", ROOT, ".programs/.ready"], check=True, stdout=2)
         os.environ["JAVA_HOME"] = str(ROOT / ".programs/java/lib/jvm")
         os.environ.setdefault("OPENAI_API_KEY", "unused")
+        folder = locate(corpus)
         from pyserini.analysis import get_lucene_analyzer
         from pyserini.pyclass import autoclass
         from pyserini.search.lucene import LuceneSearcher
 
-        from qrl_plugins.boolean.lucene import locate
-
-        self._searcher = LuceneSearcher(str(locate(corpus)))
+        self._searcher = LuceneSearcher(str(folder))
         self._parser = autoclass("org.apache.lucene.queryparser.classic.QueryParser")("contents", get_lucene_analyzer())
 
     def search(self, request: Request, k: int) -> list[str]:

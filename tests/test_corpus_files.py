@@ -9,9 +9,9 @@ from support import qrl, qrl_json, refusal, task_of
 
 def article(pmid, title, date="<Year>2005</Year>", more="", citation=""):
     return (
-        f'<PubmedArticle><MedlineCitation><PMID Version="1">{pmid}</PMID><Article><Journal><JournalIssue><PubDate>{date}'
-        f"</PubDate></JournalIssue></Journal><ArticleTitle>{title}</ArticleTitle>{more}</Article>{citation}"
-        "</MedlineCitation></PubmedArticle>"
+        f'<PubmedArticle><MedlineCitation><PMID Version="1">{pmid}</PMID><Article><Journal><JournalIssue>'
+        f"<PubDate>{date}</PubDate></JournalIssue></Journal><ArticleTitle>{title}</ArticleTitle>"
+        f"{more}</Article>{citation}</MedlineCitation></PubmedArticle>"
     )
 
 
@@ -31,7 +31,8 @@ def test_updates_revise_and_delete_the_baseline(reviews):
         'MajorTopicYN="Y">blood</QualifierName></MeshHeading></MeshHeadingList><CommentsCorrectionsList>'
         "<CommentsCorrections><PMID>9</PMID></CommentsCorrections></CommentsCorrectionsList>"
     )
-    book = "<PubmedBookArticle><BookDocument><PMID>5</PMID><Book><BookTitle>Yoga</BookTitle></Book></BookDocument></PubmedBookArticle>"
+    book = "<PubmedBookArticle><BookDocument><PMID>5</PMID><Book><BookTitle>Yoga</BookTitle></Book></BookDocument>"
+    book += "</PubmedBookArticle>"
     first = article(1, "Yoga <i>in vivo</i> today", more=abstract, citation=cited)
     pubmed_file(mirror / "z-baseline/pubmed26n0001.xml.gz", first, article(2, "Yoga"), article(3, "Yoga"), book)
     pubmed_file(
@@ -77,7 +78,8 @@ def test_an_nbib_export(reviews, saved):
         "PT  - Randomized Controlled Trial\nLA  - eng\n\nPMID- 8\nTI  - Judo\n"
     )
     (path := reviews.parent / "export.nbib").write_text(saved(text), newline="")
-    query = '"yoga for asthma"[ti] AND helped AND asthma[majr] AND randomized controlled trial[pt] AND 2011/01[dp] AND english[la]'
+    query = '"yoga for asthma"[ti] AND helped AND asthma[majr] AND randomized controlled trial[pt]'
+    query += " AND 2011/01[dp] AND english[la]"
     assert qrl_json("search", reviews, f"{query} OR judo", f"data.corpus={path}")["ids"] == ["8", "7"]
 
 

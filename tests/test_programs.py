@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import suppress
@@ -36,6 +37,12 @@ def test_lucene_finds_what_the_mirror_finds(reviews, query):
     ours, lucenes = (qrl_json("search", reviews, query, f"backend={name}") for name in ("local", "pyserini"))
     assert (lucenes["total"], sorted(lucenes["ids"])) == (ours["total"], sorted(ours["ids"]))
     assert ours["total"]
+
+
+def test_java_leaves_standard_output_to_json(reviews, monkeypatch):
+    monkeypatch.setenv("QRL_CACHE", str(reviews.parent / "cache"))
+    command = [sys.executable, "-m", "qrl", "search", reviews, "yoga", "backend=pyserini", "--json"]
+    assert json.loads(subprocess.run(command, check=True, capture_output=True).stdout)["total"] == 2
 
 
 def test_lucene_keeps_dates_and_the_contract(reviews):

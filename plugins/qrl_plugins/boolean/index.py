@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Iterable
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,7 @@ class Index:
         self._bitmaps: dict[Leaf, FrozenBitMap | None] = {}
         self._cached = 0
         self._until = lru_cache(max(16, 4 * CACHED_PLACES // len(store.ids)))(self._published_by)
+        self._latest = lru_cache(100_000)(self._latest_day)
 
     def newest(self, tree: Node, date: str | None, k: int) -> Hits:
         """The records up to `date` that match, newest first."""
@@ -81,7 +82,7 @@ class Index:
             return found
 
     def visible(self, date: str | None) -> FrozenBitMap:
-        return self._until(last_day(date))
+        return self._until(self._latest(date))
 
     def days_of(self, ids: Iterable[str]) -> dict[str, int]:
         """The publication day of each id that the index has."""
@@ -148,6 +149,14 @@ class Index:
 
     def _hits(self, places: np.ndarray, total: int, tree: Node) -> Hits:
         return Hits(self._store.ids[places].tolist(), total, notes=partial(self._compiler.notes, tree))
+
+    def _latest_day(self, date: str | None) -> int:
+        """The last day up to `date` on which a record appeared, so that limits which see the same share a bitmap."""
+        return int(self._days[self._days <= last_day(date)].max(initial=0))
+
+    @cached_property
+    def _days(self) -> np.ndarray:
+        return np.unique(self._store.days)
 
     def _published_by(self, day: int) -> FrozenBitMap:
         return as_bitmap(np.flatnonzero(self._store.days <= day))

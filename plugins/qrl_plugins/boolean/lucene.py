@@ -21,15 +21,12 @@ JAVA = 21
 
 @cache
 def _java(name: str) -> Any:
-    _require_java()
-    from pyserini.pyclass import autoclass
-
-    return autoclass(name)
+    return _start_java()(name)
 
 
 @cache
-def _require_java() -> None:
-    """An older Java fails only later, and obscurely."""
+def _start_java() -> Any:
+    """An older Java would fail only later, and obscurely. Java's logs go to standard error."""
     program = shutil.which("java", path=f"{environ['JAVA_HOME']}/bin" if "JAVA_HOME" in environ else None)
     said = subprocess.run([program, "-version"], capture_output=True, text=True).stderr if program else ""
     found = re.search(r'version "(\d+)', said)
@@ -37,6 +34,11 @@ def _require_java() -> None:
         raise UserError(
             f"Pyserini needs Java {JAVA} or later, and found {found[1] if found else 'none'}; set JAVA_HOME"
         )
+    from pyserini.pyclass import autoclass
+
+    system = autoclass("java.lang.System")
+    system.setOut(system.err)
+    return autoclass
 
 
 def locate(corpus: Corpus) -> Path:

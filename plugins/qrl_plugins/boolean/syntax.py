@@ -55,7 +55,8 @@ _FOREIGN = re.compile(
     r'"[^"]*"|\[[^\[\]]*\]'
     r"|(?P<ovid>\.(?:mp|tw|ti|ab|sh|pt|kw|kf|af|fs|hw)(?:,[a-z]{2})*(?:\.|(?!\w))(?!\w)|\badj\d+\b|\b(?:or|and)/\d"
     r"|\bexp [^/\n\[]{1,99}/|(?<=[a-z])(?:\$\d?|/(?:(?= +(?:or|and|not) )|[ \r]*$))(?![^\s)]))"
-    r"|(?P<history>#\d+|(?<=\n)(?:\w{1,3}\.)?[ (]*+\d{1,3}[a-z]?(?:[ ()]++(?:or|and|not)[ (]++\d{1,3}[a-z]?)++[ )\r]*$)",
+    r"|(?P<history>#\d+|(?<=\n)(?:\w{1,3}\.)?[ (]*+\d{1,3}[a-z]?"
+    r"(?:[ ()]++(?:or|and|not)[ (]++\d{1,3}[a-z]?)++[ )\r]*$)",
     re.IGNORECASE | re.MULTILINE,
 )
 _MAYBE_FOREIGN = re.compile(r"[#./$\n]|adj\d|ADJ\d")
