@@ -44,7 +44,7 @@ def ours(task: Task, requests: list[Request], k: int) -> tuple[list, float]:
 
 
 def timed(search, requests: list[Request]) -> tuple[list, float]:
-    syntax._leaf.cache_clear()
+    syntax._operand.cache_clear()
     began = time.perf_counter()
     found = [search(request) for request in requests]
     return found, time.perf_counter() - began

@@ -49,7 +49,7 @@ def open_search(backend: Backend, corpus: Corpus) -> Search:
 
 @contextmanager
 def _without_collection() -> Iterator[None]:
-    """A batch's many short-lived objects would set off collections that each walk the whole index."""
+    """So many new objects would set off collections that each walk the whole index."""
     enabled = gc.isenabled()
     gc.disable()
     try:
@@ -62,6 +62,7 @@ def _without_collection() -> Iterator[None]:
 class Scorer:
     """Parses, searches and rewards one side's completions, with `rewrites` frozen as the stage began."""
 
+    @_without_collection()
     def __init__(self, task: Task, side: SideName, rewrites: Mapping[SideName, Rewrites]) -> None:
         self._side = side
         self._settings = settings = task.recipe.sides[side]

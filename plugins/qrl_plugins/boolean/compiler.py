@@ -8,7 +8,7 @@ from tantivy import FieldType, Occur, Query
 from qrl_plugins.boolean.mesh import Mesh
 from qrl_plugins.boolean.render import notes, orders, patterns, phrases
 from qrl_plugins.boolean.store import SCHEMA, STEMS, WHOLE_FIELDS, WORDS, composed, first_day, last_day
-from qrl_plugins.boolean.tree import Dates, Group, Node, Term, leaves
+from qrl_plugins.boolean.tree import Dates, Group, Node, QueryError, Term, leaves
 
 _FIELDS = {
     "ti": ("title",),
@@ -85,7 +85,7 @@ class Compiler:
 
     def _whole(self, term: Term) -> Query:
         keys = self._keys(term)
-        wild = [Query.regex_query(SCHEMA, term.tag, _regex(key)) for key in keys if "*" in key and term.tag != "pmid"]
+        wild = [_matching(term.tag, key) for key in keys if "*" in key and term.tag != "pmid"]
         return any_of([Query.term_set_query(SCHEMA, term.tag, list(keys)), *wild])
 
     def _phrase(self, text: str, fields: Sequence[str], near: int | None) -> Query:
@@ -109,7 +109,14 @@ def _word(field: str, word: str) -> Query:
         return Query.term_query(SCHEMA, field, word, "basic")
     if "*" not in (stem := word.rstrip("*")):
         return Query.fuzzy_term_query(SCHEMA, field, stem, distance=0, prefix=True)  # Far cheaper than a regex.
-    return Query.regex_query(SCHEMA, field, _regex(word))
+    return _matching(field, word)
+
+
+def _matching(field: str, pattern: str) -> Query:
+    try:
+        return Query.regex_query(SCHEMA, field, _regex(pattern))
+    except ValueError as error:
+        raise QueryError(f"'{pattern[:40]}' has too many wildcards") from error
 
 
 def _regex(pattern: str) -> str:

@@ -1,5 +1,6 @@
 """Searching a local index."""
 
+import re
 from array import array
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache, partial
@@ -140,7 +141,7 @@ class Index:
         try:
             return self._searcher.search(query, min(k, len(self._store.ids) + 1), **options)
         except ValueError as error:
-            if "expansion" not in str(error):
+            if not re.search("expansion|regex", str(error), re.IGNORECASE):
                 raise
             raise QueryError("a wildcard in a phrase stands for too many words") from error
 

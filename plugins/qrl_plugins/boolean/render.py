@@ -32,7 +32,7 @@ def patterns(text: str) -> list[str]:
 
 def phrases(term: Term) -> list[str]:
     """The texts that must all occur. A loose term has one for each word but its stopwords."""
-    words = [word for word in term.text.split() if patterns(word)] if term.loose else [term.text]
+    words = list(filter(patterns, dict.fromkeys(term.text.split()))) if term.loose else [term.text]
     return [word for word in words if word.lower() not in STOPWORDS] or words
 
 

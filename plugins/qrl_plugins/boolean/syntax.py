@@ -24,20 +24,21 @@ if TYPE_CHECKING:
 MAX_CHARACTERS = 100_000
 MAX_DEPTH = 100
 MAX_WILDCARDS = 256
+LONGEST_PHRASE = 1000
 
 _OPERATOR = r'(?i:and\s+not|and|or|not)(?![^\s()"])'
 _WORD = rf'(?!{_OPERATOR})[^\s()"\[\]&|]+'
 _TEXT = rf'(?:"[^"]*"|{_WORD}(?:\s+{_WORD})*)'
 _TAG = r"\[[^\[\]]*\]"
-# A whole term is one token, so that the terms that rollouts repeat are built once.
+_LEADING = re.compile(rf"(?:(?:{_OPERATOR}|&|\|)\s*)?")
+# A term is one token with the operator before it, so that the terms that rollouts repeat are built once.
 _GRAMMAR = rf"""
-    query: _operand (OPERATOR? _operand)*
-    _operand: TERM | group
-    group: "(" query ")" TAG?
+    chain: TERM | group | chain (TERM | group)
+    group: OPEN chain CLOSE
 
-    TERM: /{_TEXT}(?:\s*{_TAG}(?:\s*:\s*{_TEXT}\s*{_TAG})?)?\s*/
-    OPERATOR: /(?:{_OPERATOR}|&|\|)\s*/
-    TAG: /{_TAG}/
+    TERM: /{_LEADING.pattern}{_TEXT}(?:\s*{_TAG}(?:\s*:\s*{_TEXT}\s*{_TAG})?)?\s*/
+    OPEN: /{_LEADING.pattern}\(/
+    CLOSE: /\)(?:\s*{_TAG})?\s*/
     %ignore /\s+/
 """
 _OPERATORS: dict[str, Operator] = {"AND": "AND", "&": "AND", "OR": "OR", "|": "OR"}
@@ -81,16 +82,16 @@ def parse(text: str) -> Node:
 
 def _parse(text: str) -> Node | None:
     try:
-        tree: Any = _parser().parse(text)
+        chain: Any = _parser().parse(text)
     except _unexpected() as error:
         _check_parentheses(text)
-        token = getattr(error, "token", None)
+        token, at = getattr(error, "token", None), error.pos_in_stream or 0
+        if token is None and _operator(text[at:])[0]:
+            raise _dangling(at) from error
         if token is None:
-            raise QueryError(f"the {error.char} at position {error.pos_in_stream + 1} has no partner") from error
-        if token.type != "$END":
-            raise QueryError(f"expected a term before '{token.strip()}' at position {token.start_pos + 1}") from error
-        raise QueryError("the query ends with an operator" if text.strip() else "the query is empty") from error
-    return tree if isinstance(tree, Node) else None
+            raise QueryError(f"the {error.char} at position {at + 1} has no partner, or no term") from error
+        raise QueryError(f"expected a term at position {at + 1}" if text.strip() else "the query is empty") from error
+    return _fold(chain)
 
 
 def _unexpected() -> Any:
@@ -103,44 +104,63 @@ def _unexpected() -> Any:
 def _parser() -> "Lark":
     from lark import Lark
 
-    return Lark(_GRAMMAR, start="query", parser="lalr", lexer="basic", transformer=_Builder())
+    return Lark(_GRAMMAR, start="chain", parser="lalr", lexer="basic", maybe_placeholders=False, transformer=_Builder())
 
 
 class _Builder:
     """lark calls the method that is named after each rule."""
 
-    def query(self, parts: list[Any]) -> Node | None:
-        operands: list[Node] = []
-        current: Operator = "AND"
-        written = None
-        for part in parts:
-            if isinstance(part, str):
-                if part.type == "OPERATOR":  # type: ignore[attr-defined]
-                    if written or not operands:
-                        raise _dangling(part)
-                    written = part
-                    continue
-                try:
-                    part = _leaf(part.rstrip())
-                except QueryError as error:
-                    raise QueryError(f"{error} (position {part.start_pos + 1})") from error
-            if part is None:
-                continue
-            operator = _OPERATORS.get(written.rstrip().upper(), "NOT") if written else "AND"
-            if operator != current and len(operands) > 1:
+    def chain(self, parts: list[Any]) -> list[Any]:
+        if type(first := parts[0]) is not list:
+            return parts
+        first += parts[1:]
+        return first
+
+    def group(self, parts: list[Any]) -> tuple[Any, Node | None]:
+        opening, chain, closing = parts
+        node, tag = _fold(chain), closing[1:].strip()[1:-1]
+        return opening, _retagged(node, tag) if tag and node else node
+
+
+def _fold(chain: list[Any]) -> Node | None:
+    """Terms and parsed groups, from left to right. What is only punctuation is passed over."""
+    operands: list[Node] = []
+    current: Operator = "AND"
+    pending, at = None, 0
+    for part in chain:
+        token, node = part if type(part) is tuple else (part, None)
+        try:
+            operator, leaf = _operand(token.value)
+        except QueryError as error:
+            raise QueryError(f"{error} (position {token.start_pos + _operator(token)[1] + 1})") from error
+        if operator:
+            if pending or not operands:
+                raise _dangling(token.start_pos)
+            pending, at = operator, token.start_pos
+        if node := node or leaf:
+            if (operator := pending or "AND") != current and len(operands) > 1:
                 operands = [_group(current, operands)]
-            operands.append(part)
-            current, written = operator, None
-        if written:
-            raise _dangling(written)
-        return _group(current, operands) if len(operands) > 1 else next(iter(operands), None)
-
-    def group(self, parts: list[Any]) -> Node | None:
-        return _retagged(parts[0], parts[1][1:-1]) if parts[1:] and parts[0] else parts[0]
+            operands.append(node)
+            current, pending = operator, None
+    if pending:
+        raise _dangling(at)
+    return _group(current, operands) if len(operands) > 1 else operands[0] if operands else None
 
 
-def _dangling(operator: Any) -> QueryError:
-    return QueryError(f"the operator at position {operator.start_pos + 1} needs a word on each side")
+def _operator(text: str) -> tuple[Operator | None, int]:
+    """The operator that the text begins with, and where the rest begins."""
+    written = next(_LEADING.finditer(text))[0]
+    return _OPERATORS.get(written.strip().upper(), "NOT") if written else None, len(written)
+
+
+@lru_cache(50_000)
+def _operand(token: str) -> tuple[Operator | None, Leaf | None]:
+    operator, start = _operator(token)
+    return operator, _leaf(token[start:].strip())
+
+
+def _dangling(at: int) -> QueryError:
+    return QueryError(f"the operator at position {at + 1} needs a word on each side")
 
 
 def _group(operator: Operator, operands: list[Node]) -> Group:
@@ -159,7 +179,6 @@ def _retagged(node: Node, tag: str) -> Node:
     return node
 
 
-@lru_cache(50_000)
 def _leaf(token: str) -> Leaf | None:
     """None if the token is only punctuation."""
     parts = _PARTS.fullmatch(token)
@@ -187,7 +206,10 @@ def _leaf(token: str) -> Leaf | None:
         return None
     # A word that a short stem leaves as an operator must stay text when the term is written out again.
     quoted = quoted or near is not None or not re.fullmatch(_TEXT, text)
-    return Term(text, tag, quoted, option != "noexp", near, tuple(notes))
+    term = Term(text, tag, quoted, option != "noexp", near, tuple(notes))
+    if tag != "pmid" and max(map(len, text.split() if term.loose else [text])) > LONGEST_PHRASE:
+        raise QueryError(f"a word or phrase has more than {LONGEST_PHRASE:,} characters")
+    return term
 
 
 def _dates(text: str, tag: str) -> Dates:
@@ -216,7 +238,7 @@ def _check_parentheses(text: str) -> None:
     opened, odd = [], text.count('"') % 2
     for match in re.finditer(r'"[^"]*"|[()"]', text):
         # After a stray quote the pairs are out of step, and the first of them swallows a tag and an operator.
-        if match[0] == '"' or (odd and re.search(r"\] *\)* *(AND|OR|NOT) ", match[0])):
+        if match[0] == '"' or (odd and re.search(r"\][ )]*+(AND|OR|NOT) ", match[0])):
             raise QueryError(f'the " at position {match.start() + 1} has no partner')
         if match[0] == "(":
             opened.append(match.end())

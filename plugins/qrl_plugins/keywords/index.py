@@ -3,6 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -36,17 +37,12 @@ class Matches(Hits):
 
 class KeywordIndex:
     def __init__(self, corpus: Corpus, terms: Terms) -> None:
-        self._terms_of = terms
         records = list(corpus.read())
-        self.ids = np.array([record.id for record in records], dtype=object)
+        self._terms_of, self._corpus = terms, replace(corpus, read=lambda: records)
         self._rows = {record.id: row for row, record in enumerate(records)}
-        self._terms = [terms(record, corpus.rewrites.get(record.id, ())) for record in records]
-        postings = defaultdict(list)
-        for row, each in enumerate(self._terms):
-            for term in each:
-                postings[term].append(row)
-        bitmaps = {term: BitMap(rows) for term, rows in postings.items()}
-        self._having = having = lru_cache(CACHED)(lambda keyword: bitmaps.get(terms.term(keyword), _NONE))
+        self.ids = np.array(list(self._rows), dtype=object)
+        bitmaps = _postings(self._corpus, terms)
+        self._having = having = lru_cache(CACHED)(lambda keyword: bitmaps.get(terms.make(keyword), _NONE))
         self._having_own = lru_cache(1024)(lambda text: having(normalize(text)))
         self._wanted: dict[int, tuple[object, BitMap]] = {}
 
@@ -68,7 +64,21 @@ class KeywordIndex:
 
     @cached_property
     def _bm25(self) -> Bm25:
-        return Bm25([_bag(terms) for terms in self._terms])
+        return Bm25(
+            [_bag(self._terms_of(each, self._corpus.rewrites.get(each.id, ()))) for each in self._corpus.read()]
+        )
+
+
+def _postings(corpus: Corpus, terms: Terms) -> dict[str, BitMap]:
+    by_keyword: dict[str, BitMap] = defaultdict(BitMap)
+    for row, record in enumerate(corpus.read()):
+        for keyword in (*corpus.rewrites.get(record.id, ()), normalize(record.text)):
+            by_keyword[keyword].add(row)
+    by_term: dict[str, BitMap] = {}
+    for keyword, rows in by_keyword.items():
+        if term := terms.make(keyword):
+            by_term[term] = by_term[term] | rows if term in by_term else rows
+    return by_term
 
 
 def known_rows(rows: Mapping[str, int], ids: Iterable[str]) -> "array[int]":

@@ -16,7 +16,7 @@ class Terms:
         self._stem, self._stemmer = stem, Stemmer.Stemmer("english")
         self._blocked = {words for phrase in blocked if (words := self._words(normalize(phrase)))}
         self._lengths = {len(words) for words in self._blocked}
-        self.term = lru_cache(CACHED)(self._make)
+        self.term = lru_cache(CACHED)(self.make)
 
     def __call__(self, record: Record, rewrite: Rewrite) -> list[str]:
         """A record's own text counts as one more keyword."""
@@ -25,7 +25,7 @@ class Terms:
     def allowed(self, keywords: Iterable[str]) -> tuple[str, ...]:
         return tuple(keyword for keyword in keywords if self.term(keyword))
 
-    def _make(self, keyword: str) -> str:
+    def make(self, keyword: str) -> str:
         """Empty if a blocked phrase is among the keyword's words."""
         if self._blocked:
             words = self._words(keyword)
