@@ -71,7 +71,9 @@ def real(name: str, side: SideName, data: Path) -> Workload:
     registry = Registry()
     task = Task(load_recipe(Path(__file__).parent / f"recipes/{name}.yaml", overrides, registry))
     # The warm start is made once, and kept for as long as the recipe and the data stay the same.
-    run = Run(cache_folder() / "benchmarks" / f"{name}-{digest([task.recipe.model_dump_json(), task.fingerprints()])}")
+    run = Run(
+        cache_folder() / "benchmarks" / f"{name}-{digest([task.recipe.model_dump_json(), resume.fingerprints(task)])}"
+    )
     if 0 not in run.finished():
         print(f"Making the warm start of {name} in {run.path}", file=sys.stderr)
         with run.locked():

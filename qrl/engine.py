@@ -40,12 +40,9 @@ def train(task: Task, out: Path, registry: Registry, watch: Callable[[Event], No
         return summary
 
 
-def run_systems(task: Task, run: Run, rewriter: Rewriter) -> dict[str, System]:
-    return {"start": rewriter.system(0, judged(task)), "trained": rewriter.system(run.best(), judged(task))}
-
-
 def evaluate_run(task: Task, run: Run, rewriter: Rewriter, others: Mapping[str, System] = {}) -> Evaluation:
-    evaluation, seen = evaluate(task, {**run_systems(task, run, rewriter), **others}), run.trained_on()
+    systems = {name: rewriter.system(stage, judged(task)) for name, stage in (("start", 0), ("trained", run.best()))}
+    evaluation, seen = evaluate(task, {**systems, **others}), run.trained_on()
     stages = {"best": run.best(), "finished": max(run.finished()), "planned": len(task.recipe.stages())}
     return replace(evaluation, facts={"stages": stages, "trained_on": sum(wording(q) in seen for q in judged(task))})
 

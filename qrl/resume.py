@@ -6,18 +6,18 @@ from dataclasses import asdict
 from typing import Any
 
 from qrl.errors import UserError
-from qrl.files import remove
+from qrl.files import digest, file_digest, remove
 from qrl.loading import load_recipe
 from qrl.plugin import Plugin
 from qrl.recipe import Recipe
 from qrl.registry import Registry
 from qrl.run import Run, finished_stage
-from qrl.task import Task, wording
+from qrl.task import Task, content, wording
 
 
 def begin(run: Run, task: Task, registry: Registry) -> None:
     """Start a new run, or check that `task` is the one that the folder holds, perhaps with a longer schedule."""
-    recipe, inputs = task.recipe, task.fingerprints()
+    recipe, inputs = task.recipe, fingerprints(task)
     if run.has_work():
         old = load_recipe(run.recipe, registry=registry, check_paths=False)
         changes = [*_changed_inputs(run.read_manifest()["inputs"], inputs), *_changed_keys(old, recipe)]
@@ -38,6 +38,26 @@ def begin(run: Run, task: Task, registry: Registry) -> None:
         "trained_on": sorted(trained_on),
     }
     run.describe(recipe, facts)
+
+
+def fingerprints(task: Task) -> dict[str, tuple[str, str]]:
+    """Each input of a run: its name, to its content hash and where it lies."""
+    recipe = task.recipe
+    paths = {f"data.{name}": path for name, path in recipe.data.files().items()}
+    paths |= {f"sides.{name}.rewrites": side.rewrites for name, side in recipe.sides.items() if side.rewrites}
+    paths |= {f"backend.{key}": path for key, path in recipe.backend.paths().items() if path.is_file()}
+    paths |= {each.name: Path(each.reference.rpartition(":")[0]) for each in recipe.plugins() if each.reference}
+    hashes = {name: (file_digest(path), str(path)) for name, path in paths.items()}
+    for side in recipe.trained_sides():
+        hashes[f"the {side} prompt"] = digest(task.first_prompt(side).messages()), ""
+        if (folder := Path(recipe.model_of(side))).is_absolute():
+            weights = digest(file_digest(path) for path in sorted(folder.iterdir()) if path.is_file())
+            hashes[f"the {side} model"] = weights, str(folder)
+    return hashes | {
+        "the queries": (digest(map(content, task.queries.values())), ""),
+        "the judgments": (digest(task.judgments_of(task.queries.values()).items()), ""),
+        "the items": (task.item_fingerprint(), ""),
+    }
 
 
 def _inherited(task: Task) -> set[str]:

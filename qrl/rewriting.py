@@ -8,10 +8,11 @@ from typing import Any
 from qrl.errors import UserError, blaming
 from qrl.evaluation import System
 from qrl.files import derive_seed, digest, read_jsonl, write_jsonl
+from qrl.given import rewrite_key
 from qrl.recipe import Recipe
 from qrl.run import Run
 from qrl.settings import Sampling
-from qrl.task import Rewrites, Task, rewrite_key
+from qrl.task import Rewrites, Task
 from qrl.types import Complete, Event, FormatError, Record, Rewrite, SideName
 
 SAVE_SECONDS = 20

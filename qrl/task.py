@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
-from pathlib import Path
 from statistics import fmean
 
 from qrl.errors import UserError, blaming, suggest
-from qrl.files import as_id, derive_seed, digest, file_digest, read_jsonl, require
+from qrl.files import derive_seed, digest, file_digest
+from qrl.given import read_given
 from qrl.recipe import Recipe
-from qrl.types import PLACEHOLDER, Corpus, Event, FormatError, Judgments, Prompt, Record, Rewrite, SideName, normalize
+from qrl.types import PLACEHOLDER, Corpus, Event, Judgments, Prompt, Record, Rewrite, SideName, normalize
 
 READ_EVERY = 10_000
 
@@ -19,11 +19,6 @@ Rewrites = Mapping[str, Rewrite]
 
 def content(record: Record) -> tuple[object, ...]:
     return record.id, record.text, dict(record.fields), record.date, record.weight, record.answers
-
-
-def rewrite_key(rewrite: Rewrite) -> str:
-    """The key that holds a rewrite in JSON Lines."""
-    return "query" if isinstance(rewrite, str) else "keywords"
 
 
 class Task:
@@ -55,7 +50,7 @@ class Task:
             self.queries = {key: replace(query, weight=query.weight / mean) for key, query in self.queries.items()}
         self.train = [self.queries[query.id] for query in train]
         self.training_judgments = self.judgments_of(self.train)
-        self._item_fingerprint, self.given = cache(self._hash_items), cache(self._read_given)
+        self.item_fingerprint, self.given = cache(self._hash_items), cache(self._read_given)
         self._feedback: tuple[Rewrites, Callable[[Record], Record]] | None = None
 
     def needs_judgments(self, side: SideName) -> bool:
@@ -127,7 +122,7 @@ class Task:
         if side == "query":
             return Corpus(lambda: self.train, lambda: digest(map(content, self.train)), rewrites or {})
         read = (lambda: self.items) if "item" in self.recipe.sides else self.read_items
-        return Corpus(read, self._item_fingerprint, rewrites or {})
+        return Corpus(read, self.item_fingerprint, rewrites or {})
 
     def _hash_items(self) -> str:
         data = self.recipe.data
@@ -136,56 +131,12 @@ class Task:
         return digest(map(content, data.items()))
 
     def _read_given(self, side: SideName) -> Rewrites:
-        """The existing rewrites that the recipe starts a side from. An over-budget line adds nothing."""
+        """The existing rewrites that the recipe starts a side from."""
         settings = self.recipe.sides.get(side)
         if settings is None or settings.rewrites is None:
             return {}
         known = self.queries if side == "query" else {item.id: item for item in self.items}
-        rewrites: dict[str, Rewrite] = {}
-        lines = 0
-        for place, row in read_jsonl(settings.rewrites):
-            lines += 1
-            record = known.get(as_id(require(row, "id", place), place))
-            if record is None:
-                continue
-            original = settings.generator.original(record)
-            key = rewrite_key(original)
-            if "error" in row and key not in row:  # As a run's own rewrites record malformed output.
-                rewrites.setdefault(record.id, original)
-                continue
-            value = row[key] if key in row else require(row, key, place)
-            if value is None:
-                continue
-            if key == "keywords" and isinstance(value, list) and all(isinstance(word, str) for word in value):
-                value = tuple(value)
-            elif not isinstance(value, str):
-                raise UserError(f"{place}: '{key}' should be {'text' if key == 'query' else 'a list of text'}")
-            read = settings.generator.read(value)
-            rewrite = original if isinstance(read, FormatError) else read
-            if rewrites.setdefault(record.id, rewrite) != rewrite:
-                raise UserError(f"{place}: '{record.id}' already has a different rewrite")
-        if lines and not rewrites:
-            raise UserError(f"sides.{side}.rewrites: no line of {settings.rewrites} rewrites a known {side} id")
-        return rewrites
-
-    def fingerprints(self) -> dict[str, tuple[str, str]]:
-        """Each input of a run: its name, to its content hash and where it lies."""
-        recipe = self.recipe
-        paths = {f"data.{name}": path for name, path in recipe.data.files().items()}
-        paths |= {f"sides.{name}.rewrites": side.rewrites for name, side in recipe.sides.items() if side.rewrites}
-        paths |= {f"backend.{key}": path for key, path in recipe.backend.paths().items() if path.is_file()}
-        paths |= {each.name: Path(each.reference.rpartition(":")[0]) for each in recipe.plugins() if each.reference}
-        hashes = {name: (file_digest(path), str(path)) for name, path in paths.items()}
-        for side in recipe.trained_sides():
-            hashes[f"the {side} prompt"] = digest(self.first_prompt(side).messages()), ""
-            if (folder := Path(recipe.model_of(side))).is_absolute():
-                weights = digest(file_digest(path) for path in sorted(folder.iterdir()) if path.is_file())
-                hashes[f"the {side} model"] = weights, str(folder)
-        return hashes | {
-            "the queries": (digest(map(content, self.queries.values())), ""),
-            "the judgments": (digest(self.judgments_of(self.queries.values()).items()), ""),
-            "the items": (self._item_fingerprint(), ""),
-        }
+        return read_given(settings.rewrites, side, settings.generator, known)
 
     def require_trainable(self) -> None:
         """Refuse what would only fail later, once a model is loaded."""

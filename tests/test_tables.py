@@ -74,6 +74,12 @@ def test_every_format_gives_the_same_data(tmp_path, end):
     ]
 
 
+def test_more_columns_become_fields(tmp_path):
+    path = recipe(tmp_path, items=[["sku", "name", "Brand name"], [9, "Rug", "Orbi"]])
+    assert task_of(path, "data.fields=[brand name]").items[0].fields == {"title": "Rug", "brand_name": "Orbi"}
+    assert "have a column 'brnd'" in refusal("eval", path, "data.fields=[brnd]")
+
+
 def test_trec_qrels(tmp_path):
     (tmp_path / "qrels").write_text("1 0 007 5\n\n4\tQ0\t9\t3\n4 0 8 -1\n")
     assert task_of(recipe(tmp_path), f"data.judgments={tmp_path}/qrels").judgments == {"1": {"007": 5}, "4": {"9": 3}}

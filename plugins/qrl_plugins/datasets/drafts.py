@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from qrl.api import Columns, Required, UserError, read_table
+from qrl.api import Columns, Draft, Required, UserError, read_table
+from qrl_plugins.datasets.columns import ITEMS, JUDGMENTS, QUERIES, QUERY
 
 LOCAL_BOOLEAN = """\
 # A mirror on this machine. Recall is counted among the newest k hits.
@@ -50,6 +51,31 @@ sides:
     warm_start: {type: template, epochs: 1, limit: 1000}
     train: {steps: 15, learning_rate: 5.0e-6}
 """
+_PARTS: dict[str, tuple[Columns, Required, tuple[str, ...]]] = {
+    "judgments": (JUDGMENTS, [("query_id", "query"), "item_id"], ("judg", "label", "qrel", "click", "rating", "relev")),
+    "queries": ({**QUERIES, "query": QUERY}, ["query"], ("quer", "search", "topic")),
+    "items": (ITEMS, ["item_id", ("title", "description")], ("item", "product", "catalog", "app", "corpus", "doc")),
+}
+
+
+def table_draft(files: Sequence[Path]) -> Draft:
+    """A file's part is told by its columns, or else by its name."""
+    left = [each for path in files for each in (sorted(path.glob("*.*")) if path.is_dir() else [path])]
+    data: dict[str, object] = {"type": "table"}
+    hints = ["threshold: 1    the least grade, or number of clicks, that is relevant; by default any above 0"]
+    for key, (columns, required, words) in _PARTS.items():
+        known = next((path for path in left if first_row(path, columns, required)), None)
+        if path := known or named_like(left, *words):
+            left.remove(path)
+            data[key] = path
+            if not known and "qrel" not in path.name:
+                hints.append(f"Under columns, say what {path.name!r} calls these: {', '.join(columns)}")
+        elif key != "queries" or not files:
+            data[key] = f"{key}.csv"
+            hints += [f"No file was found for {key}, so give its path above"] * bool(files)
+    hints.append("columns: {query: Search term, item_id: SKU, title: Name, grade: Rating}")
+    hints.append("A tenth of the queries is held out for evaluation. Or add eval_ids: FILE.")
+    return Draft(data, KEYWORDS, hints)
 
 
 def first_row(path: Path, columns: Columns, required: Required) -> dict[str, object] | None:

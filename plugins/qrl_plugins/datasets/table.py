@@ -1,7 +1,8 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
@@ -11,7 +12,6 @@ from qrl.api import (
     InputPath,
     Queries,
     Record,
-    Required,
     Row,
     UserError,
     as_id,
@@ -20,53 +20,11 @@ from qrl.api import (
     read_table,
 )
 from qrl_plugins.datasets.cells import as_date, as_lines, as_number, day_comes_first
-from qrl_plugins.datasets.drafts import KEYWORDS, first_row, named_like
+from qrl_plugins.datasets.columns import ITEMS, JUDGMENTS, QUERIES, Column
+from qrl_plugins.datasets.drafts import table_draft
 from qrl_plugins.datasets.judgments import WORDS, Tally, judgment_rows
 from qrl_plugins.datasets.records import Splitting, distinct
 
-Column = Literal[
-    "query_id",
-    "query",
-    "weight",
-    "date",
-    "answers",
-    "split",
-    "item_id",
-    "title",
-    "category",
-    "description",
-    "grade",
-    "clicks",
-]
-_QUERY_ID, _QUERY = ("query_id", "qid", "topic_id"), ("query", "query_text", "search_term", "search", "question")
-_ITEM_ID = ("item_id", "product_id", "app_id", "doc_id", "docno", "document_id", "corpus_id", "sku")
-QUERIES = {
-    "query_id": (*_QUERY_ID, "id"),
-    "query": (*_QUERY, "text"),
-    "weight": ("weight",),
-    "date": (),
-    "answers": ("answers", "answer"),
-    "split": ("split",),
-}
-ITEMS = {
-    "item_id": (*_ITEM_ID, "id", "_id"),
-    "title": ("title", "name", "product_name", "product_title", "app_name"),
-    "category": ("category", "product_class", "genre"),
-    "description": ("description", "product_description", "text", "abstract", "contents"),
-    "date": (),
-}
-JUDGMENTS = {
-    "query_id": _QUERY_ID,
-    "query": _QUERY,
-    "item_id": _ITEM_ID,
-    "grade": ("grade", "relevance", "label", "score", "rating", "rel", "relevant", "judgment", "judgement"),
-    "clicks": ("clicks", "click_count"),
-}
-_PARTS: dict[str, tuple[Columns, Required, tuple[str, ...]]] = {
-    "judgments": (JUDGMENTS, [("query_id", "query"), "item_id"], ("judg", "label", "qrel", "click", "rating", "relev")),
-    "queries": ({**QUERIES, "query": _QUERY}, ["query"], ("quer", "search", "topic")),
-    "items": (ITEMS, ["item_id", ("title", "description")], ("item", "product", "catalog", "app", "corpus", "doc")),
-}
 _HELD_OUT = {"train": False, "training": False, "eval": True, "evaluation": True, "test": True, "dev": True}
 
 
@@ -98,13 +56,14 @@ class Table(Splitting):
         return self
 
     def queries(self) -> Queries:
+        self._require_fields()
         notes: Counter[str] = Counter()
         rows = self._query_rows(self.queries_file)
         listed = list(distinct(self._records(rows), notes, "queries"))
         held_out = list(distinct(self._records(self._query_rows(self.eval)), notes, "queries"))
         known = {query.id: query for query in (*listed, *held_out)}
         tally = self._tally(known, notes)
-        listed = listed if self.queries_file else [each for each in known.values() if each not in held_out]
+        listed = listed if self.queries_file else list(known.values())[len(held_out) :]
         if self.eval is None and self.eval_ids is None and rows and "split" in rows[0][1]:
             chosen = {
                 record.id for (at, row), (_, record) in zip(rows, self._records(rows), strict=True) if _held(row, at)
@@ -128,23 +87,7 @@ class Table(Splitting):
 
     @classmethod
     def draft(cls, files: Sequence[Path]) -> Draft:
-        """A file's part is told by its columns, or else by its name."""
-        left = [each for path in files for each in (sorted(path.glob("*.*")) if path.is_dir() else [path])]
-        data: dict[str, object] = {"type": "table"}
-        hints = ["threshold: 1    the least grade, or number of clicks, that is relevant; by default any above 0"]
-        for key, (columns, required, words) in _PARTS.items():
-            known = next((path for path in left if first_row(path, columns, required)), None)
-            if path := known or named_like(left, *words):
-                left.remove(path)
-                data[key] = path
-                if not known and "qrel" not in path.name:
-                    hints.append(f"Under columns, say what {path.name!r} calls these: {', '.join(columns)}")
-            elif key != "queries" or not files:
-                data[key] = f"{key}.csv"
-                hints += [f"No file was found for {key}, so give its path above"] * bool(files)
-        hints.append("columns: {query: Search term, item_id: SKU, title: Name, grade: Rating}")
-        hints.append("A tenth of the queries is held out for evaluation. Or add eval_ids: FILE.")
-        return Draft(data, KEYWORDS, hints)
+        return table_draft(files)
 
     def _columns(self, usual: Columns) -> Columns:
         """A name that the user gives comes first. An id may go by its usual name in one of the tables."""
@@ -156,6 +99,15 @@ class Table(Splitting):
             else [given[column]]
             for column, names in usual.items()
         } | {f"+{name}": [name] for name in self.fields}
+
+    def _require_fields(self) -> None:
+        tables = {self.queries_file: (QUERIES, "query"), self.items_file: (ITEMS, "item_id")}
+        for name in self.fields:
+            read = ((path, {**self._columns(usual), "": [name]}, key) for path, (usual, key) in tables.items() if path)
+            if not any(
+                "" in row for path, columns, key in read for _, row in islice(read_table(path, columns, [key]), 100)
+            ):
+                raise UserError(f"data.fields: neither the queries nor the items have a column '{name}'")
 
     def _query_rows(self, path: Path | None) -> list[tuple[str, Row]]:
         named = [column for column in ("weight", "answers", "split") if column in self.columns]
