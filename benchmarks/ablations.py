@@ -12,11 +12,13 @@ import numpy as np
 from qrl.api import derive_seed, read_jsonl
 from qrl.metrics import compare, interval
 
-SHORT = [
-    "sides.query.warm_start.epochs=2",
-    "sides.query.train.steps=24",
+PROMPT = 'sides.item.generator.prompt="List search keywords for this product, separated by commas.\\n{title}%s"'
+BASE = [
+    PROMPT % " ({category})",
+    "sides.item.warm_start.fields=[category]",
     "sides.item.warm_start.limit=500",
     "sides.item.train.steps=10",
+    "sides.query.train.steps=24",
 ]
 ITEM_STAGE = ["start_from=BASE/stages/1", "sides.query.train.steps=0"]
 QUERY_SIDE = ["sides.item.frozen=true", "sides.item.rewrites=BASE/stages/0/item/rewrites.jsonl"]
@@ -33,10 +35,7 @@ RUNS = {
         "sides.query.generator.max_new_tokens=56",
         "sides.query.train.steps=12",
     ],
-    "titles-only": [
-        'sides.item.generator.prompt="List search keywords for this product, separated by commas.\\n{title}"',
-        "sides.item.warm_start.fields=[]",
-    ],
+    "titles-only": [PROMPT % "", "sides.item.warm_start.fields=[]"],
     "no-warm-start": ["sides.query.warm_start=none", "sides.item.warm_start=none"],
     "shared-model": ["shared_model=true"],
 }
@@ -61,7 +60,7 @@ def make_fold(wands: Path, fold: Path) -> None:
 
 def overrides_of(name: str, out: Path) -> list[str]:
     data = [f"data.path={out / 'fold'}", f"data.eval_ids={out / 'fold/held_out.txt'}"]
-    return [*data, *SHORT, *(each.replace("BASE", str(out / "base")) for each in RUNS[name])]
+    return [*data, *BASE, *(each.replace("BASE", str(out / "base")) for each in RUNS[name])]
 
 
 def row(run: Path, base: Path) -> dict:

@@ -10,14 +10,14 @@ sides:
   query:
     generator: {type: keywords, max_new_tokens: 24, feedback: 4}
     reward: f1
-    warm_start: {type: searched, epochs: 3, batch_size: 8}
+    warm_start: {type: searched, epochs: 2, batch_size: 8}
     train: {steps: 40, learning_rate: 1.0e-5}
   item:
-    # Descriptions would take most of the time, so the model sees each product's name and class.
+    # Descriptions would take most of the time and classes did not help, so the model sees only the name.
     generator:
       type: keywords
       max_new_tokens: 56
-      prompt: "List search keywords for this product, separated by commas.\n{title} ({category})"
+      prompt: "List search keywords for this product, separated by commas.\n{title}"
     reward: marginal_f1
-    warm_start: {type: template, epochs: 1, limit: 1000}
+    warm_start: {type: template, fields: [], epochs: 1, limit: 1000}
     train: {steps: 15, learning_rate: 5.0e-6}

@@ -21,9 +21,10 @@ def stream(
     """An input that reads as in training, or in an earlier stream, keeps its rewrite. New ones are saved at once."""
     best = run.best()
     trained = read_rows(run.rewrites(rewritten_in(recipe, run, best, side), side))
-    complete = cache(lambda: open_model(recipe, str(run.model_at(best, side)), side, recipe.sampling))
     remaining, done = iter(records), 0
     with ExitStack() as stack:
+        model = str(run.model_at(best, side))
+        complete = cache(lambda: stack.enter_context(open_model(recipe, model, side, recipe.sampling)))
 
         @cache
         def store() -> sqlite3.Connection:

@@ -1,6 +1,8 @@
 """A trained run, ready to rewrite."""
 
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -72,10 +74,10 @@ class Model:
             yield self._result(record, rewrite)
 
     def _result(self, record: Record, rewrite: Rewrite | FormatError) -> Result:
-        services = rewrite if isinstance(rewrite, FormatError) else self._generator.present(rewrite)
+        services = rewrite if isinstance(rewrite, FormatError) else self._generator.present(record, rewrite)
         fallback = services.reason if isinstance(services, FormatError) else None
         if isinstance(services, FormatError) or isinstance(rewrite, FormatError):
-            services = self._generator.present(rewrite := self._generator.original(record))
+            services = self._generator.present(record, rewrite := self._generator.original(record))
         allowed, terms = self._terms(record, rewrite)
         return Result(
             record.id, record.text, allowed, fallback, terms, {} if isinstance(services, FormatError) else services
@@ -83,7 +85,10 @@ class Model:
 
     @cached_property
     def _complete(self) -> Complete:
-        return open_model(self.recipe, str(self._run.model_at(self.stage, self.side)), self.side, self.recipe.sampling)
+        """The model stays loaded for as long as this object lives."""
+        model, stack = str(self._run.model_at(self.stage, self.side)), ExitStack()
+        weakref.finalize(self, stack.close)
+        return stack.enter_context(open_model(self.recipe, model, self.side, self.recipe.sampling))
 
     @cached_property
     def _show(self) -> Callable[[Record], Record]:

@@ -27,6 +27,7 @@ from qrl.types import (
     Complete,
     Corpus,
     Event,
+    Feedback,
     FormatError,
     Grade,
     Hits,
@@ -162,8 +163,8 @@ class Generator(Plugin, Lengths):
         """A rewrite as a person gave it, on the command line or in a file."""
         return typed
 
-    def open_feedback(self, corpus: Corpus, train: Sequence[Record], judgments: Judgments) -> Callable[[Record], str]:
-        """Return what writes a query's `feedback` field. `judgments` covers `train` alone."""
+    def open_feedback(self, corpus: Corpus, train: Sequence[Record], judgments: Judgments) -> Feedback:
+        """Prepare to suggest. `judgments` covers `train` alone."""
         raise UserError(f"the generator '{self.name}' makes no suggestions; leave out its feedback")
 
     def follow(self, record: Record) -> Rewrite:
@@ -174,7 +175,7 @@ class Generator(Plugin, Lengths):
         """Figures to log for a side's rewrites after each stage."""
         return {}
 
-    def present(self, rewrite: Rewrite) -> Mapping[str, Any] | FormatError:
+    def present(self, record: Record, rewrite: Rewrite) -> Mapping[str, Any] | FormatError:
         """For each service that could run the rewrite, its `query`, `link` and `notes`; or why it cannot run."""
         return {}
 
@@ -299,6 +300,9 @@ class Sampler(Plugin):
 
     @abstractmethod
     def open(self, model: str, lengths: Lengths, sampling: Sampling) -> Complete: ...
+
+    def close(self, complete: Complete) -> None:
+        """Free what `open` took, where dropping `complete` does not."""
 
 
 class Exporter(Plugin):

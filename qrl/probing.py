@@ -33,8 +33,8 @@ def probe(task: Task, side: SideName, sample: bool) -> Probe:
     prompts = [settings.generator.render(record, side) for record in records]
     if sample:
         how = Sampling(temperature=settings.train.temperature)
-        complete = open_model(task.recipe, task.recipe.model_of(side), side, how)
-        completions = complete([prompt for prompt in prompts for _ in range(TRIES)], range(TRIES * len(prompts)))
+        with open_model(task.recipe, task.recipe.model_of(side), side, how) as complete:
+            completions = complete([prompt for prompt in prompts for _ in range(TRIES)], range(TRIES * len(prompts)))
     else:
         typed = (" ".join(_some(_words(record), n, rng)) for record in records for n in range(TRIES))
         rewrites = map(settings.generator.read, typed)

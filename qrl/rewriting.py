@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -67,9 +68,14 @@ def generate(recipe: Recipe, complete: Complete, side: SideName, records: Sequen
         }
 
 
-def open_model(recipe: Recipe, model: str, side: SideName, sampling: Sampling) -> Complete:
+@contextmanager
+def open_model(recipe: Recipe, model: str, side: SideName, sampling: Sampling) -> Iterator[Complete]:
     recipe.sampler.require_installed()
-    return recipe.sampler.open(model, recipe.sides[side].generator, sampling)
+    complete = recipe.sampler.open(model, recipe.sides[side].generator, sampling)
+    try:
+        yield complete
+    finally:
+        recipe.sampler.close(complete)
 
 
 class Rewriter:
@@ -116,13 +122,14 @@ class Rewriter:
         if missing:
             if model is None:
                 raise UserError(f"{path} has no rewrite of the {side} '{missing[0].id}' as it now reads")
-            saved, complete = time.monotonic(), open_model(self._task.recipe, model, side, sampling)
+            saved = time.monotonic()
             try:
-                for chunk in self._generate(complete, side, missing):
-                    rows |= {key: row | {"input": hashes[key]} for key, row in chunk.items()}
-                    if self._stores and time.monotonic() - saved > SAVE_SECONDS:
-                        write_jsonl(path, rows.values())
-                        saved = time.monotonic()
+                with open_model(self._task.recipe, model, side, sampling) as complete:
+                    for chunk in self._generate(complete, side, missing):
+                        rows |= {key: row | {"input": hashes[key]} for key, row in chunk.items()}
+                        if self._stores and time.monotonic() - saved > SAVE_SECONDS:
+                            write_jsonl(path, rows.values())
+                            saved = time.monotonic()
             finally:
                 if self._stores:
                     write_jsonl(path, rows.values())

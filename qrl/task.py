@@ -10,7 +10,7 @@ from qrl.errors import UserError, blaming, suggest
 from qrl.files import derive_seed, digest, file_digest
 from qrl.given import read_given
 from qrl.recipe import Recipe
-from qrl.types import PLACEHOLDER, Corpus, Event, Judgments, Prompt, Record, Rewrite, SideName, normalize
+from qrl.types import PLACEHOLDER, Corpus, Event, Feedback, Judgments, Prompt, Record, Rewrite, SideName, normalize
 
 READ_EVERY = 10_000
 
@@ -92,10 +92,7 @@ class Task:
     def with_feedback(self, items: Rewrites) -> Callable[[Record], Record]:
         """Return what adds the `feedback` field to a query, given the items' rewrites."""
         if self._feedback is None or self._feedback[0] != items:
-            generator = self.recipe.sides["query"].generator
-            write = cache(
-                lambda: generator.open_feedback(self.corpus("item", items), self.train, self.training_judgments)
-            )
+            write = cache(lambda: self._suggester(items))
             written: dict[tuple[object, ...], str] = {}
 
             def add(query: Record) -> Record:
@@ -108,6 +105,12 @@ class Task:
 
             self._feedback = items, add
         return self._feedback[1]
+
+    @cached_property
+    def _suggester(self) -> Feedback:
+        generator = self.recipe.sides["query"].generator
+        with blaming("generator", generator.name):
+            return generator.open_feedback(self.corpus("item"), self.train, self.training_judgments)
 
     def shown(self, side: SideName, records: Sequence[Record], items: Rewrites) -> Sequence[Record]:
         """`records` with all the fields that the side's prompt shows."""

@@ -46,6 +46,7 @@ def test_each_translation_names_what_it_loses():
     lucene, losses = to_lucene(tree)
     assert lucene == '((child* OR "heart attack") AND asthma) AND NOT ("range or"~2 OR "or range"~2)'
     assert all(any(part in loss for loss in losses) for part in ("stems", "[ti]", "[mh]"))
+    assert to_essie(parse("metastat* AND random*"), "Metastatic cancer").query == "metastatic AND random"
     assert to_essie(parse("2010:2012/02[dp]")).query == "AREA[StudyFirstPostDate]RANGE[2010-01-01,2012-02-29]"
     assert [len(to_pubmed(parse(each)).losses) for each in ("cat*", "a[ab]", '"a b"[tw:~2]', '"a bcde*"[ti:~2]')] == [
         1

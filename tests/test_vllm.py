@@ -37,7 +37,10 @@ def model(monkeypatch):
 
 
 def greedy(sampler, model):
-    return sampler.open(model, LENGTHS, Sampling())(PROMPTS, [0, 1, 2])
+    complete = sampler.open(model, LENGTHS, Sampling())
+    written = complete(PROMPTS, [0, 1, 2])
+    sampler.close(complete)
+    return written
 
 
 def test_vllm_writes_what_torch_writes_and_frees_its_engine(model):

@@ -31,7 +31,7 @@ class ClinicalTrials(Live):
         return Service(f"{base}{'' if urlsplit(base).path else '/api/v2'}/studies", **self.service_options())
 
     def translate(self, request: Request) -> tuple[Any, list[str]]:
-        term, losses = to_essie(parse(str(request.rewrite)))
+        term, losses = to_essie(parse(str(request.rewrite)), request.record.text)
         query = {"query.term": term, "fields": "NCTId", "sort": _ORDERS[self.sort], "countTotal": "true"}
         if self.dates and request.record.date:
             query["filter.advanced"] = f"AREA[StudyFirstPostDate]RANGE[MIN,{full_date(request.record.date)}]"

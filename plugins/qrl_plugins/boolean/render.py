@@ -3,6 +3,8 @@
 import re
 from calendar import monthrange
 from collections.abc import Callable, Iterable
+from fnmatch import filter as matching
+from functools import partial
 from itertools import permutations
 from typing import NamedTuple
 
@@ -52,9 +54,12 @@ def to_pubmed(tree: Node) -> Rendered:
     return _render(tree, _pubmed, "NOT")
 
 
-def to_essie(tree: Node) -> Rendered:
-    """For ClinicalTrials.gov, where NOT is unary and AND binds more tightly than OR."""
-    return _render(tree, _essie, "AND NOT")
+def to_essie(tree: Node, question: str = "") -> Rendered:
+    """For ClinicalTrials.gov, where NOT is unary and AND binds more tightly than OR.
+
+    It has no wildcards, and a bare stem would match nothing, so a word of the `question` that fits is searched instead.
+    """
+    return _render(tree, partial(_essie, patterns(question.lower().replace("*", " "))), "AND NOT")
 
 
 def to_lucene(tree: Node) -> Rendered:
@@ -93,21 +98,24 @@ def _pubmed(leaf: Leaf, lose: Callable[[str], None]) -> str:
     return text if leaf.tag == "all" else f"{text}[{leaf.tag}{option}]"
 
 
-def _essie(leaf: Leaf, lose: Callable[[str], None]) -> str:
+def _essie(words: list[str], leaf: Leaf, lose: Callable[[str], None]) -> str:
     if isinstance(leaf, Dates):
         lose("ClinicalTrials.gov: dates are those on which a trial was first posted")
         first, last = leaf.first.replace("/", "-"), leaf.last.replace("/", "-")
         return f"AREA[StudyFirstPostDate]RANGE[{(first + '-01-01')[:10]},{full_date(last)}]"
     if "*" in leaf.text:
-        lose(f"ClinicalTrials.gov has no wildcards, so '{leaf.text}' is searched without the *")
+        whole = (
+            next(iter(matching(words, each.lower())), each) if "*" in each else each for each in patterns(leaf.text)
+        )
+        text = " ".join(whole).replace("*", "")
+        lose(f"ClinicalTrials.gov has no wildcards, so '{leaf.text}' is searched as '{text}'")
+        leaf = leaf._replace(text=text)
     if leaf.near is not None:
         lose(f"ClinicalTrials.gov has no proximity, so the words of '{leaf.text}' may be anywhere")
     if leaf.tag not in ("all", "ti"):
         lose(f"ClinicalTrials.gov has no [{leaf.tag}], so those terms are searched in all fields")
     texts = patterns(leaf.text) if leaf.near is not None else phrases(leaf)
-    written = _all_of(
-        _essie_phrase(patterns(text.replace("*", "")), leaf.quoted and leaf.near is None) for text in texts
-    )
+    written = _all_of(_essie_phrase(patterns(text), leaf.quoted and leaf.near is None) for text in texts)
     return f"(AREA[BriefTitle]{written} OR AREA[OfficialTitle]{written})" if leaf.tag == "ti" else written
 
 

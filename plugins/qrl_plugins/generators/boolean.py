@@ -1,10 +1,10 @@
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
 from pydantic import Field, PositiveInt
 
-from qrl.api import Corpus, FormatError, Judgments, Prompt, Record, Rewrite, SideName
+from qrl.api import Corpus, Feedback, FormatError, Judgments, Prompt, Record, Rewrite, SideName
 from qrl_plugins.boolean.render import to_essie, to_pubmed
 from qrl_plugins.boolean.syntax import parse
 from qrl_plugins.boolean.tree import QueryError
@@ -25,10 +25,7 @@ _TEXT = """\
 Write a Boolean query that finds the documents for this search, using AND, OR and parentheses. <format>
 
 Search: {text}"""
-_SERVICES = {
-    "pubmed": (to_pubmed, "https://pubmed.ncbi.nlm.nih.gov/"),
-    "clinicaltrials": (to_essie, "https://clinicaltrials.gov/search"),
-}
+_SITES = {"pubmed": "https://pubmed.ncbi.nlm.nih.gov/", "clinicaltrials": "https://clinicaltrials.gov/search"}
 
 
 class Boolean(Tagged):
@@ -49,23 +46,25 @@ class Boolean(Tagged):
     def original(self, record: Record) -> Rewrite:
         return " AND ".join(content_words(record.text))
 
-    def open_feedback(self, corpus: Corpus, train: Sequence[Record], judgments: Judgments) -> Callable[[Record], str]:
+    def open_feedback(self, corpus: Corpus, train: Sequence[Record], judgments: Judgments) -> Feedback:
         from qrl_plugins.boolean.clauses import suggest_clauses
         from qrl_plugins.boolean.index import open_index
 
         index, count = open_index(corpus), self.feedback or DEFAULT_COUNT
-        return lambda query: show(suggest_clauses(index, query, count, self.feedback_hits, self.feedback_word))
+        return lambda _: (
+            lambda query: show(suggest_clauses(index, query, count, self.feedback_hits, self.feedback_word))
+        )
 
     def follow(self, record: Record) -> Rewrite:
         return any_clause(shown(record))
 
-    def present(self, rewrite: Rewrite) -> Mapping[str, Any] | FormatError:
+    def present(self, record: Record, rewrite: Rewrite) -> Mapping[str, Any] | FormatError:
         try:
             tree = parse(str(rewrite))
         except QueryError as error:
             return FormatError(str(error))
-        rendered = {name: (*render(tree), site) for name, (render, site) in _SERVICES.items()}
+        rendered = {"pubmed": to_pubmed(tree), "clinicaltrials": to_essie(tree, record.text)}
         return {
-            name: {"query": query, "link": f"{site}?{urlencode({'term': query})}", "notes": notes}
-            for name, (query, notes, site) in rendered.items()
+            name: {"query": query, "link": f"{_SITES[name]}?{urlencode({'term': query})}", "notes": notes}
+            for name, (query, notes) in rendered.items()
         }

@@ -1,12 +1,24 @@
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from pydantic import PositiveInt
 
-from qrl.api import Corpus, FormatError, Generator, Judgments, Prompt, Record, Rewrite, SideName, fill, normalize
-from qrl_plugins.suggestions import DEFAULT_COUNT, show, shown
+from qrl.api import (
+    Corpus,
+    Feedback,
+    FormatError,
+    Generator,
+    Judgments,
+    Prompt,
+    Record,
+    Rewrite,
+    SideName,
+    fill,
+    normalize,
+)
+from qrl_plugins.suggestions import DEFAULT_COUNT, shown
 
 MAX_CHARACTERS = 300
 
@@ -61,13 +73,10 @@ class Keywords(Generator):
     def original(self, record: Record) -> Rewrite:
         return ()
 
-    def open_feedback(self, corpus: Corpus, train: Sequence[Record], judgments: Judgments) -> Callable[[Record], str]:
-        if not corpus.rewrites:
-            return lambda query: ""
-        from qrl_plugins.keywords.feedback import keyword_suggester
+    def open_feedback(self, corpus: Corpus, train: Sequence[Record], judgments: Judgments) -> Feedback:
+        from qrl_plugins.keywords.feedback import Suggester
 
-        suggest = keyword_suggester(corpus, train, judgments, self.feedback or DEFAULT_COUNT)
-        return lambda query: show(suggest(query))
+        return Suggester(list(corpus.read()), train, judgments, self.feedback or DEFAULT_COUNT).over
 
     def follow(self, record: Record) -> Rewrite:
         return tuple(shown(record))

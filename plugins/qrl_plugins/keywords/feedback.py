@@ -1,39 +1,40 @@
 """Suggesting the index's keywords that best cover a query's search results."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from pyroaring import AbstractBitMap, BitMap
 
-from qrl.api import Corpus, Judgments, Record, f_measure
+from qrl.api import Judgments, Record, Rewrite, f_measure
 from qrl_plugins.keywords.catalogue import Catalogue
 from qrl_plugins.keywords.ranker import Ranker
 from qrl_plugins.keywords.terms import Terms
-from qrl_plugins.suggestions import Suggestion, cover
+from qrl_plugins.suggestions import cover, show
 
 RESULTS_READ = 200
 
 
-def keyword_suggester(
-    corpus: Corpus, train: Sequence[Record], judgments: Judgments, count: int
-) -> Callable[[Record], list[Suggestion]]:
-    items = list(corpus.read())
-    ranker, terms = Ranker(Catalogue(items), train, judgments), Terms(stem=True)
-    keywords = [corpus.rewrites.get(item.id, ()) for item in items]
-    postings: dict[str, BitMap] = defaultdict(BitMap)
-    for row, each in enumerate(keywords):
-        for keyword in each:
-            postings[terms.term(keyword)].add(row)
+class Suggester:
+    def __init__(self, items: Sequence[Record], train: Sequence[Record], judgments: Judgments, count: int) -> None:
+        self._items, self._count, self._term = items, count, Terms(stem=True).term
+        self._ranker = Ranker(Catalogue(items), train, judgments)
 
-    def suggest(query: Record) -> list[Suggestion]:
-        """Greedily, for F1 against the ranker's results."""
-        rows = ranker.retrieve(query).tolist()
-        wanted = BitMap(rows)
-        offered = {keyword: postings[terms.term(keyword)] for row in rows[:RESULTS_READ] for keyword in keywords[row]}
+    def over(self, rewrites: Mapping[str, Rewrite]) -> Callable[[Record], str]:
+        keywords = [rewrites.get(item.id, ()) for item in self._items]
+        postings: dict[str, BitMap] = defaultdict(BitMap)
+        for row, each in enumerate(keywords):
+            for keyword in each:
+                postings[self._term(keyword)].add(row)
 
-        def value(found: AbstractBitMap) -> float:
-            return f_measure(found.intersection_cardinality(wanted), len(found), len(wanted))
+        def suggest(query: Record) -> str:
+            """For F1 against the ranker's results."""
+            rows = self._ranker.retrieve(query).tolist()
+            wanted = BitMap(rows)
+            offered = {each: postings[self._term(each)] for row in rows[:RESULTS_READ] for each in keywords[row]}
 
-        return cover(offered, value, count)
+            def value(found: AbstractBitMap) -> float:
+                return f_measure(found.intersection_cardinality(wanted), len(found), len(wanted))
 
-    return suggest
+            return show(cover(offered, value, self._count))
+
+        return suggest

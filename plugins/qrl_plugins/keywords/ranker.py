@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from qrl.api import Judgments, Record
+from qrl.api import Judgments, Record, UserError
 from qrl_plugins.keywords.catalogue import Catalogue
 
 CANDIDATES = 400
@@ -20,6 +20,8 @@ class Ranker:
     """A training query never sees its own judgments, so its results look like those of an unseen query."""
 
     def __init__(self, catalogue: Catalogue, train: Sequence[Record], judgments: Judgments) -> None:
+        if not train:
+            raise UserError("data: keyword feedback is fitted to the training queries, and there are none")
         self._catalogue, size = catalogue, len(catalogue.items)
         self._words = [catalogue.stems(query.text) for query in train]
         self._kinds = [

@@ -1,10 +1,14 @@
-import weakref
+import os
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, JsonValue, PositiveInt
 
 from qrl.api import Complete, Lengths, Prompt, Sampler, Sampling
+
+if TYPE_CHECKING:
+    from qrl.rl import Chat
 
 
 class Vllm(Sampler):
@@ -19,28 +23,37 @@ class Vllm(Sampler):
     """Arguments of `vllm.LLM`, such as `tensor_parallel_size`."""
 
     def open(self, model: str, lengths: Lengths, sampling: Sampling) -> Complete:
-        from vllm import LLM, SamplingParams
+        os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
+        from vllm import LLM
 
         from qrl.rl import Chat
 
         chat = Chat(model, lengths)
         # A checkpoint's own generation settings are never used.
         options: dict[str, Any] = {"max_model_len": chat.max_tokens, "generation_config": "vllm", **self.engine}
-        engine = LLM(model, **options)
+        return _Engine(LLM(model, **options), chat, sampling)
 
-        def complete(prompts: Sequence[Prompt], seeds: Sequence[int]) -> list[str]:
-            how = {"temperature": sampling.temperature, "top_p": sampling.top_p, "top_k": sampling.top_k or 0}
-            outputs = engine.generate(
-                [{"prompt_token_ids": list(chat.encode(prompt))} for prompt in prompts],
-                [
-                    SamplingParams(max_tokens=chat.max_new_tokens, stop_token_ids=list(chat.stops), seed=seed, **how)
-                    for seed in seeds
-                ],
-                use_tqdm=False,
-            )
-            return [
-                chat.decode(prompt, each.outputs[0].token_ids) for prompt, each in zip(prompts, outputs, strict=True)
-            ]
+    def close(self, complete: Complete) -> None:
+        assert isinstance(complete, _Engine)
+        complete.engine.llm_engine.engine_core.shutdown()
 
-        weakref.finalize(complete, engine.llm_engine.engine_core.shutdown)
-        return complete
+
+@dataclass(frozen=True)
+class _Engine:
+    engine: Any
+    chat: "Chat"
+    sampling: Sampling
+
+    def __call__(self, prompts: Sequence[Prompt], seeds: Sequence[int]) -> list[str]:
+        from vllm import SamplingParams
+
+        chat, how = self.chat, self.sampling.model_dump() | {"top_k": self.sampling.top_k or 0}
+        outputs = self.engine.generate(
+            [{"prompt_token_ids": list(chat.encode(prompt))} for prompt in prompts],
+            [
+                SamplingParams(max_tokens=chat.max_new_tokens, stop_token_ids=list(chat.stops), seed=seed, **how)
+                for seed in seeds
+            ],
+            use_tqdm=False,
+        )
+        return [chat.decode(prompt, each.outputs[0].token_ids) for prompt, each in zip(prompts, outputs, strict=True)]
