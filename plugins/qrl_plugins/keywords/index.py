@@ -4,7 +4,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 from pyroaring import BitMap
@@ -42,11 +42,13 @@ class KeywordIndex:
         self._rows = {record.id: row for row, record in enumerate(records)}
         self.ids = np.array(list(self._rows), dtype=object)
         bitmaps = _postings(self._corpus, terms)
-        self._having = having = lru_cache(CACHED)(lambda keyword: bitmaps.get(terms.make(keyword), _NONE))
+        self._having = having = cache(lambda keyword: bitmaps.get(terms.make(keyword), _NONE))
         self._having_own = lru_cache(1024)(lambda text: having(normalize(text)))
         self._wanted: dict[int, tuple[object, BitMap]] = {}
 
     def search(self, requests: Sequence[Request]) -> list[Hits]:
+        if self._having.cache_info().currsize > CACHED:
+            self._having.cache_clear()
         having, own, union = self._having, self._having_own, BitMap.union
         return [
             Matches(self, each, union(_NONE, own(each.record.text), *map(having, each.rewrite))) for each in requests
@@ -55,7 +57,8 @@ class KeywordIndex:
     def rows_of(self, wanted: Mapping[str, object]) -> BitMap:
         """The rows of some ids. Judgments do not change, so each mapping is converted once."""
         if id(wanted) not in self._wanted:
-            self._wanted[id(wanted)] = wanted, BitMap(known_rows(self._rows, wanted))
+            sorted_rows = array("I", np.sort(known_rows(self._rows, wanted)).tobytes())
+            self._wanted[id(wanted)] = wanted, BitMap(sorted_rows)
         return self._wanted[id(wanted)][1]
 
     def rank(self, request: Request, rows: np.ndarray) -> list[str]:
