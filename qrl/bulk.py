@@ -3,16 +3,29 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from itertools import islice
+from pathlib import Path
 
+from qrl.errors import UserError
 from qrl.recipe import Recipe
 from qrl.rewriting import as_rewrite, generate, input_hashes, open_model, read_rows, rewritten_in
 from qrl.run import Run
 from qrl.types import Event, FormatError, Record, Rewrite, SideName
 
 SHARD = 4096
+_FIND = "SELECT row FROM rewrites WHERE key = ?"
+
+
+@contextmanager
+def _open_store(path: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as connection:
+            connection.execute("CREATE TABLE IF NOT EXISTS rewrites (key TEXT PRIMARY KEY, row TEXT) WITHOUT ROWID")
+            yield connection
+    except sqlite3.Error as error:
+        raise UserError(f"cannot keep rewrites in {path}: {error}") from error
 
 
 def stream(
@@ -26,22 +39,13 @@ def stream(
         model = str(run.model_at(best, side))
         complete = cache(lambda: stack.enter_context(open_model(recipe, model, side, recipe.sampling)))
 
-        @cache
-        def store() -> sqlite3.Connection:
-            connection = stack.enter_context(closing(sqlite3.connect(run.bulk(best, side), timeout=60)))
-            connection.execute("CREATE TABLE IF NOT EXISTS rewrites (key TEXT PRIMARY KEY, row TEXT) WITHOUT ROWID")
-            return connection
-
+        store = cache(lambda: stack.enter_context(_open_store(run.bulk(best, side))))
         while shard := list(islice(remaining, SHARD)):
             hashes, rows = input_hashes(recipe, side, shard, recipe.sampling), {}
             for key, value in hashes.items():
                 if trained.get(key, {}).get("input") == value:
                     rows[key] = trained[key]
-                elif (
-                    saved := store()
-                    .execute("SELECT row FROM rewrites WHERE key = ?", [f"{side} {value} {key}"])
-                    .fetchone()
-                ):
+                elif saved := store().execute(_FIND, [f"{side} {value} {key}"]).fetchone():
                     rows[key] = json.loads(saved[0])
             missing = [record for record in shard if record.id not in rows]
             for chunk in generate(recipe, complete(), side, missing) if missing else ():

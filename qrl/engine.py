@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from qrl import resume
-from qrl.evaluation import Evaluation, System, evaluate, judged, validate
+from qrl.comparison import Evaluation, System, judged
+from qrl.evaluation import evaluate, validate
 from qrl.files import atomic, remove, write_json, write_jsonl
 from qrl.forecast import require_room
 from qrl.planning import rl_job, sft_job

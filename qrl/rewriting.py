@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from qrl.comparison import System
 from qrl.errors import UserError, blaming
-from qrl.evaluation import System
 from qrl.files import derive_seed, digest, read_jsonl, write_jsonl
 from qrl.given import rewrite_key
 from qrl.recipe import Recipe

@@ -6,7 +6,8 @@ import yaml
 
 from qrl import testing
 from qrl.api import Hits, Reward, TrainingError, Unscorable, UserError, hookimpl
-from qrl.evaluation import System, evaluate
+from qrl.comparison import System
+from qrl.evaluation import evaluate
 from qrl.loading import shipped_recipes
 from qrl.registry import Registry
 from qrl.scoring import Scorer

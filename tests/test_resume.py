@@ -47,9 +47,9 @@ def train_until_killed(recipe, out, options, writes):
                     os.truncate(scratch, scratch.stat().st_size // 2)
                 os.kill(os.getpid(), signal.SIGKILL)
 
-    rewriting.CHUNK, rewriting.SAVE_SECONDS = 5, 0
+    rewriting.SAVE_SECONDS = 0
     sys.addaudithook(audit)
-    train(recipe, out, *options)
+    train(recipe, out, *options, "sampler.chunk=5")
 
 
 def in_child(target, *arguments):

@@ -4,8 +4,9 @@ from urllib.parse import quote
 
 from qrl import display, engine
 from qrl.commands.common import answer, opened, sort_arguments
+from qrl.comparison import Evaluation, System, judged
 from qrl.errors import UserError
-from qrl.evaluation import Evaluation, System, evaluate, judged
+from qrl.evaluation import evaluate
 from qrl.files import cache_folder, digest, file_digest, write_text
 from qrl.rewriting import Rewriter
 from qrl.run import Run

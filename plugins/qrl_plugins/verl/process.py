@@ -8,8 +8,9 @@ import re
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, Self
 
 import psutil
@@ -44,7 +45,7 @@ class Program:
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
-                preexec_fn=_end_with_parent if sys.platform == "linux" else None,
+                preexec_fn=_ending_with_parent(),
             )
 
     def __enter__(self) -> Self:
@@ -91,6 +92,7 @@ class Program:
         psutil.wait_procs(ours, timeout=5)
 
 
-def _end_with_parent() -> None:
+def _ending_with_parent() -> Callable[[], object] | None:
+    """The library is loaded here, since that is not safe between fork and exec."""
     parent_death_signal = 1
-    ctypes.CDLL(None).prctl(parent_death_signal, signal.SIGTERM)
+    return partial(ctypes.CDLL(None).prctl, parent_death_signal, signal.SIGTERM) if sys.platform == "linux" else None
