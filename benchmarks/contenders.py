@@ -10,13 +10,13 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
 
-from qrl.jobs import RlJob
+from qrl.core.jobs import RlJob
+from qrl.core.settings import Sampling
+from qrl.core.types import Event
 from qrl.rl import choose_hardware, open_sampler
 from qrl.rl.batches import batch_at
-from qrl.rl.chat import Chat
+from qrl.rl.lm.chat import Chat
 from qrl.rl.loop import Loop
-from qrl.settings import Sampling
-from qrl.types import Event
 from workloads import Workload
 
 WARM_UP = 1

@@ -15,9 +15,9 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast, Qwen3Config
 
 import train_speed
+from qrl.core.settings import Sampling
 from qrl.rl import choose_hardware
-from qrl.rl.network import Network
-from qrl.settings import Sampling
+from qrl.rl.lm.network import Network
 from workloads import WORDS
 
 QWEN3_1_7B = {

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from qrl.api import Dataset, Queries, Record, hookimpl, normalize
-from qrl.recipe import Recipe
-from qrl.registry import Registry
-from qrl.scoring import Scorer
-from qrl.task import Task
+from qrl.hooks.registry import Registry
+from qrl.recipe.schema import Recipe
+from qrl.task.scoring import Scorer
+from qrl.task.task import Task
 from report import case, finish
 
 QUERIES, ITEMS, RELEVANT = 13_500, 39_600, 1000

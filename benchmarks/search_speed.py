@@ -12,12 +12,12 @@ import time
 from pathlib import Path
 from unittest import mock
 
-from qrl import engine
 from qrl.api import Record, Request, read_jsonl
-from qrl.loading import load_recipe
-from qrl.registry import Registry
-from qrl.scoring import Scorer
-from qrl.task import Task
+from qrl.hooks.registry import Registry
+from qrl.recipe.loading import load_recipe
+from qrl.task.scoring import Scorer
+from qrl.task.task import Task
+from qrl.training import engine
 from qrl_plugins.backends.local import Local
 from qrl_plugins.boolean import index, syntax
 from qrl_plugins.boolean.tree import QueryError

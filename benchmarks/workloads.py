@@ -6,17 +6,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from qrl import engine, resume
-from qrl.files import cache_folder, digest
-from qrl.loading import load_recipe
-from qrl.registry import Registry
-from qrl.rewriting import Rewriter
-from qrl.rl.chat import Chat
-from qrl.run import Run
-from qrl.scoring import Scorer
-from qrl.settings import Lengths, Training
-from qrl.task import Task
-from qrl.types import Outcome, Prompt, Score, SideName
+from qrl.core.settings import Lengths, Training
+from qrl.core.types import Outcome, Prompt, Score, SideName
+from qrl.hooks.registry import Registry
+from qrl.io.files import cache_folder, digest
+from qrl.recipe.loading import load_recipe
+from qrl.rl.lm.chat import Chat
+from qrl.runs import resume
+from qrl.runs.folder import Run
+from qrl.runs.rewrite_store import Rewriter
+from qrl.task.scoring import Scorer
+from qrl.task.task import Task
+from qrl.training import engine
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GENERATED = 512

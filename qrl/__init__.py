@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from qrl.model import Model
+    from qrl.inference.model import Model
 
 
 def load(run: str | Path, *overrides: str, side: Literal["query", "item"] = "query") -> "Model":
     """The best model of a run folder. Overrides are `key=value`, as on the command line."""
-    from qrl.model import Model
+    from qrl.inference.model import Model
 
     return Model(run, *overrides, side=side)

@@ -1,44 +1,10 @@
 """The public API: everything that a plugin needs."""
 
-from qrl.errors import Outage, TrainingError, UserError, suggest
-from qrl.files import (
-    as_id,
-    as_text,
-    atomic,
-    built_once,
-    cache_folder,
-    derive_seed,
-    digest,
-    open_bytes,
-    open_text,
-    read_jsonl,
-    read_xml,
-    remove,
-    require,
-    write_json,
-    write_jsonl,
-)
-from qrl.jobs import Entry, Estimate, ExportJob, RlJob, SftJob, Stage, WarmStartJob
-from qrl.metrics import f_measure
-from qrl.options import InputPath, Options, invalid
-from qrl.plugin import (
-    Backend,
-    Dataset,
-    Draft,
-    Example,
-    Exporter,
-    Generator,
-    Observer,
-    Reward,
-    Sampler,
-    Trainer,
-    WarmStart,
-)
-from qrl.registry import hookimpl
-from qrl.service import Retry, Service, ServiceOptions
-from qrl.settings import Lengths, Sampling, Training
-from qrl.tables import Columns, MissingColumn, Required, Row, SemicolonCell, column_names, file_kind, read_table
-from qrl.types import (
+from qrl.core.errors import Outage, TrainingError, UserError, suggest
+from qrl.core.jobs import Entry, Estimate, ExportJob, RlJob, SftJob, Stage, WarmStartJob
+from qrl.core.options import InputPath, Options, invalid
+from qrl.core.settings import Lengths, Sampling, Training
+from qrl.core.types import (
     Complete,
     Corpus,
     Event,
@@ -61,6 +27,40 @@ from qrl.types import (
     fill,
     normalize,
 )
+from qrl.evaluation.metrics import f_measure
+from qrl.hooks.base import (
+    Backend,
+    Dataset,
+    Draft,
+    Example,
+    Exporter,
+    Generator,
+    Observer,
+    Reward,
+    Sampler,
+    Trainer,
+    WarmStart,
+)
+from qrl.hooks.registry import hookimpl
+from qrl.io.files import (
+    as_id,
+    as_text,
+    atomic,
+    built_once,
+    cache_folder,
+    derive_seed,
+    digest,
+    open_bytes,
+    open_text,
+    read_jsonl,
+    read_xml,
+    remove,
+    require,
+    write_json,
+    write_jsonl,
+)
+from qrl.io.http import Retry, Service, ServiceOptions
+from qrl.io.tables import Columns, MissingColumn, Required, Row, SemicolonCell, column_names, file_kind, read_table
 
 __all__ = [
     "Backend",

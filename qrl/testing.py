@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from qrl.files import digest
-from qrl.jobs import Stage
-from qrl.plugin import Backend, Dataset, Generator, Plugin, Reward
-from qrl.registry import Registry
-from qrl.types import Corpus, FormatError, Hits, Record, Request, Rewrite, Sample, Score, SideName, Unscorable
+from qrl.core.jobs import Stage
+from qrl.core.types import Corpus, FormatError, Hits, Record, Request, Rewrite, Sample, Score, SideName, Unscorable
+from qrl.hooks.base import Backend, Dataset, Generator, Plugin, Reward
+from qrl.hooks.registry import Registry
+from qrl.io.files import digest
 
 ITEMS = [
     Record(key, title, {"title": title, "text": text})

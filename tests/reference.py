@@ -5,10 +5,10 @@ import random
 import torch
 from transformers import AutoModelForCausalLM
 
+from qrl.core.settings import Training
 from qrl.rl import choose_hardware
 from qrl.rl.learner import Learner, Rollout
-from qrl.rl.picking import Completion
-from qrl.settings import Training
+from qrl.rl.lm.token_sampling import Completion
 
 
 def hardware(**options):

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from qrl import engine
 from qrl.api import Corpus, Reward, Unscorable, digest, hookimpl
 from qrl.cli import app
-from qrl.loading import load_recipe
-from qrl.registry import Registry
-from qrl.task import Task
+from qrl.hooks.registry import Registry
+from qrl.recipe.loading import load_recipe
+from qrl.task.task import Task
+from qrl.training import engine
 from qrl_plugins.backends.local import Local
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -1,7 +1,7 @@
 import pytest
 
 from qrl.api import Lengths, Prompt, Record, UserError
-from qrl.rl.chat import Chat
+from qrl.rl.lm.chat import Chat
 from qrl_plugins.generators.boolean import Boolean
 from support import train
 

@@ -4,7 +4,7 @@ import math
 import pytest
 
 from qrl.api import Hits
-from qrl.metrics import measure
+from qrl.evaluation.metrics import measure
 from support import qrl_json, read_jsonl, refusal, replace_text, task_of, write_jsonl, write_table
 
 

@@ -8,11 +8,11 @@ import pytest
 import typer
 
 from qrl.cli import app
-from qrl.loading import load_recipe, shipped_recipes
-from qrl.recipe import Recipe, Side
-from qrl.registry import Registry
-from qrl.service import ServiceOptions
-from qrl.settings import Training
+from qrl.core.settings import Training
+from qrl.hooks.registry import Registry
+from qrl.io.http import ServiceOptions
+from qrl.recipe.loading import load_recipe, shipped_recipes
+from qrl.recipe.schema import Recipe, Side
 from qrl_plugins.backends.local import Local
 from qrl_plugins.trainers.torch import TorchTrainer
 from qrl_plugins.trainers.verl import Verl

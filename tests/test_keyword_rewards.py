@@ -3,7 +3,7 @@ import random
 import pytest
 
 from qrl.api import FormatError, f_measure
-from qrl.scoring import Scorer
+from qrl.task.scoring import Scorer
 from qrl_plugins.generators.keywords import Keywords
 from support import qrl_json, refusal, rewards, task_of, write_jsonl, write_table
 

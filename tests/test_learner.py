@@ -8,12 +8,12 @@ import torch
 from transformers import GenerationConfig
 
 import reference
-from qrl.errors import TrainingError
-from qrl.rl.chat import Chat
+from qrl.core.errors import TrainingError
+from qrl.core.settings import Lengths, Lora, Sampling, Training
 from qrl.rl.learner import Learner, Rollout
-from qrl.rl.network import Network, save_model
+from qrl.rl.lm.chat import Chat
+from qrl.rl.lm.network import Network, save_model
 from qrl.rl.objectives import gae, group_advantages, policy_loss, value_loss
-from qrl.settings import Lengths, Lora, Sampling, Training
 from reference import assert_same, hardware, learner_gradient, random_groups, rollout
 
 

@@ -6,11 +6,11 @@ import yaml
 
 from qrl import testing
 from qrl.api import Hits, Reward, TrainingError, Unscorable, UserError, hookimpl
-from qrl.comparison import System
-from qrl.evaluation import evaluate
-from qrl.loading import shipped_recipes
-from qrl.registry import Registry
-from qrl.scoring import Scorer
+from qrl.evaluation.comparison import System
+from qrl.evaluation.evaluate import evaluate
+from qrl.hooks.registry import Registry
+from qrl.recipe.loading import shipped_recipes
+from qrl.task.scoring import Scorer
 from qrl_plugins.backends.keywords import KeywordBackend
 from support import install, qrl, qrl_json, refusal, replace_text, rewards, task_of, write_jsonl
 

@@ -4,8 +4,8 @@ import pytest
 
 import reference
 from qrl.api import Lengths, Prompt, Sampling
-from qrl.rl.chat import Chat
-from qrl.rl.network import Network
+from qrl.rl.lm.chat import Chat
+from qrl.rl.lm.network import Network
 from support import SMOL, qrl_json, read_jsonl
 
 

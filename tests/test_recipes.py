@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from qrl.loading import load_recipe, shipped_recipes
+from qrl.recipe.loading import load_recipe, shipped_recipes
 from support import qrl, qrl_json, refusal, replace_text
 
 

@@ -9,15 +9,15 @@ from pathlib import Path
 import pytest
 import torch
 
-from qrl import rewriting
 from qrl.api import TrainingError, UserError
-from qrl.run import Run
+from qrl.runs import rewrite_store
+from qrl.runs.folder import Run
 from support import read_jsonl, refusal, replace_text, train, weights
 
 # Children start from a server that has imported torch once, so each costs little.
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
-    ["qrl.rl", "qrl.engine", "qrl_plugins", "peft", "transformers.models.llama.modeling_llama"]
+    ["qrl.rl", "qrl.training.engine", "qrl_plugins", "peft", "transformers.models.llama.modeling_llama"]
 )
 
 
@@ -47,7 +47,7 @@ def train_until_killed(recipe, out, options, writes):
                     os.truncate(scratch, scratch.stat().st_size // 2)
                 os.kill(os.getpid(), signal.SIGKILL)
 
-    rewriting.SAVE_SECONDS = 0
+    rewrite_store.SAVE_SECONDS = 0
     sys.addaudithook(audit)
     train(recipe, out, *options, "sampler.chunk=5")
 

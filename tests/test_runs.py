@@ -11,8 +11,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from qrl.api import TrainingError
-from qrl.rl import network
-from qrl.rl.chat import Chat
+from qrl.rl.lm import network
+from qrl.rl.lm.chat import Chat
 from support import qrl, qrl_json, read_jsonl, refusal, replace_text, steps, train, weights, write_jsonl
 
 
@@ -162,7 +162,7 @@ def test_the_sampled_tokens_reach_the_loss_unchanged(quick, tiny, monkeypatch):
 def test_the_best_validated_step_is_kept(quick, shop, monkeypatch):
     def scripted(*scores):
         remaining = iter(scores)
-        monkeypatch.setattr("qrl.engine.validate", lambda *_, **__: {"f1": next(remaining)})
+        monkeypatch.setattr("qrl.training.engine.validate", lambda *_, **__: {"f1": next(remaining)})
 
     scripted(0.1, 0.2, 0.9, 0.3, 0.9)
     assert quick("validation=2", "train.steps=3", "train.validate_every=1", out="three")["stages"]["best"] == 1

@@ -11,8 +11,8 @@ from typing import Any, Protocol
 import torch
 from safetensors import SafetensorError
 
-from qrl.errors import TrainingError
-from qrl.files import atomic
+from qrl.core.errors import TrainingError
+from qrl.io.files import atomic
 
 
 class Stateful(Protocol):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import torch
 
-from qrl.errors import UserError
+from qrl.core.errors import UserError
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
+from qrl.core.types import Outcome, Score, Unscorable
 from qrl.rl.learner import Group
 from qrl.rl.objectives import is_tied
-from qrl.types import Outcome, Score, Unscorable
 
 
 def describe(groups: Sequence[Group], outcomes: Sequence[Outcome]) -> dict[str, float]:

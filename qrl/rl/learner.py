@@ -10,13 +10,13 @@ from statistics import fmean
 import torch
 from torch import Tensor
 
-from qrl.rl.chat import Tokens
+from qrl.core.settings import Training
 from qrl.rl.hardware import Hardware
-from qrl.rl.network import Network, Pair
+from qrl.rl.lm.chat import Tokens
+from qrl.rl.lm.network import Network, Pair
+from qrl.rl.lm.token_sampling import Completion
 from qrl.rl.objectives import gae, group_advantages, kl_estimate, policy_loss, value_loss
 from qrl.rl.optimizer import Optimizer
-from qrl.rl.picking import Completion
-from qrl.settings import Training
 
 
 @dataclass

@@ -7,19 +7,19 @@ from typing import Any
 
 import torch
 
-from qrl.errors import Outage, TrainingError
-from qrl.files import derive_seed
-from qrl.jobs import RlJob
+from qrl.core.errors import Outage, TrainingError
+from qrl.core.jobs import RlJob
+from qrl.core.settings import Sampling
+from qrl.core.types import Event, Score
+from qrl.io.files import derive_seed
 from qrl.rl.batches import batch_at
-from qrl.rl.chat import Chat
 from qrl.rl.checkpoints import Checkpoints
 from qrl.rl.hardware import Hardware
 from qrl.rl.health import Health, describe
 from qrl.rl.learner import Learner, Rollout
-from qrl.rl.network import save_model
-from qrl.rl.sampler import complete
-from qrl.settings import Sampling
-from qrl.types import Event, Score
+from qrl.rl.lm.chat import Chat
+from qrl.rl.lm.network import save_model
+from qrl.rl.lm.sampler import complete
 
 
 class Loop:

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from qrl.errors import TrainingError
-from qrl.rl.network import Network
+from qrl.core.errors import TrainingError
+from qrl.rl.lm.network import Network
 
 
 def _accumulate(weight: Tensor, parameter: Tensor) -> None:

@@ -1,0 +1,190 @@
+"""The command line. Each command imports its work only when it runs, so that `--help` is quick."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qrl.core.errors import TrainingError, UserError
+
+app = typer.Typer(
+    help="Train language models, by reinforcement learning, to rewrite searches.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+RecipeName = Annotated[str, typer.Argument(metavar="RECIPE", help="A YAML file, or a shipped recipe such as demo.")]
+Source = Annotated[str, typer.Argument(metavar="RUN|RECIPE", help="A run folder, a YAML file or a shipped recipe.")]
+RunFolder = Annotated[str, typer.Argument(metavar="RUN", help="A run folder.")]
+Side = Annotated[str, typer.Option(help="query or item.")]
+RunOut = Annotated[Path | None, typer.Option(help="The run folder.", show_default="runs/RECIPE")]
+Overrides = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as train.steps=20.")]
+Json = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        typer.echo(f"error: {error}", err=True)
+        raise typer.Exit(2) from error
+    except TrainingError as error:
+        typer.echo(f"stopped: {error}", err=True)
+        raise typer.Exit(1) from error
+    except KeyboardInterrupt as interrupt:
+        typer.echo("Interrupted. Run the same command to go on.", err=True)
+        raise typer.Exit(130) from interrupt
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        typer.echo(f"error: {error}", err=True)
+        raise typer.Exit(1 if error.filename is None else 2) from error
+
+
+def _run(command: str, *arguments: object) -> None:
+    """Call `qrl.cli.commands.MODULE.FUNCTION`."""
+    module, _, function = command.partition(".")
+    with _plain_errors():
+        getattr(import_module(f"qrl.cli.commands.{module}"), function or module)(*arguments)
+
+
+def _run_folder(recipe: str, out: Path | None) -> Path:
+    return out or Path("runs", Path(recipe).stem)
+
+
+@app.command()
+def init(
+    kind: Annotated[str, typer.Argument(help="recipe, reward, backend or generator.")],
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[FILE]...|NAME", help="Your data, or a plugin's name.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Where to write.", show_default="recipe.yaml, or NAME")] = None,
+) -> None:
+    """Write a recipe for your files, or a plugin package."""
+    _run("init", kind, arguments or [], out)
+
+
+@app.command()
+def check(
+    recipe: RecipeName,
+    overrides: Overrides = None,
+    out: RunOut = None,
+    sample: Annotated[bool, typer.Option("--sample", help="Load the model, and score its own samples.")] = False,
+    json: Json = False,
+) -> None:
+    """Validate a recipe; show a prompt, baselines and estimates."""
+    _run("check", recipe, overrides or [], _run_folder(recipe, out), sample, json)
+
+
+@app.command()
+def train(recipe: RecipeName, overrides: Overrides = None, out: RunOut = None, json: Json = False) -> None:
+    """Train, then evaluate. The same command resumes."""
+    _run("train", recipe, overrides or [], _run_folder(recipe, out), json)
+
+
+@app.command("eval")
+def evaluate(
+    arguments: Annotated[list[str], typer.Argument(metavar="RUN...|RECIPE [KEY=VALUE]...")],
+    prompted: Annotated[bool, typer.Option("--prompted", help="Also score the recipe's model, untrained.")] = False,
+    trec: Annotated[Path | None, typer.Option(help="A folder for each system's TREC run file, and the qrels.")] = None,
+    json: Json = False,
+) -> None:
+    """Score the evaluation split, of one run or several. A recipe gives baselines only."""
+    _run("evaluate.evaluate_all", arguments, prompted, trec, json)
+
+
+@app.command()
+def report(
+    run: RunFolder,
+    overrides: Overrides = None,
+    out: Annotated[Path | None, typer.Option(help="The HTML file.", show_default="RUN/report.html")] = None,
+) -> None:
+    """Write a run's plots, scores and rewrites as one offline page."""
+    _run("report", run, overrides or [], out)
+
+
+@app.command()
+def rewrite(
+    run: RunFolder,
+    arguments: Annotated[list[str] | None, typer.Argument(metavar="TEXT|FILE [KEY=VALUE]...")] = None,
+    field: Annotated[list[str] | None, typer.Option(metavar="NAME=TEXT", help="A field, such as P=adults.")] = None,
+    side: Side = "query",
+    json: Json = False,
+) -> None:
+    """Rewrite one input, or a file of them."""
+    _run("rewrite", run, arguments or [], field or [], side, json)
+
+
+@app.command()
+def serve(
+    run: RunFolder,
+    overrides: Overrides = None,
+    side: Side = "query",
+    host: Annotated[str, typer.Option(help="The server has no login, so guard any other address.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+) -> None:
+    """Rewrite over HTTP."""
+    _run("serve", run, overrides or [], side, host, port)
+
+
+@app.command()
+def export(
+    run: RunFolder,
+    overrides: Overrides = None,
+    out: Annotated[Path | None, typer.Option(help="The folder to write in.", show_default="RUN/export")] = None,
+    form: Annotated[
+        str | None, typer.Option("--format", help="jsonl, csv or opensearch.", show_default="jsonl")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Write every item's keywords for a search engine."""
+    _run("export", run, overrides or [], out, form, json)
+
+
+@app.command()
+def index(source: Source, overrides: Overrides = None, json: Json = False) -> None:
+    """Build a recipe's index, or give a run's new items their keywords."""
+    _run("search.index", source, overrides or [], json)
+
+
+@app.command()
+def search(
+    source: Source,
+    arguments: Annotated[list[str], typer.Argument(metavar="QUERY [KEY=VALUE]...")],
+    json: Json = False,
+) -> None:
+    """Run one query on the backend."""
+    _run("search", source, arguments, json)
+
+
+@app.command()
+def score(
+    source: Source,
+    arguments: Annotated[list[str], typer.Argument(metavar="FILE [KEY=VALUE]...")],
+    side: Annotated[str | None, typer.Option(help="query or item. A run's stage implies it.")] = None,
+    stage: Annotated[int | None, typer.Option(help="A run's RL stage, counted from 1.")] = None,
+    json: Json = False,
+) -> None:
+    """Reward {"id", "completion"} lines, without a model."""
+    _run("score", source, arguments, side, stage, json)
+
+
+@app.command()
+def plugins(
+    name: Annotated[str | None, typer.Argument(help="Show its options.")] = None,
+    schema: Annotated[bool, typer.Option("--schema", help="Print the JSON Schema of a recipe, for editors.")] = False,
+    json: Json = False,
+) -> None:
+    """List the installed plugins and shipped recipes."""
+    _run("plugins", name, schema, json)
+
+
+def main() -> None:
+    sys.exit(app(prog_name="qrl"))

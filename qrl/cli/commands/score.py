@@ -1,0 +1,65 @@
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from qrl.cli.commands.common import named_side, one_argument, opened
+from qrl.cli.display import printable
+from qrl.core.errors import UserError
+from qrl.core.types import Score, SideName
+from qrl.io.files import as_id, read_jsonl, require
+from qrl.runs.folder import Run
+from qrl.runs.rewrite_store import Rewriter
+from qrl.task.scoring import Scorer
+from qrl.task.task import Task
+
+
+def score(source: str, arguments: Sequence[str], side: str | None, stage: int | None, as_json: bool) -> None:
+    file, overrides = one_argument(arguments, "FILE")
+    with opened(source, overrides) as (task, run):
+        pairs = []
+        for place, row in read_jsonl(Path(file)):
+            if not isinstance(completion := require(row, "completion", place), str):
+                raise UserError(f"{place}: 'completion' should be text")
+            pairs.append((as_id(require(row, "id", place), place), completion))
+        outcomes = (_stage_scorer(task, run, side, stage) if run else _recipe_scorer(task, side, stage))(pairs)
+    rows: list[dict[str, Any]] = [
+        {"id": key, "reward": outcome.value, "parts": outcome.parts, "format_error": outcome.format_error}
+        if isinstance(outcome, Score)
+        else {"id": key, "reward": None, "unscorable": outcome.reason}
+        for (key, _), outcome in zip(pairs, outcomes, strict=True)
+    ]
+    if as_json:
+        sys.stdout.writelines(json.dumps(row) + "\n" for row in rows)
+    else:
+        for row in rows:
+            reward = "unscorable" if row["reward"] is None else f"{row['reward']:.4g}"
+            cause = row.get("format_error") or row.get("unscorable") or ""
+            print(printable(row["id"]), reward, printable(cause), sep="\t")
+
+
+def _recipe_scorer(task: Task, side: str | None, stage: int | None) -> Scorer:
+    if stage is not None:
+        raise UserError("--stage needs a run folder, and this is a recipe")
+    sides, name = task.recipe.sides, named_side(task.recipe, side)
+    required: list[SideName] = ["item", "query"] if name == "item" else ["item"]
+    for other in required:
+        if other in sides and sides[other].rewrites is None:
+            raise UserError(f"sides.{other}.rewrites: scoring a recipe loads no model, so it needs this file")
+    return Scorer(task, name, {other: task.given(other) for other in required})
+
+
+def _stage_scorer(task: Task, run: Run, side: str | None, stage: int | None) -> Scorer:
+    """The scorer that a stage trained with. For stage 0, that of the warm start's rewrites."""
+    stages, finished = task.recipe.stages(), run.finished()
+    ready = [number for number in stages if number - 1 in finished]
+    if stage is None and len(stages) == 1:
+        stage = 1
+    if stage not in ready and not (stage == 0 and ready):
+        raise UserError(f"--stage: choose a stage that has begun: {', '.join(map(str, ready)) or 'none has yet'}")
+    assert stage is not None
+    name = named_side(task.recipe, side or stages[max(stage, 1)])
+    if stage and name != stages[stage]:
+        raise UserError(f"--side: stage {stage} trains the {stages[stage]} side, not the {name} side")
+    return Scorer(task, name, Rewriter(task, run).frozen(max(stage - 1, 0), name, generate=False))

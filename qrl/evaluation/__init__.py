@@ -1,0 +1,1 @@
+"""Metrics, baselines and significance tests for systems that answer the same queries."""

@@ -1,0 +1,1 @@
+"""The kinds of plugin, and how installed and local plugins are found."""

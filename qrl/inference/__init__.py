@@ -1,0 +1,1 @@
+"""Using a trained run from Python, over HTTP or as exported files."""

@@ -1,0 +1,1 @@
+"""Reading users' files, writing ours safely, hashing content and calling web services."""

@@ -1,0 +1,1 @@
+"""A recipe's schema, and loading one from YAML with overrides."""

@@ -1,0 +1,1 @@
+"""A causal language model as a policy: chat templates, decoding, log-probabilities and fine-tuning."""

@@ -1,0 +1,23 @@
+"""Bulk generation, from prompts to text."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from qrl.core.settings import Lengths, Sampling
+from qrl.core.types import Complete, Prompt
+from qrl.rl.hardware import Hardware
+from qrl.rl.lm.chat import Chat
+from qrl.rl.lm.network import Network
+
+
+def complete(
+    network: Network, chat: Chat, sampling: Sampling, prompts: Sequence[Prompt], seeds: Sequence[int]
+) -> list[str]:
+    tokens = [chat.encode(prompt) for prompt in prompts]
+    completions = network.sample(tokens, seeds, 1, chat.max_new_tokens, sampling, chat.stops)
+    return [chat.decode(prompt, each.tokens) for prompt, each in zip(prompts, completions, strict=True)]
+
+
+def open_sampler(model: str, lengths: Lengths, sampling: Sampling, hardware: Hardware) -> Complete:
+    chat = Chat(model, lengths)
+    return partial(complete, Network(model, hardware), chat, sampling)

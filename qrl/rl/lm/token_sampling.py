@@ -1,0 +1,86 @@
+"""Picking the next token from given random numbers, so that an input's samples depend on its seed alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from qrl.core.errors import TrainingError
+from qrl.core.settings import Sampling
+from qrl.rl.lm.chat import Tokens
+
+BLOCK = 256
+
+
+@dataclass(frozen=True)
+class Completion:
+    tokens: Tokens
+    """As sampled: up to and with the first stop token, or without one if it was cut off."""
+    logprobs: tuple[float, ...]
+    """The sampler's own, or zeros if it was greedy."""
+    truncated: bool
+
+
+class Picker:
+    """Picks and records the tokens of `samples` rows for each seed."""
+
+    def __init__(self, seeds: Sequence[int], samples: int, length: int, sampling: Sampling, stops: Tokens) -> None:
+        self.samples, self.length, self.stops, self._sampling = samples, length, stops, sampling
+        self._draws = np.concatenate([np.random.default_rng(seed).random((samples, length, 2)) for seed in seeds])
+        self._tokens = np.zeros((len(self._draws), length), np.int64)
+        self._logprobs = np.zeros((len(self._draws), length))
+        self._lengths = np.zeros(len(self._draws), np.int64)
+        self.live = np.arange(len(self._draws))
+        """The rows that have not finished."""
+
+    def pick(self, logits: Tensor, source: Tensor) -> np.ndarray:
+        """Give live row `i` a token from `logits[source[i]]`. Returns the tokens; finished rows then leave `live`."""
+        rows, step = self.live, self._lengths[self.live[0]]
+        if self._sampling.temperature:
+            draws = torch.from_numpy(self._draws[rows, step]).to(logits.device)
+            picked, checked = _sample(logits, source, draws, self._sampling)
+            self._logprobs[rows, step] = checked.cpu().numpy()
+        else:
+            checked, picked = (each[source] for each in logits.float().max(dim=-1))
+        if not checked.isfinite().all():
+            raise TrainingError("the model's output is not a number (NaN); lower the learning rate")
+        tokens = self._tokens[rows, step] = picked.cpu().numpy()
+        self._lengths[rows] += 1
+        self.live = rows[~np.isin(tokens, self.stops) & (step + 1 < self.length)]
+        return tokens
+
+    def completions(self) -> list[Completion]:
+        return [
+            Completion(tuple(tokens[:size]), tuple(logprobs[:size]), tokens[size - 1] not in self.stops)
+            for tokens, logprobs, size in zip(
+                self._tokens.tolist(), self._logprobs.tolist(), self._lengths, strict=True
+            )
+        ]
+
+
+def _sample(logits: Tensor, source: Tensor, draws: Tensor, sampling: Sampling) -> tuple[Tensor, Tensor]:
+    """Choose a block of the vocabulary, then a token in it: much cheaper than one draw over all of it."""
+    ids = None
+    if sampling.top_k or sampling.top_p < 1:
+        logits, ids = logits.topk(min(sampling.top_k or logits.shape[-1], logits.shape[-1]))
+    if sampling.temperature != 1:
+        logits = logits.float() / sampling.temperature
+    probabilities = logits.softmax(-1, dtype=torch.float32)
+    if sampling.top_p < 1:
+        probabilities *= probabilities.cumsum(-1) - probabilities < sampling.top_p
+    if padding := -probabilities.shape[-1] % BLOCK:
+        probabilities = F.pad(probabilities, (0, padding))
+    blocks = probabilities.unflatten(-1, (-1, BLOCK))
+    masses = blocks.sum(-1)[source]
+    block = _invert(masses, draws[:, 0])
+    picked = block * BLOCK + _invert(blocks[source, block], draws[:, 1])
+    logprobs = (probabilities[source, picked] / masses.sum(-1)).log()
+    return picked if ids is None else ids[source, picked], logprobs
+
+
+def _invert(weights: Tensor, draws: Tensor) -> Tensor:
+    cumulative = weights.double().cumsum(-1)
+    return (cumulative <= draws[:, None] * cumulative[:, -1:]).sum(-1)
