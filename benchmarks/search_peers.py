@@ -9,11 +9,11 @@ import tantivy
 from tantivy import FieldType, Occur, Query
 
 from qrl.api import Corpus, Record, Request
-from qrl_plugins.boolean.lucene import locate
-from qrl_plugins.boolean.render import patterns, phrases, to_lucene
-from qrl_plugins.boolean.store import WORDS, composed, first_day, last_day
-from qrl_plugins.boolean.syntax import parse
-from qrl_plugins.boolean.tree import Dates, Group
+from qrl_plugins.search.boolean.lucene import locate
+from qrl_plugins.search.boolean.render import patterns, phrases, to_lucene
+from qrl_plugins.search.boolean.store import WORDS, composed, first_day, last_day
+from qrl_plugins.search.boolean.syntax import parse
+from qrl_plugins.search.boolean.tree import Dates, Group
 
 ROOT = Path(__file__).resolve().parent.parent
 FIELDS = {"ti": ["title"], **{tag: ["title", "text"] for tag in ("all", "tiab", "tw")}}

@@ -19,8 +19,8 @@ from qrl.task.scoring import Scorer
 from qrl.task.task import Task
 from qrl.training import engine
 from qrl_plugins.backends.local import Local
-from qrl_plugins.boolean import index, syntax
-from qrl_plugins.boolean.tree import QueryError
+from qrl_plugins.search.boolean import index, syntax
+from qrl_plugins.search.boolean.tree import QueryError
 from report import case, finish
 from search_peers import DirectTantivy, PlainPyserini
 

@@ -5,7 +5,7 @@ import string
 import pytest
 
 from qrl.api import Record, Request
-from qrl_plugins.boolean import index, postings
+from qrl_plugins.search.boolean import index, postings
 from support import open_local, qrl, qrl_json, replace_text
 
 WORDS = ["heart", "hearts", "heat", "attack", "aspirin", "child", "children", "pain", "b12", "the", "android", "note"]

@@ -15,7 +15,7 @@ from qrl.recipe.loading import load_recipe, shipped_recipes
 from qrl.recipe.schema import Recipe, Side
 from qrl_plugins.backends.local import Local
 from qrl_plugins.trainers.torch import TorchTrainer
-from qrl_plugins.trainers.verl import Verl
+from qrl_plugins.trainers.verl.trainer import Verl
 from support import qrl, qrl_json
 
 DOCS = Path(__file__).parent.parent / "docs"

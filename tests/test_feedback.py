@@ -1,8 +1,8 @@
 """Suggestions in the prompt, and the warm start that searches among them."""
 
 from qrl.api import Record
-from qrl_plugins.keywords.catalogue import Catalogue
-from qrl_plugins.keywords.ranker import Ranker
+from qrl_plugins.search.keywords.catalogue import Catalogue
+from qrl_plugins.search.keywords.ranker import Ranker
 from support import answer, qrl_json, read_jsonl, rewards, task_of, train
 
 

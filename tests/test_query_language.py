@@ -5,9 +5,9 @@ from collections import Counter
 import pytest
 
 from qrl.api import Record, Request
-from qrl_plugins.boolean.render import to_essie, to_lucene, to_pubmed
-from qrl_plugins.boolean.syntax import parse
-from qrl_plugins.boolean.tree import QueryError
+from qrl_plugins.search.boolean.render import to_essie, to_lucene, to_pubmed
+from qrl_plugins.search.boolean.syntax import parse
+from qrl_plugins.search.boolean.tree import QueryError
 from support import open_local, read_jsonl, refusal
 
 

@@ -227,7 +227,7 @@ def test_a_failure_shows_its_cause_and_keeps_the_finished_stage(command, shop):
 def test_an_unscorable_sample_is_in_no_baseline():
     from types import SimpleNamespace
 
-    from qrl_plugins.verl.workers import grpo
+    from qrl_plugins.trainers.verl.workers import grpo
 
     rewards, mask = torch.tensor([[0, 5.0], [0, 0], [3, 0]]), torch.tensor([[1, 1], [0, 0], [1, 0]])
     advantages, _ = grpo(rewards, mask, ["a"] * 3, SimpleNamespace(norm_adv_by_std_in_grpo=False))

@@ -29,7 +29,7 @@ from qrl_plugins.samplers.openai import OpenAI
 from qrl_plugins.samplers.torch import TorchSampler
 from qrl_plugins.samplers.vllm import Vllm
 from qrl_plugins.trainers.torch import TorchTrainer
-from qrl_plugins.trainers.verl import Verl
+from qrl_plugins.trainers.verl.trainer import Verl
 from qrl_plugins.warm_starts.frequent import Frequent
 from qrl_plugins.warm_starts.none import NoWarmStart
 from qrl_plugins.warm_starts.sampled import Sampled

@@ -6,8 +6,8 @@ from pydantic import PositiveFloat
 
 from qrl.api import Outage, Request, Retry, Service, UserError
 from qrl_plugins.backends.live import Answer, Live, rejection
-from qrl_plugins.boolean.render import full_date, to_essie
-from qrl_plugins.boolean.syntax import parse
+from qrl_plugins.search.boolean.render import full_date, to_essie
+from qrl_plugins.search.boolean.syntax import parse
 
 PAGE = 1000
 EMPTY_PAGES = 20

@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Discriminator, Field, Tag
 
 from qrl.api import Backend, Corpus, Hits, InputPath, Judgments, Record, Rewrite, Search, open_text
-from qrl_plugins.keywords.index import KeywordIndex
-from qrl_plugins.keywords.terms import Terms
+from qrl_plugins.search.keywords.index import KeywordIndex
+from qrl_plugins.search.keywords.terms import Terms
 
 Blocked = Annotated[
     Annotated[list[str], Tag("list")] | Annotated[InputPath, Tag("file")],
@@ -54,6 +54,6 @@ class KeywordBackend(KeywordRules):
     def baselines(
         self, corpus: Corpus, queries: Sequence[Record], train: Sequence[Record], judgments: Judgments
     ) -> Mapping[str, Sequence[Hits]]:
-        from qrl_plugins.keywords.set_baselines import set_baselines
+        from qrl_plugins.baselines.bm25_sets import set_baselines
 
         return set_baselines(list(corpus.read()), queries, train, judgments)

@@ -7,7 +7,7 @@ from typing import Any, NotRequired, TypedDict
 
 from qrl.api import Corpus, Hits, Judgments, Record, Request, Search, Service, ServiceOptions, Unscorable
 from qrl_plugins.backends.top_k import TopK
-from qrl_plugins.boolean.tree import QueryError
+from qrl_plugins.search.boolean.tree import QueryError
 
 
 class Answer(TypedDict):

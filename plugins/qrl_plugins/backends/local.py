@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Literal
 
 from qrl.api import Corpus, Hits, InputPath, Judgments, Record, Request, Search
 from qrl_plugins.backends.top_k import TopK
-from qrl_plugins.boolean.rare_words import rare_word_queries
-from qrl_plugins.boolean.syntax import parse
-from qrl_plugins.boolean.tree import QueryError
+from qrl_plugins.baselines.rare_words import rare_word_queries
+from qrl_plugins.search.boolean.syntax import parse
+from qrl_plugins.search.boolean.tree import QueryError
 
 if TYPE_CHECKING:
-    from qrl_plugins.boolean.index import Index
+    from qrl_plugins.search.boolean.index import Index
 
 
 class Local(TopK):
@@ -42,7 +42,7 @@ class Local(TopK):
         }
 
     def unreachable(self, corpus: Corpus, queries: Sequence[Record], judgments: Judgments) -> Mapping[str, list[str]]:
-        from qrl_plugins.boolean.store import last_day
+        from qrl_plugins.search.boolean.store import last_day
 
         pairs = [(item, last_day(self._date(query))) for query in queries for item in judgments[query.id]]
         days = self._index(corpus).days_of({item for item, _ in pairs})
@@ -52,7 +52,7 @@ class Local(TopK):
         }
 
     def _index(self, corpus: Corpus) -> "Index":
-        from qrl_plugins.boolean.index import open_index
+        from qrl_plugins.search.boolean.index import open_index
 
         return open_index(corpus, self.mesh)
 

@@ -10,7 +10,7 @@ from pydantic import Field, PositiveFloat
 from qrl.api import InputPath, Request, Retry, Service, UserError, open_text
 from qrl_plugins.backends.keywords import KeywordRules
 from qrl_plugins.backends.live import Answer, Live, rejection
-from qrl_plugins.boolean.tree import QueryError
+from qrl_plugins.search.boolean.tree import QueryError
 
 _SLOT = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _TO_JSON = re.compile(r"\{\{#toJson\}\}\s*(\w+)\s*\{\{/toJson\}\}")

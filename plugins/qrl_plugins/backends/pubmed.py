@@ -6,8 +6,8 @@ from pydantic import Field, PositiveFloat
 
 from qrl.api import Request, Retry, Service, UserError
 from qrl_plugins.backends.live import Answer, Live, rejection
-from qrl_plugins.boolean.render import full_date, to_pubmed
-from qrl_plugins.boolean.syntax import parse
+from qrl_plugins.search.boolean.render import full_date, to_pubmed
+from qrl_plugins.search.boolean.syntax import parse
 
 _OFFICIAL = "eutils.ncbi.nlm.nih.gov"
 _NOTES = {

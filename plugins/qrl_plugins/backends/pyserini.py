@@ -5,9 +5,9 @@ from pydantic import Field, NonNegativeFloat
 
 from qrl.api import Corpus, Hits, InputPath, Judgments, Record, Request, Search
 from qrl_plugins.backends.top_k import TopK
-from qrl_plugins.boolean.render import to_lucene
-from qrl_plugins.boolean.syntax import parse
-from qrl_plugins.boolean.tree import QueryError
+from qrl_plugins.search.boolean.render import to_lucene
+from qrl_plugins.search.boolean.syntax import parse
+from qrl_plugins.search.boolean.tree import QueryError
 
 
 class Pyserini(TopK):
@@ -26,7 +26,7 @@ class Pyserini(TopK):
     b: float = Field(0.4, ge=0, le=1)
 
     def open(self, corpus: Corpus) -> Search:
-        from qrl_plugins.boolean.lucene import Lucene, locate
+        from qrl_plugins.search.boolean.lucene import Lucene, locate
 
         lucene = Lucene(self.index or locate(corpus), self.k1, self.b)
 

@@ -3,12 +3,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from qrl.api import Dataset, Draft, InputPath, Queries, Record, Row, UserError, as_id, as_text, read_table, suggest
-from qrl_plugins.datasets.cells import as_lines
-from qrl_plugins.datasets.columns import JUDGMENTS
 from qrl_plugins.datasets.drafts import TEXT
-from qrl_plugins.datasets.judgments import Tally, judgment_rows
-from qrl_plugins.datasets.records import distinct
-from qrl_plugins.datasets.studies import read_studies
+from qrl_plugins.datasets.readers.cells import as_lines
+from qrl_plugins.datasets.readers.columns import JUDGMENTS
+from qrl_plugins.datasets.readers.judgments import Tally, judgment_rows
+from qrl_plugins.datasets.readers.records import distinct
+from qrl_plugins.datasets.readers.studies import read_studies
 
 _QUERIES = {"id": ["_id"], "text": ["text"], "answers": ["metadata.answers", "metadata.answer", "answers"]}
 

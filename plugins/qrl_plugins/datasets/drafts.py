@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from qrl.api import Columns, Draft, Required, UserError, read_table
-from qrl_plugins.datasets.columns import ITEMS, JUDGMENTS, QUERIES, QUERY
+from qrl_plugins.datasets.readers.columns import ITEMS, JUDGMENTS, QUERIES, QUERY
 
 LOCAL_BOOLEAN = """\
 # A mirror on this machine. Recall is counted among the newest k hits.

@@ -8,10 +8,10 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from qrl.api import Draft, InputPath, Queries, Record, Row, UserError, as_id, as_text, digest, read_table
-from qrl_plugins.datasets.cells import as_date, as_ids, as_lines, as_number, day_comes_first
 from qrl_plugins.datasets.drafts import LIVE_BOOLEAN, LOCAL_BOOLEAN, first_row, named_like
-from qrl_plugins.datasets.records import Splitting, distinct
-from qrl_plugins.datasets.studies import read_studies, study_files
+from qrl_plugins.datasets.readers.cells import as_date, as_ids, as_lines, as_number, day_comes_first
+from qrl_plugins.datasets.readers.records import Splitting, distinct
+from qrl_plugins.datasets.readers.studies import read_studies, study_files
 
 _NAMES = {
     "P": ("population", "patients", "patient", "participants"),

@@ -19,11 +19,11 @@ from qrl.api import (
     normalize,
     read_table,
 )
-from qrl_plugins.datasets.cells import as_date, as_lines, as_number, day_comes_first
-from qrl_plugins.datasets.columns import ITEMS, JUDGMENTS, QUERIES, Column
 from qrl_plugins.datasets.drafts import table_draft
-from qrl_plugins.datasets.judgments import WORDS, Tally, judgment_rows
-from qrl_plugins.datasets.records import Splitting, distinct
+from qrl_plugins.datasets.readers.cells import as_date, as_lines, as_number, day_comes_first
+from qrl_plugins.datasets.readers.columns import ITEMS, JUDGMENTS, QUERIES, Column
+from qrl_plugins.datasets.readers.judgments import WORDS, Tally, judgment_rows
+from qrl_plugins.datasets.readers.records import Splitting, distinct
 
 _HELD_OUT = {"train": False, "training": False, "eval": True, "evaluation": True, "test": True, "dev": True}
 

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import field_validator, model_validator
 
 from qrl.api import InputPath, Queries, Record, UserError, built_once, cache_folder, digest, invalid, read_table
-from qrl_plugins.datasets.records import Splitting
+from qrl_plugins.datasets.readers.records import Splitting
 from qrl_plugins.datasets.table import Table
 
 ROWS = {"query.csv": 480, "product.csv": 42_994, "label.csv": 233_448}

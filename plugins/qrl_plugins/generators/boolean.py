@@ -5,12 +5,12 @@ from urllib.parse import urlencode
 from pydantic import Field, PositiveInt
 
 from qrl.api import Corpus, Feedback, FormatError, Judgments, Prompt, Record, Rewrite, SideName
-from qrl_plugins.boolean.render import to_essie, to_pubmed
-from qrl_plugins.boolean.syntax import parse
-from qrl_plugins.boolean.tree import QueryError
 from qrl_plugins.generators.tagged import Tagged
-from qrl_plugins.suggestions import DEFAULT_COUNT, any_clause, show, shown
-from qrl_plugins.words import content_words
+from qrl_plugins.search.boolean.render import to_essie, to_pubmed
+from qrl_plugins.search.boolean.syntax import parse
+from qrl_plugins.search.boolean.tree import QueryError
+from qrl_plugins.search.words import content_words
+from qrl_plugins.suggesters.cover import DEFAULT_COUNT, any_clause, show, shown
 
 _PICO = """\
 You are a clinical specialist searching the literature for a review. Its question has four parts: P is the population, \
@@ -47,8 +47,8 @@ class Boolean(Tagged):
         return " AND ".join(content_words(record.text))
 
     def open_feedback(self, corpus: Corpus, train: Sequence[Record], judgments: Judgments) -> Feedback:
-        from qrl_plugins.boolean.clauses import suggest_clauses
-        from qrl_plugins.boolean.index import open_index
+        from qrl_plugins.search.boolean.index import open_index
+        from qrl_plugins.suggesters.clauses import suggest_clauses
 
         index, count = open_index(corpus), self.feedback or DEFAULT_COUNT
         return lambda _: (

@@ -18,7 +18,7 @@ from qrl.api import (
     fill,
     normalize,
 )
-from qrl_plugins.suggestions import DEFAULT_COUNT, shown
+from qrl_plugins.suggesters.cover import DEFAULT_COUNT, shown
 
 MAX_CHARACTERS = 300
 
@@ -74,7 +74,7 @@ class Keywords(Generator):
         return ()
 
     def open_feedback(self, corpus: Corpus, train: Sequence[Record], judgments: Judgments) -> Feedback:
-        from qrl_plugins.keywords.feedback import Suggester
+        from qrl_plugins.suggesters.keywords import Suggester
 
         return Suggester(list(corpus.read()), train, judgments, self.feedback or DEFAULT_COUNT).over
 

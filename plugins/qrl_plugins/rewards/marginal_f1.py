@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from qrl.api import Grade, Hits, Record, Request, Reward, Sample, Stage, TrainingError, Unscorable
-from qrl_plugins.keywords.index import Matches, known_rows
+from qrl_plugins.search.keywords.index import Matches, known_rows
 
 ITEMS_AT_ONCE = 1024
 

@@ -4,7 +4,7 @@ from typing import Literal
 from pydantic import Field, PositiveInt
 
 from qrl.api import Grade, Reward, Sample, Score, Stage, UserError, normalize
-from qrl_plugins.words import WORD
+from qrl_plugins.search.words import WORD
 
 
 class TieredRank(Reward):

@@ -1,5 +1,5 @@
 from qrl.api import Complete, Lengths, Sampler, Sampling
-from qrl_plugins.torch_options import TorchOptions
+from qrl_plugins.trainers.torch_options import TorchOptions
 
 
 class TorchSampler(Sampler, TorchOptions):

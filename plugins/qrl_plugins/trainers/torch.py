@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pydantic import NonNegativeFloat
 
 from qrl.api import Estimate, Lengths, Prompt, RlJob, SftJob, Trainer, Training
-from qrl_plugins.torch_options import TorchOptions
+from qrl_plugins.trainers.torch_options import TorchOptions
 
 
 class TorchTrainer(Trainer, TorchOptions):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pydantic import Field, PositiveInt
 
 from qrl.api import Record, Rewrite, TrainingError, Unscorable, WarmStart, WarmStartJob, derive_seed
-from qrl_plugins.suggestions import any_clause, shown
+from qrl_plugins.suggesters.cover import any_clause, shown
 
 
 class Searched(WarmStart):

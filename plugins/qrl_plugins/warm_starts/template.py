@@ -4,8 +4,8 @@ from itertools import pairwise
 from pydantic import PositiveInt
 
 from qrl.api import Record, Rewrite, UserError, WarmStart, WarmStartJob, normalize, suggest
-from qrl_plugins.boolean.rare_words import FIELDS, rare_word_queries
-from qrl_plugins.words import FEW_STOPWORDS, WORD
+from qrl_plugins.baselines.rare_words import FIELDS, rare_word_queries
+from qrl_plugins.search.words import FEW_STOPWORDS, WORD
 
 
 class Template(WarmStart):

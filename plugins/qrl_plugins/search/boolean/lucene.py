@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from qrl.api import Corpus, UserError, built_once, cache_folder
-from qrl_plugins.boolean.store import first_day, last_day
-from qrl_plugins.boolean.tree import QueryError
+from qrl_plugins.search.boolean.store import first_day, last_day
+from qrl_plugins.search.boolean.tree import QueryError
 
 FORMAT = 1
 JAVA = 21

@@ -12,10 +12,10 @@ from pyroaring import FrozenBitMap
 from tantivy import Occur, Query
 
 from qrl.api import Corpus, Hits
-from qrl_plugins.boolean.compiler import Compiler, bag_of_stems, days
-from qrl_plugins.boolean.mesh import Mesh
-from qrl_plugins.boolean.store import Store, first_day, last_day, locate
-from qrl_plugins.boolean.tree import Dates, Group, Leaf, Node, QueryError, Term, leaves
+from qrl_plugins.search.boolean.compiler import Compiler, bag_of_stems, days
+from qrl_plugins.search.boolean.mesh import Mesh
+from qrl_plugins.search.boolean.store import Store, first_day, last_day, locate
+from qrl_plugins.search.boolean.tree import Dates, Group, Leaf, Node, QueryError, Term, leaves
 
 LARGEST_PHRASE = 1_000_000
 """A query with a phrase that more records have goes to the engine whole."""

@@ -19,7 +19,7 @@ from qrl.api import (
     open_text,
     read_table,
 )
-from qrl_plugins.datasets.cells import as_number
+from qrl_plugins.datasets.readers.cells import as_number
 
 WORDS: dict[str, float] = {
     "exact": 2,

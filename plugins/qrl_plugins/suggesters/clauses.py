@@ -9,11 +9,11 @@ import Stemmer
 from pyroaring import AbstractBitMap, FrozenBitMap
 
 from qrl.api import Record
-from qrl_plugins.boolean.index import Index, as_bitmap
-from qrl_plugins.boolean.rare_words import FIELDS
-from qrl_plugins.boolean.tree import Term
-from qrl_plugins.suggestions import Suggestion, cover
-from qrl_plugins.words import content_words
+from qrl_plugins.baselines.rare_words import FIELDS
+from qrl_plugins.search.boolean.index import Index, as_bitmap
+from qrl_plugins.search.boolean.tree import Term
+from qrl_plugins.search.words import content_words
+from qrl_plugins.suggesters.cover import Suggestion, cover
 
 WORDS = 7
 LONGEST = 3

@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 
 from tantivy import FieldType, Occur, Query
 
-from qrl_plugins.boolean.mesh import Mesh
-from qrl_plugins.boolean.render import notes, orders, patterns, phrases
-from qrl_plugins.boolean.store import SCHEMA, STEMS, WHOLE_FIELDS, WORDS, composed, first_day, last_day
-from qrl_plugins.boolean.tree import Dates, Group, Node, QueryError, Term, leaves
+from qrl_plugins.search.boolean.mesh import Mesh
+from qrl_plugins.search.boolean.render import notes, orders, patterns, phrases
+from qrl_plugins.search.boolean.store import SCHEMA, STEMS, WHOLE_FIELDS, WORDS, composed, first_day, last_day
+from qrl_plugins.search.boolean.tree import Dates, Group, Node, QueryError, Term, leaves
 
 _FIELDS = {
     "ti": ("title",),

@@ -6,7 +6,7 @@ from functools import lru_cache
 import Stemmer
 
 from qrl.api import Record, Rewrite, normalize
-from qrl_plugins.words import WORD
+from qrl_plugins.search.words import WORD
 
 CACHED = 1_000_000
 

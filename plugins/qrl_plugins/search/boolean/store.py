@@ -13,9 +13,9 @@ import tantivy
 from tantivy import Filter
 
 from qrl.api import Corpus, Record, UserError, built_once, cache_folder
-from qrl_plugins.boolean.mesh import heading_key
-from qrl_plugins.boolean.postings import Postings, PostingsWriter
-from qrl_plugins.words import STOPWORDS
+from qrl_plugins.search.boolean.mesh import heading_key
+from qrl_plugins.search.boolean.postings import Postings, PostingsWriter
+from qrl_plugins.search.words import STOPWORDS
 
 FORMAT = 1
 ROW_BITS = 28

@@ -8,7 +8,7 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from qrl.api import Record, UserError
-from qrl_plugins.datasets.cells import as_date
+from qrl_plugins.datasets.readers.cells import as_date
 
 _FIELDS = {
     "title": ("identificationModule.briefTitle", "identificationModule.officialTitle"),

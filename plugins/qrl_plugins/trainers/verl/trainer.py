@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from qrl.api import Estimate, Lengths, Prompt, RlJob, SftJob, Trainer, Training
-from qrl_plugins.verl.config import VerlOptions, command
+from qrl_plugins.trainers.verl.config import VerlOptions, command
 
 
 class Verl(Trainer, VerlOptions):
@@ -14,12 +14,12 @@ class Verl(Trainer, VerlOptions):
     flexible = ("ray_address", "host", "micro_batch_tokens", "gradient_checkpointing", "save_every")
 
     def fit(self, job: SftJob) -> None:
-        from qrl_plugins.verl.stages import fine_tune
+        from qrl_plugins.trainers.verl.stages import fine_tune
 
         fine_tune(job, self)
 
     def train(self, job: RlJob) -> None:
-        from qrl_plugins.verl.stages import reinforce
+        from qrl_plugins.trainers.verl.stages import reinforce
 
         reinforce(job, self)
 

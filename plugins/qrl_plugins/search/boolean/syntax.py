@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 from unicodedata import normalize
 
-from qrl_plugins.boolean.tree import (
+from qrl_plugins.search.boolean.tree import (
     DATE_TAGS,
     PROXIMITY_TAGS,
     TAGS,

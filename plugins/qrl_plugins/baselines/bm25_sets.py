@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 
 from qrl.api import Hits, Judgments, Record
-from qrl_plugins.keywords.bm25 import Bm25, ranking
-from qrl_plugins.keywords.catalogue import Catalogue
-from qrl_plugins.keywords.ranker import FITTED_QUERIES, Ranker
+from qrl_plugins.search.keywords.bm25 import Bm25, ranking
+from qrl_plugins.search.keywords.catalogue import Catalogue
+from qrl_plugins.search.keywords.ranker import FITTED_QUERIES, Ranker
 
 WEIGHTS = (1, 0.5, 0.25, 0)
 SHARES = 20

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from qrl.api import Judgments, Record, UserError
-from qrl_plugins.keywords.catalogue import Catalogue
+from qrl_plugins.search.keywords.catalogue import Catalogue
 
 CANDIDATES = 400
 FITTED_QUERIES = 1000

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from qrl.api import Hits, Record, Request, Search, TrainingError, Unscorable
-from qrl_plugins.words import content_words
+from qrl_plugins.search.words import content_words
 
 FIELDS = ("P", "I")
 

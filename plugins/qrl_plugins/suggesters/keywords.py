@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from pyroaring import AbstractBitMap, BitMap
 
 from qrl.api import Judgments, Record, Rewrite, f_measure
-from qrl_plugins.keywords.catalogue import Catalogue
-from qrl_plugins.keywords.ranker import Ranker
-from qrl_plugins.keywords.terms import Terms
-from qrl_plugins.suggestions import cover, show
+from qrl_plugins.search.keywords.catalogue import Catalogue
+from qrl_plugins.search.keywords.ranker import Ranker
+from qrl_plugins.search.keywords.terms import Terms
+from qrl_plugins.suggesters.cover import cover, show
 
 RESULTS_READ = 200
 

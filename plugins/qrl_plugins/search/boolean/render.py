@@ -8,7 +8,7 @@ from functools import partial
 from itertools import permutations
 from typing import NamedTuple
 
-from qrl_plugins.boolean.tree import HEADING_TAGS, STOPWORDS, Dates, Group, Leaf, Node, QueryError, Term, leaves
+from qrl_plugins.search.boolean.tree import HEADING_TAGS, STOPWORDS, Dates, Group, Leaf, Node, QueryError, Term, leaves
 
 MAX_NEAR_WORDS = 4
 

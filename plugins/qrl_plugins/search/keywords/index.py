@@ -10,9 +10,9 @@ import numpy as np
 from pyroaring import BitMap
 
 from qrl.api import Corpus, Hits, Request, normalize
-from qrl_plugins.keywords.bm25 import Bm25
-from qrl_plugins.keywords.terms import CACHED, Terms
-from qrl_plugins.words import WORD
+from qrl_plugins.search.keywords.bm25 import Bm25
+from qrl_plugins.search.keywords.terms import CACHED, Terms
+from qrl_plugins.search.words import WORD
 
 _NONE = BitMap()
 

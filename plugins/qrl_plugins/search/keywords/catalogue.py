@@ -7,9 +7,9 @@ import numpy as np
 import Stemmer
 
 from qrl.api import Record, normalize
-from qrl_plugins.keywords.bm25 import Bm25
-from qrl_plugins.keywords.index import known_rows
-from qrl_plugins.words import FEW_STOPWORDS, WORD
+from qrl_plugins.search.keywords.bm25 import Bm25
+from qrl_plugins.search.keywords.index import known_rows
+from qrl_plugins.search.words import FEW_STOPWORDS, WORD
 
 MAX_FIELDS = 4
 

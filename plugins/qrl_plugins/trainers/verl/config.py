@@ -12,7 +12,7 @@ from pydantic import Field, JsonValue, PositiveInt
 
 from qrl.api import Options, RlJob, SftJob, UserError
 
-WORKERS = "qrl_plugins.verl.workers"
+WORKERS = "qrl_plugins.trainers.verl.workers"
 ACTOR, MODEL, ROLLOUT = (f"actor_rollout_ref.{part}" for part in ("actor", "model", "rollout"))
 # What qrl must know in order to score, count and find things.
 _OWN = (

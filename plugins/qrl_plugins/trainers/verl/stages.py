@@ -18,9 +18,9 @@ from pyarrow import parquet
 
 from qrl.api import Event, RlJob, Score, SftJob, TrainingError, atomic, remove, write_json
 from qrl.rl import Chat, Completion, Health, Rollout, describe, merge_adapters, save_model
-from qrl_plugins.verl.config import WORKERS, Files, VerlOptions, command
-from qrl_plugins.verl.desk import Desk, Handed
-from qrl_plugins.verl.process import Program
+from qrl_plugins.trainers.verl.config import WORKERS, Files, VerlOptions, command
+from qrl_plugins.trainers.verl.process import Program
+from qrl_plugins.trainers.verl.reward_server import Desk, Handed
 
 POLL_SECONDS = 0.2
 _METRICS = {

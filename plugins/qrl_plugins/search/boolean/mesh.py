@@ -8,7 +8,7 @@ from pathlib import Path
 from unicodedata import combining, normalize
 
 from qrl.api import UserError, read_xml
-from qrl_plugins.boolean.render import patterns
+from qrl_plugins.search.boolean.render import patterns
 
 
 @lru_cache(100_000)

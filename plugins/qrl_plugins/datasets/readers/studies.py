@@ -6,10 +6,10 @@ from pathlib import Path
 from pyroaring import BitMap64
 
 from qrl.api import Record, UserError, as_id, as_text, file_kind, read_table
-from qrl_plugins.datasets.cells import as_date, as_lines
-from qrl_plugins.datasets.pubmed_files import read_medline, read_pubmed_xml
-from qrl_plugins.datasets.records import distinct
-from qrl_plugins.datasets.trial_files import read_trials
+from qrl_plugins.datasets.readers.cells import as_date, as_lines
+from qrl_plugins.datasets.readers.pubmed_files import read_medline, read_pubmed_xml
+from qrl_plugins.datasets.readers.records import distinct
+from qrl_plugins.datasets.readers.trial_files import read_trials
 
 _LISTS = {
     "mesh": ("mesh", "mesh_terms"),

@@ -1,0 +1,1 @@
+"""The file readers that the datasets share."""

@@ -1,0 +1,1 @@
+"""The search libraries that backends, suggesters and baselines are built on."""
