@@ -41,22 +41,22 @@ test: $(READY)
 	$(BIN)/pytest
 
 test-install: $(READY)
-	$(BIN)/pytest -m install tests/test_install.py
+	$(BIN)/pytest -m install tests/integration/test_install.py
 
 test-programs: $(READY) .programs/.ready
 	JAVA_HOME=$(CURDIR)/.programs/java/lib/jvm OPENSEARCH_JAVA_HOME=$(CURDIR)/.programs/opensearch/lib/jvm \
-		OPENSEARCH=$(CURDIR)/.programs/opensearch/libexec/opensearch $(BIN)/pytest -m programs tests/test_programs.py
+		OPENSEARCH=$(CURDIR)/.programs/opensearch/libexec/opensearch $(BIN)/pytest -m programs
 
 # CASE=shortest runs one case.
 test-verl: .venv-verl/.ready
-	@tools/offline .venv-verl/bin/pytest -m verl tests/test_verl.py $(if $(CASE),-k $(CASE))
+	@tools/offline .venv-verl/bin/pytest -m verl tests/integration/test_verl.py $(if $(CASE),-k $(CASE))
 
 test-vllm: .venv-vllm/.ready
-	@HF_HUB_OFFLINE=1 tools/offline .venv-vllm/bin/pytest -m vllm tests/test_vllm.py
+	@HF_HUB_OFFLINE=1 tools/offline .venv-vllm/bin/pytest -m vllm tests/integration/test_vllm.py
 
 # This asks the real PubMed and ClinicalTrials.gov.
 test-live: $(READY)
-	$(BIN)/pytest -m live tests/test_live_backends.py
+	$(BIN)/pytest -m live
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from loopback import Loopback
 from support import PICO_RECIPE, SHOP_RECIPE, make_model, qrl, replace_text, write_jsonl, write_table
+from support.loopback import Loopback
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 

@@ -8,12 +8,12 @@ from itertools import pairwise
 
 import pytest
 
-from loopback import in_turn
 from qrl import testing
 from qrl.api import Record, Request, TrainingError
 from qrl_plugins.backends.clinicaltrials import ClinicalTrials
 from qrl_plugins.backends.pubmed import PubMed
 from support import answer, qrl, qrl_json, refusal, rewards, steps, train, weights, write_jsonl
+from support.loopback import in_turn
 
 KEY = "0123456789abcdef"
 

@@ -2,11 +2,10 @@
 
 import pytest
 
-import reference
 from qrl.api import Lengths, Prompt, Sampling
 from qrl.rl.lm.chat import Chat
 from qrl.rl.lm.network import Network
-from support import SMOL, qrl_json, read_jsonl
+from support import SMOL, qrl_json, read_jsonl, reference
 
 
 def test_sampler_and_trainer_agree_with_the_stock_model():

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from loopback import in_turn
 from support import refusal, replace_text, rewards
+from support.loopback import in_turn
 
 GOOD = {
     "timed_out": False,

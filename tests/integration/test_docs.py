@@ -18,7 +18,7 @@ from qrl_plugins.trainers.torch import TorchTrainer
 from qrl_plugins.trainers.verl.trainer import Verl
 from support import qrl, qrl_json
 
-DOCS = Path(__file__).parent.parent / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 NBIB = "".join(
     f"PMID- {n}\nTI  - {title}\n\n"
     for n, title in enumerate(["Steroids in asthma", "Asthma", "Yoga for migraine"], 101)

@@ -7,14 +7,14 @@ import pytest
 import torch
 from transformers import GenerationConfig
 
-import reference
 from qrl.core.errors import TrainingError
 from qrl.core.settings import Lengths, Lora, Sampling, Training
 from qrl.rl.learner import Learner, Rollout
 from qrl.rl.lm.chat import Chat
 from qrl.rl.lm.network import Network, save_model
 from qrl.rl.objectives import gae, group_advantages, policy_loss, value_loss
-from reference import assert_same, hardware, learner_gradient, random_groups, rollout
+from support import reference
+from support.reference import assert_same, hardware, learner_gradient, random_groups, rollout
 
 
 def expected_gradient(folder, groups):

@@ -5,12 +5,12 @@ import random
 import pytest
 import torch
 
-import reference
 from qrl.core.settings import Sampling
 from qrl.rl.lm.network import Network
 from qrl.rl.lm.prefix_tree import SHARING, Tree, split
 from qrl.rl.lm.token_sampling import Picker
-from reference import assert_same, hardware, random_groups
+from support import reference
+from support.reference import assert_same, hardware, random_groups
 
 FAST = [(name, {"sliding_window": None} if name == "mistral" else {}) for name in sorted(SHARING)]
 PLAIN = [

@@ -11,13 +11,13 @@ import pytest
 from fastapi.testclient import TestClient
 from scipy import stats
 
-from loopback import in_turn
 from qrl import load
 from qrl.evaluation.metrics import compare
 from qrl.inference.server import make_app
 from qrl.rl.lm.chat import Chat
 from qrl.runs import bulk
 from support import answer, qrl, qrl_json, read_jsonl, refusal, replace_text, train
+from support.loopback import in_turn
 
 
 @pytest.fixture

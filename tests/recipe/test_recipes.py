@@ -129,7 +129,7 @@ def test_every_shipped_recipe_loads(name, shop, reviews):
     ("script", "folder"), [("make_shop", "shop"), ("make_reviews", "reviews"), ("make_apps", "apps")]
 )
 def test_the_bundled_data_is_what_its_script_writes(tmp_path, script, folder):
-    root = Path(__file__).parent.parent
+    root = Path(__file__).parents[2]
     subprocess.run([sys.executable, root / "tools" / f"{script}.py", tmp_path], check=True)
     bundled = {path.name: path.read_bytes() for path in (root / "configs/data" / folder).iterdir()}
     assert bundled == {path.name: path.read_bytes() for path in tmp_path.iterdir()}

@@ -5,10 +5,10 @@ import torch
 from datasets import Dataset
 from trl import GRPOConfig, GRPOTrainer
 
-import reference
 from qrl.core.settings import Training
 from qrl.rl.learner import Learner
-from reference import assert_same, hardware, rollout
+from support import reference
+from support.reference import assert_same, hardware, rollout
 
 REWARDS = [6, -2.5, -4, 1.1, 0.3, 0.3, 0.3, 0.3, 1, 2, 1, 5]
 
