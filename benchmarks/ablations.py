@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from qrl.api import derive_seed, read_jsonl
-from qrl.evaluation.metrics import compare, interval
+from qrl.evaluation.statistics import compare, interval
 
 PROMPT = 'sides.item.generator.prompt="List search keywords for this product, separated by commas.\\n{title}%s"'
 BASE = [

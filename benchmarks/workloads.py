@@ -9,7 +9,7 @@ from pathlib import Path
 from qrl.core.settings import Lengths, Training
 from qrl.core.types import Outcome, Prompt, Score, SideName
 from qrl.hooks.registry import Registry
-from qrl.io.files import cache_folder, digest
+from qrl.io.hashing import cache_folder, digest
 from qrl.recipe.loading import load_recipe
 from qrl.rl.lm.chat import Chat
 from qrl.runs import resume

@@ -42,25 +42,12 @@ from qrl.hooks.base import (
     WarmStart,
 )
 from qrl.hooks.registry import hookimpl
-from qrl.io.files import (
-    as_id,
-    as_text,
-    atomic,
-    built_once,
-    cache_folder,
-    derive_seed,
-    digest,
-    open_bytes,
-    open_text,
-    read_jsonl,
-    read_xml,
-    remove,
-    require,
-    write_json,
-    write_jsonl,
-)
+from qrl.io.cells import as_id, as_text, require
+from qrl.io.files import open_bytes, open_text, read_jsonl, read_xml
+from qrl.io.hashing import cache_folder, derive_seed, digest
 from qrl.io.http import Retry, Service, ServiceOptions
 from qrl.io.tables import Columns, MissingColumn, Required, Row, SemicolonCell, column_names, file_kind, read_table
+from qrl.io.writing import atomic, built_once, remove, write_json, write_jsonl
 
 __all__ = [
     "Backend",

@@ -8,7 +8,7 @@ from qrl.core.jobs import Stage
 from qrl.core.types import Corpus, FormatError, Hits, Record, Request, Rewrite, Sample, Score, SideName, Unscorable
 from qrl.hooks.base import Backend, Dataset, Generator, Plugin, Reward
 from qrl.hooks.registry import Registry
-from qrl.io.files import digest
+from qrl.io.hashing import digest
 
 ITEMS = [
     Record(key, title, {"title": title, "text": text})

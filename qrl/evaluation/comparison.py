@@ -7,7 +7,8 @@ from typing import Any
 
 from qrl.core.errors import UserError
 from qrl.core.types import Hits, Record
-from qrl.evaluation.metrics import Values, compare, interval
+from qrl.evaluation.metrics import Values
+from qrl.evaluation.statistics import compare, interval
 from qrl.task.task import Rewrites, Task
 
 

@@ -38,7 +38,8 @@ from qrl.core.types import (
     SideName,
     fill,
 )
-from qrl.io.files import as_id, as_text, open_text
+from qrl.io.cells import as_id, as_text
+from qrl.io.files import open_text
 from qrl.io.tables import file_kind, read_table
 
 

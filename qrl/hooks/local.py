@@ -15,7 +15,7 @@ from qrl.core.jobs import Stage
 from qrl.core.options import invalid
 from qrl.core.types import Grade, Sample, Unscorable
 from qrl.hooks.base import Plugin, Reward
-from qrl.io.files import file_digest
+from qrl.io.hashing import file_digest
 
 
 def as_plugin(offered: Any, base: type[Plugin]) -> type[Plugin]:

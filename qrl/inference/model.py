@@ -10,7 +10,8 @@ from typing import Any
 
 from qrl.core.errors import UserError, suggest
 from qrl.core.types import Complete, Event, FormatError, Record, Rewrite, SideName
-from qrl.io.files import as_text, digest
+from qrl.io.cells import as_text
+from qrl.io.hashing import digest
 from qrl.runs.bulk import stream
 from qrl.runs.folder import Run
 from qrl.runs.rewrite_store import as_rewrite, generate, open_model

@@ -17,7 +17,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
 from qrl.core.errors import Outage, UserError
 from qrl.core.options import Options
 from qrl.core.types import Unscorable
-from qrl.io.files import cache_folder, digest
+from qrl.io.hashing import cache_folder, digest
 
 if TYPE_CHECKING:
     import requests

@@ -12,7 +12,7 @@ import torch
 from safetensors import SafetensorError
 
 from qrl.core.errors import TrainingError
-from qrl.io.files import atomic
+from qrl.io.writing import atomic
 
 
 class Stateful(Protocol):

@@ -11,7 +11,7 @@ from qrl.core.errors import Outage, TrainingError
 from qrl.core.jobs import RlJob
 from qrl.core.settings import Sampling
 from qrl.core.types import Event, Score
-from qrl.io.files import derive_seed
+from qrl.io.hashing import derive_seed
 from qrl.rl.batches import batch_at
 from qrl.rl.checkpoints import Checkpoints
 from qrl.rl.hardware import Hardware

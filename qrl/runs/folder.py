@@ -12,7 +12,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from qrl.core.errors import UserError
-from qrl.io.files import atomic, remove, write_json, write_text
+from qrl.io.writing import atomic, remove, write_json, write_text
 from qrl.recipe.loading import load_recipe
 from qrl.recipe.schema import Recipe
 from qrl.core.types import SideName

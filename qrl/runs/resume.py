@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from qrl.core.errors import UserError
-from qrl.io.files import digest, file_digest, remove
+from qrl.io.writing import remove
+from qrl.io.hashing import digest, file_digest
 from qrl.recipe.loading import load_recipe
 from qrl.hooks.base import Plugin
 from qrl.recipe.schema import Recipe

@@ -8,7 +8,9 @@ from typing import Any
 
 from qrl.evaluation.comparison import System
 from qrl.core.errors import UserError, blaming
-from qrl.io.files import derive_seed, digest, read_jsonl, write_jsonl
+from qrl.io.files import read_jsonl
+from qrl.io.writing import write_jsonl
+from qrl.io.hashing import derive_seed, digest
 from qrl.task.initial_rewrites import rewrite_key
 from qrl.recipe.schema import Recipe
 from qrl.runs.folder import Run

@@ -6,7 +6,8 @@ from pathlib import Path
 from qrl.core.errors import UserError
 from qrl.core.types import FormatError, Record, Rewrite, SideName
 from qrl.hooks.base import Generator
-from qrl.io.files import as_id, read_jsonl, require
+from qrl.io.cells import as_id, require
+from qrl.io.files import read_jsonl
 
 
 def rewrite_key(rewrite: Rewrite) -> str:

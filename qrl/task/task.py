@@ -8,7 +8,7 @@ from statistics import fmean
 
 from qrl.core.errors import UserError, blaming, suggest
 from qrl.core.types import PLACEHOLDER, Corpus, Event, Feedback, Judgments, Prompt, Record, Rewrite, SideName, normalize
-from qrl.io.files import derive_seed, digest, file_digest
+from qrl.io.hashing import derive_seed, digest, file_digest
 from qrl.recipe.schema import Recipe
 from qrl.task.initial_rewrites import read_given
 

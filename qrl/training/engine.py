@@ -11,7 +11,7 @@ from qrl.core.types import Complete, Event, Outcome, Prompt, Score, SideName
 from qrl.evaluation.comparison import Evaluation, System, judged
 from qrl.evaluation.evaluate import evaluate, validate
 from qrl.hooks.registry import Registry
-from qrl.io.files import atomic, remove, write_json, write_jsonl
+from qrl.io.writing import atomic, remove, write_json, write_jsonl
 from qrl.runs import resume
 from qrl.runs.folder import Log, Run, finished_model
 from qrl.runs.rewrite_store import Rewriter, read_rows, to_row, well_formed

@@ -6,7 +6,7 @@ from typing import Any
 
 from qrl.core.jobs import RlJob, SftJob
 from qrl.core.types import Prompt, Record, SideName
-from qrl.io.files import derive_seed
+from qrl.io.hashing import derive_seed
 from qrl.runs.folder import Run
 from qrl.task.task import Rewrites, Task
 

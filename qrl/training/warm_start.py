@@ -6,7 +6,7 @@ from functools import cache
 from qrl.core.errors import blaming
 from qrl.core.jobs import WarmStartJob
 from qrl.core.types import FormatError, SideName
-from qrl.io.files import derive_seed
+from qrl.io.hashing import derive_seed
 from qrl.runs.folder import Run
 from qrl.runs.rewrite_store import Rewriter, read_rows, well_formed
 from qrl.task.scoring import Scorer, open_search

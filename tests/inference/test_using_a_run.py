@@ -12,7 +12,7 @@ from fastapi.testclient import TestClient
 from scipy import stats
 
 from qrl import load
-from qrl.evaluation.metrics import compare
+from qrl.evaluation.statistics import compare
 from qrl.inference.server import make_app
 from qrl.rl.lm.chat import Chat
 from qrl.runs import bulk

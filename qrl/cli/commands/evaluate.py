@@ -1,13 +1,13 @@
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import quote
 
 from qrl.cli import display
 from qrl.cli.commands.common import answer, opened, sort_arguments
 from qrl.core.errors import UserError
 from qrl.evaluation.comparison import Evaluation, System, judged
 from qrl.evaluation.evaluate import evaluate
-from qrl.io.files import cache_folder, digest, file_digest, write_text
+from qrl.evaluation.trec import write_trec
+from qrl.io.hashing import cache_folder, digest, file_digest
 from qrl.runs.folder import Run
 from qrl.runs.rewrite_store import Rewriter
 from qrl.task.task import Task
@@ -22,7 +22,7 @@ def evaluate_all(arguments: Sequence[str], prompted: bool, trec: Path | None, as
     for other in sources[1:]:
         evaluation = evaluation.beside(other, _evaluate(other, overrides, False, True))
     if trec:
-        _write_trec(evaluation, trec)
+        write_trec(evaluation, trec)
     answer(evaluation.summary(), as_json, display.show_evaluation)
 
 
@@ -50,24 +50,3 @@ def _prompted(task: Task) -> System:
         rewriter = Rewriter(task, store, task.watch, stores=True)
         rewrites[side] = rewriter.through(store.samples(side), model, side, records, recipe.sampling)
     return System(rewrites["query"], rewrites["item"])
-
-
-def _write_trec(evaluation: Evaluation, folder: Path) -> None:
-    """White space separates the columns, so any in an id is percent-encoded."""
-
-    def word(text: str) -> str:
-        return "".join(quote(each) if each.isspace() else each for each in text)
-
-    judgments = evaluation.task.judgments_of(evaluation.queries)
-    lines = (
-        f"{word(query)} 0 {word(item)} {grade}\n" for query in judgments for item, grade in judgments[query].items()
-    )
-    write_text(folder / "qrels.txt", "".join(lines))
-    for name, found in evaluation.hits.items():
-        tag = quote(name, safe="")
-        lines = (
-            f"{word(query.id)} Q0 {word(item)} {rank} {len(hits.ids) - rank + 1} {tag}\n"
-            for query, hits in zip(evaluation.queries, found, strict=True)
-            for rank, item in enumerate(hits.ids, start=1)
-        )
-        write_text(folder / f"{tag}.run", "".join(lines))

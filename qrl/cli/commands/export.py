@@ -1,4 +1,3 @@
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,9 +7,7 @@ from qrl.cli.display import say
 from qrl.core.errors import UserError, blaming
 from qrl.core.jobs import Entry, ExportJob
 from qrl.inference.model import Model
-from qrl.io.files import write_json
-
-MANIFEST = "export.json"
+from qrl.io.outputs import move_in
 
 
 def export(source: str, overrides: Sequence[str], out: Path | None, form: str | None, as_json: bool) -> None:
@@ -39,7 +36,7 @@ def export(source: str, overrides: Sequence[str], out: Path | None, form: str | 
         queries = [Entry(each.id, each.input, each.rewrite, each.terms) for each in results]
         with TemporaryDirectory(dir=out, prefix=".") as scratch, blaming("exporter", recipe.exporter.name):
             recipe.exporter.export(ExportJob(Path(scratch), items(), queries))
-            files = _move_in(Path(scratch), out)
+            files = move_in(Path(scratch), out)
     answer(
         counts | {"files": [str(out / name) for name in files]},
         as_json,
@@ -49,18 +46,3 @@ def export(source: str, overrides: Sequence[str], out: Path | None, form: str | 
             * bool(counts["malformed"])
         ),
     )
-
-
-def _move_in(scratch: Path, out: Path) -> list[str]:
-    """Replace the folder's last export, and nothing else in it."""
-    manifest, files = out / MANIFEST, sorted(path.name for path in scratch.iterdir())
-    earlier = {Path(name).name for name in json.loads(manifest.read_bytes())["files"]} if manifest.exists() else set()
-    if taken := [name for name in files if (out / name).exists() and name not in earlier]:
-        raise UserError(f"{out / taken[0]} exists, and no export wrote it; choose another --out")
-    write_json(manifest, {"files": sorted({*earlier, *files})})
-    for name in files:
-        (scratch / name).replace(out / name)
-    for name in earlier - set(files):
-        (out / name).unlink(missing_ok=True)
-    write_json(manifest, {"files": files})
-    return files

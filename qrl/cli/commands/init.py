@@ -11,7 +11,7 @@ from qrl.cli.templating import render
 from qrl.core.errors import UserError, suggest
 from qrl.hooks.base import Dataset
 from qrl.hooks.registry import Registry
-from qrl.io.files import write_text
+from qrl.io.writing import write_text
 
 SCAFFOLDS = ("reward", "backend", "generator")
 

@@ -6,7 +6,8 @@ from qrl.cli.charts import charts
 from qrl.cli.commands.common import opened
 from qrl.cli.display import evaluation_notes, say, system_rows
 from qrl.cli.templating import render
-from qrl.io.files import read_jsonl, write_text
+from qrl.io.files import read_jsonl
+from qrl.io.writing import write_text
 from qrl.runs.folder import Run
 from qrl.runs.rewrite_store import Rewriter
 from qrl.training import engine

@@ -8,7 +8,8 @@ from qrl.cli.commands.common import named_side, one_argument, opened
 from qrl.cli.display import printable
 from qrl.core.errors import UserError
 from qrl.core.types import Score, SideName
-from qrl.io.files import as_id, read_jsonl, require
+from qrl.io.cells import as_id, require
+from qrl.io.files import read_jsonl
 from qrl.runs.folder import Run
 from qrl.runs.rewrite_store import Rewriter
 from qrl.task.scoring import Scorer

@@ -6,7 +6,7 @@ from qrl.cli.commands.common import answer, one_argument, opened
 from qrl.cli.display import printable, say, warn
 from qrl.core.errors import TrainingError, UserError
 from qrl.core.types import FormatError, Record, Request, Unscorable
-from qrl.io.files import as_text
+from qrl.io.cells import as_text
 from qrl.runs.bulk import stream
 from qrl.runs.rewrite_store import Rewriter
 from qrl.task.scoring import open_search

@@ -1,0 +1,42 @@
+"""Turning a table's cell or a JSON value into text or an id."""
+
+import math
+import re
+from typing import Any
+from unicodedata import normalize
+
+from qrl.core.errors import UserError
+
+
+def as_text(cell: object) -> str:
+    """A cell as text, with its accents composed. A whole number has no decimals, and an empty cell is empty."""
+    if isinstance(cell, float):
+        cell = None if math.isnan(cell) else int(cell) if cell.is_integer() else cell
+    if isinstance(cell, list):
+        cell = "\n".join(map(as_text, cell))
+    text = "" if cell is None else str(cell).strip()
+    # JSON can spell half of a surrogate pair, which no tokenizer takes.
+    return text if text.isascii() else normalize("NFC", text.encode(errors="replace").decode().replace("\xa0", " "))
+
+
+def as_id(value: object, place: str) -> str:
+    """An id as a string, even where a spreadsheet or a JSON writer made it a number."""
+    if isinstance(value, str) and value.isalnum():
+        return value
+    text = as_text(value)
+    exponent = re.fullmatch(r"(\d)(?:[.,](\d+))?E\+(\d+)", text, re.IGNORECASE)
+    if exponent and len(exponent[2] or "") == int(exponent[3]):
+        return exponent[1] + (exponent[2] or "")
+    if exponent or (isinstance(value, float) and abs(value) >= 1e15):
+        raise UserError(
+            f"{place}: a spreadsheet has rounded the id {value}; format the column as text and enter it again"
+        )
+    if not text or type(value) not in (str, int, float) or (isinstance(value, float) and not value.is_integer()):
+        raise UserError(f"{place}: expected an id, got {value!r}")
+    return re.sub(r"^(\d+)\.0$", r"\1", text)
+
+
+def require(row: dict[str, Any], key: str, place: str) -> Any:
+    if row.get(key) is None:
+        raise UserError(f"{place}: '{key}' is missing; the line has {', '.join(row) or 'no keys'}")
+    return row[key]
