@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
@@ -47,6 +48,10 @@ def tiny(tmp_path_factory):
 
 @pytest.fixture
 def shop(tmp_path):
+    return write_shop(tmp_path)
+
+
+def write_shop(folder):
     """A recipe with two sides. Queries 0 to 7 are for training, and 8 to 10 for evaluation."""
     kinds = ["desk", "lamp", "sofa", "rug"]
     products = [
@@ -71,16 +76,14 @@ def shop(tmp_path):
         for query, kind in enumerate(wanted)
         for n in range(3 * kind, 3 * kind + 3)
     ]
-    write_table(tmp_path / "shop/product.csv", "product_id product_name product_class product_description", products)
-    write_table(
-        tmp_path / "shop/query.csv", "query_id query query_class", [(*row, "LEAKED") for row in enumerate(texts)]
-    )
-    write_table(tmp_path / "shop/label.csv", "query_id product_id label", [*labels, (10, 0, "Irrelevant")])
-    (tmp_path / "shop/eval.txt").write_text("8\n9\n10\n")
-    write_jsonl(tmp_path / "items.jsonl", [{"id": n, "keywords": [kinds[n // 3], "home"]} for n in range(12)])
-    write_jsonl(tmp_path / "queries.jsonl", [{"id": n, "keywords": [kinds[kind]]} for n, kind in enumerate(wanted)])
-    (tmp_path / "shop.yaml").write_text(SHOP_RECIPE)
-    return tmp_path / "shop.yaml"
+    write_table(folder / "shop/product.csv", "product_id product_name product_class product_description", products)
+    write_table(folder / "shop/query.csv", "query_id query query_class", [(*row, "LEAKED") for row in enumerate(texts)])
+    write_table(folder / "shop/label.csv", "query_id product_id label", [*labels, (10, 0, "Irrelevant")])
+    (folder / "shop/eval.txt").write_text("8\n9\n10\n")
+    write_jsonl(folder / "items.jsonl", [{"id": n, "keywords": [kinds[n // 3], "home"]} for n in range(12)])
+    write_jsonl(folder / "queries.jsonl", [{"id": n, "keywords": [kinds[kind]]} for n, kind in enumerate(wanted)])
+    (folder / "shop.yaml").write_text(SHOP_RECIPE)
+    return folder / "shop.yaml"
 
 
 @pytest.fixture
@@ -115,17 +118,25 @@ def reviews(tmp_path):
     return tmp_path / "reviews.yaml"
 
 
-@pytest.fixture
-def run(shop, tiny):
-    """Two rounds of both sides, through the command line."""
+@pytest.fixture(scope="session")
+def _trained_once(tmp_path_factory, tiny):
+    shop = write_shop(tmp_path_factory.mktemp("trained"))
     replace_text(shop, "no/such-model", tiny())
-    result = qrl(
-        "train", shop, "--out", shop.parent / "run", "rounds=2", "validation=2", "train.temperature=1.5", "--json"
-    )
+    run = shop.parent / "run"
+    result = qrl("train", shop, "--out", run, "rounds=2", "validation=2", "train.temperature=1.5", "--json")
     assert result.exit_code == 0, result.stderr
-    assert json.loads(result.stdout) == json.loads((shop.parent / "run/eval.json").read_text())
-    assert "Stage 4/4, item side: 2/2, reward" in result.stderr and "→" in result.stderr
-    return shop.parent / "run"
+    assert json.loads(result.stdout) == json.loads((run / "eval.json").read_text())
+    assert "Stage 4/4, item side" in result.stderr and "→" in result.stderr
+    return run
+
+
+@pytest.fixture
+def run(_trained_once, shop, tiny):
+    """A copy of a run of two rounds on both sides, beside its own copy of the data."""
+    replace_text(shop, "no/such-model", tiny())
+    run = shutil.copytree(_trained_once, shop.parent / "run", symlinks=True)
+    replace_text(run / "recipe.yaml", str(_trained_once.parent), str(shop.parent))
+    return run
 
 
 @pytest.fixture

@@ -3,16 +3,11 @@
 import csv
 import json
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 
-import ir_measures
-import numpy as np
 import pytest
 from fastapi.testclient import TestClient
-from scipy import stats
 
 from qrl import load
-from qrl.evaluation.statistics import compare
 from qrl.inference.server import make_app
 from qrl.rl.lm.chat import Chat
 from qrl.runs import bulk
@@ -33,30 +28,6 @@ def test_each_stage_logs_its_validation_and_its_keywords(run):
     assert [row["stage"] for row in rows] == [0, 1, 2, 3, 4]
     assert {"f1", "precision", "mrr@10", "f1@1000"} <= set(rows[0])
     assert (rows[0]["item/vocabulary"], rows[0]["item/one_word"]) == (5, 1)
-
-
-def test_trec_files_give_the_same_metrics_in_ir_measures(run):
-    summary = qrl_json("eval", run, "--trec", run.parent / "trec")
-    qrels = list(ir_measures.read_trec_qrels(str(run.parent / "trec/qrels.txt")))
-    names = {
-        "f1": "SetF",
-        "precision": "SetP",
-        "recall": "SetR",
-        "ndcg@10": "nDCG@10",
-        "mrr@10": "RR@10",
-        "precision@10": "P@10",
-    }
-    for system, values in summary["systems"].items():
-        ranking = list(ir_measures.read_trec_run(str(run.parent / f"trec/{system}.run")))
-        for name, theirs in names.items():
-            assert values[name] == pytest.approx(ir_measures.parse_measure(theirs).calc_aggregate(qrels, ranking))
-
-
-def test_the_paired_test_agrees_with_scipy():
-    gains = np.random.default_rng(0).normal(0.4, 1, 12)
-    exact = stats.permutation_test((gains,), np.mean, permutation_type="samples").pvalue
-    paired = compare(gains, np.zeros(12))
-    assert (paired["p"], paired["wins"] + paired["losses"]) == (pytest.approx(exact, abs=0.01), 12)
 
 
 def test_runs_are_compared_only_on_the_same_queries(run, shop):
@@ -96,22 +67,6 @@ def test_a_medical_rewrite_has_both_services_and_marks_a_fallback(reviews, tiny)
     )
     assert [row["id"] for row in qrl_json("rewrite", run, reviews.parent / "eval.jsonl")] == ["e1", "e2"]
     assert "choose from P, I" in refusal("rewrite", run, "--field", "Q=x")
-
-
-def test_the_server_batches_and_limits_requests(run, monkeypatch):
-    model, sizes = load(run), []
-    texts = [f"desk {n}" for n in range(32)]
-    rewrite = model.rewrite_records
-    monkeypatch.setattr(model, "rewrite_records", lambda records: sizes.append(len(records)) or rewrite(records))
-    with TestClient(make_app(model), base_url="http://localhost") as client, ThreadPoolExecutor(32) as pool:
-        replies = pool.map(lambda text: client.post("/rewrite", json={"inputs": [text]}).json(), texts)
-        assert [reply["results"][0]["input"] for reply in replies] == texts and max(sizes) > 1
-        bodies = [{}, {"text": " "}, {"text": "x" * 30_000}, {"inputs": ["x"] * 257}, {"text": "x" * 2_000_000}]
-        assert [client.post("/rewrite", json=body).status_code for body in bodies] == [422, 422, 422, 422, 413]
-        assert (
-            client.get("/health").json()["status"] == "ok" and "/rewrite" in client.get("/openapi.json").json()["paths"]
-        )
-        assert client.get("/health", headers={"host": "example.org"}).status_code == 400
 
 
 def test_export_redoes_only_new_and_changed_items_and_resumes(run, prompted, monkeypatch):

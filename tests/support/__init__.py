@@ -114,6 +114,10 @@ def install(folder, monkeypatch, module, source):
     monkeypatch.syspath_prepend(folder)
 
 
+def offering(kind, plugin):
+    return type("Module", (), {f"qrl_{kind}s": hookimpl(lambda self: [plugin])})()
+
+
 class Length(Reward):
     """Varies with any rewrite, so that even a random model has something to learn."""
 
