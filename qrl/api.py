@@ -1,9 +1,9 @@
 """The public API: everything that a plugin needs."""
 
-from qrl.core.errors import Outage, TrainingError, UserError, suggest
+from qrl.core.errors import Outage, TrainingError, UserError, suggest, warn
 from qrl.core.jobs import Entry, Estimate, ExportJob, RlJob, SftJob, Stage, WarmStartJob
 from qrl.core.options import InputPath, Options, invalid
-from qrl.core.settings import Lengths, Sampling, Training
+from qrl.core.settings import Lengths, Lora, Sampling, Training
 from qrl.core.types import (
     Complete,
     Corpus,
@@ -23,6 +23,7 @@ from qrl.core.types import (
     Score,
     Search,
     SideName,
+    Truncated,
     Unscorable,
     fill,
     normalize,
@@ -70,6 +71,7 @@ __all__ = [
     "InputPath",
     "Judgments",
     "Lengths",
+    "Lora",
     "MissingColumn",
     "Observer",
     "Options",
@@ -99,6 +101,7 @@ __all__ = [
     "Trainer",
     "Training",
     "TrainingError",
+    "Truncated",
     "Unscorable",
     "UserError",
     "WarmStart",
@@ -125,6 +128,7 @@ __all__ = [
     "remove",
     "require",
     "suggest",
+    "warn",
     "write_json",
     "write_jsonl",
 ]

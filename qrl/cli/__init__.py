@@ -1,8 +1,10 @@
 """The command line. Each command imports its work only when it runs, so that `--help` is quick."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
@@ -48,10 +50,29 @@ def _plain_errors() -> Iterator[None]:
         raise typer.Exit(1 if error.filename is None else 2) from error
 
 
+@contextmanager
+def _warnings_once() -> Iterator[None]:
+    """Print each distinct warning of the `qrl` logger once, since a command may read the same file several times."""
+    from qrl.cli.display import warn
+
+    warn_once = cache(warn)
+
+    class Printer(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            warn_once(record.getMessage())
+
+    logger, printer = logging.getLogger("qrl"), Printer()
+    logger.addHandler(printer)
+    try:
+        yield
+    finally:
+        logger.removeHandler(printer)
+
+
 def _run(command: str, *arguments: object) -> None:
     """Call `qrl.cli.commands.MODULE.FUNCTION`."""
     module, _, function = command.partition(".")
-    with _plain_errors():
+    with _plain_errors(), _warnings_once():
         getattr(import_module(f"qrl.cli.commands.{module}"), function or module)(*arguments)
 
 

@@ -1,5 +1,6 @@
 """Errors that reach the user as a message, without a traceback."""
 
+import logging
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,14 @@ class TrainingError(Exception):
 
 class Outage(TrainingError):
     """A service gave no usable answer, however often it was asked."""
+
+
+def warn(message: str) -> None:
+    """Tell the user of something that does not stop the work, such as a file that was not read.
+
+    The message goes to the `qrl` logger. The command line prints each distinct one once, on standard error.
+    """
+    logging.getLogger("qrl").warning("%s", message)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ SideName = Literal["query", "item"]
 Rewrite = str | tuple[str, ...]
 """A query in some search language, or a set of keywords."""
 
-Judgments = Mapping[str, Mapping[str, int]]
+Judgments = Mapping[str, Mapping[str, float]]
 """Query id to item id to grade. Only relevant pairs are listed, so every grade is positive."""
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -40,6 +40,8 @@ class Record:
     """How much a query matters, such as its traffic."""
     answers: tuple[str, ...] = ()
     """Strings that a passage which answers the query holds."""
+    excluded: tuple[str, ...] = ()
+    """The ids of items that are removed from this query's hits, such as the query's own copy in the corpus."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +54,9 @@ class Queries:
     irrelevant: Mapping[str, Collection[str]] = field(default_factory=dict)
     """The items that were judged for each query and found wanting."""
     notes: Mapping[str, int] = field(default_factory=dict)
-    """Counts for `qrl check` to show, each under the words that follow its number."""
+    """Message to count, such as `{"duplicates are skipped": 3}`. `qrl check` prints the count, then the message."""
+    sources: Sequence[str] = ()
+    """Sentences that say which file, column and grades were taken for what, and what was left unused."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +87,12 @@ class Prompt:
 def fill(template: str, fields: Mapping[str, str]) -> str:
     """Replace each `{name}`. Other braces, and braces inside the fields, stay as they are."""
     return PLACEHOLDER.sub(lambda match: fields.get(match[1], ""), template)
+
+
+class Truncated(str):
+    """A completion that reached the token limit, so that its last word may be cut off."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,7 +157,7 @@ class Sample(NamedTuple):
     record: Record
     rewrite: Rewrite
     hits: Hits
-    relevant: Mapping[str, int]
+    relevant: Mapping[str, float]
     """The grades of what this record should find: items for a query, training queries for an item."""
     lookup: Callable[[], Mapping[str, Record]] = dict
 

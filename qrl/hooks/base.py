@@ -72,6 +72,8 @@ class Draft:
     """YAML for `backend` and `sides`."""
     hints: Sequence[str] = ()
     """Comments under `data`."""
+    sources: Sequence[str] = ()
+    """Sentences that say which file and column were taken for what, and what was left unused."""
 
 
 class Dataset(Plugin):

@@ -22,5 +22,5 @@ class Ndcg(Reward):
         return _discounted([sample.relevant.get(key, 0) for key in sample.hits.ids[: self.k]]) / (ideal or 1)
 
 
-def _discounted(gains: list[int]) -> float:
+def _discounted(gains: list[float]) -> float:
     return sum(gain / log2(rank + 2) for rank, gain in enumerate(gains))

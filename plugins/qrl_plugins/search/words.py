@@ -28,6 +28,11 @@ WORD = regex.compile(r"\p{Han}|[\p{L}\p{N}\p{M}--\p{Han}]+", regex.VERSION1)
 """Chinese has no spaces, so each of its characters is a word."""
 
 
+def meaningful_words(text: str) -> list[str]:
+    """The normalised words of `text` in order, with repeats and without stopwords."""
+    return [word for word in WORD.findall(normalize(text)) if word not in STOPWORDS]
+
+
 def content_words(text: str) -> list[str]:
-    """The distinct words that are not stopwords, in order. AND, OR and NOT are stopwords."""
-    return [word for word in dict.fromkeys(WORD.findall(normalize(text))) if word not in STOPWORDS]
+    """The distinct meaningful words, in order."""
+    return list(dict.fromkeys(meaningful_words(text)))
