@@ -17,7 +17,9 @@ def f_measure(found: float, retrieved: float, relevant: float, beta: float = 1.0
     return (1 + beta**2) * found / (retrieved + beta**2 * relevant) if found else 0.0
 
 
-def measure(names: Sequence[str], results: Sequence[Hits], relevant: Sequence[Mapping[str, int]]) -> dict[str, Values]:
+def measure(
+    names: Sequence[str], results: Sequence[Hits], relevant: Sequence[Mapping[str, float]]
+) -> dict[str, Values]:
     """Each metric for each query. A name such as `ndcg@10` reads the ranking; a plain one the whole retrieved set."""
     found = np.array([hits.count(wanted) for hits, wanted in zip(results, relevant, strict=True)], dtype=float)
     totals = np.array([hits.total for hits in results], dtype=float)
@@ -38,7 +40,7 @@ def measure(names: Sequence[str], results: Sequence[Hits], relevant: Sequence[Ma
 
 
 def _measure_ranking(
-    names: Sequence[str], results: Sequence[Hits], relevant: Sequence[Mapping[str, int]]
+    names: Sequence[str], results: Sequence[Hits], relevant: Sequence[Mapping[str, float]]
 ) -> dict[str, Values]:
     import ir_measures
 

@@ -163,13 +163,13 @@ def _checked(reward: Reward, grade: Grade, samples: Sequence[Sample]) -> list[Ou
     return outcomes
 
 
-class _Wanting(Mapping[str, int]):
+class _Wanting(Mapping[str, float]):
     """The training queries that want an item. Few rewards list them, so they are found only when asked for."""
 
     def __init__(self, item: str, judgments: Judgments) -> None:
         self._item, self._judgments = item, judgments
 
-    def __getitem__(self, query: str) -> int:
+    def __getitem__(self, query: str) -> float:
         return self._judgments[query][self._item]
 
     def __iter__(self) -> Iterator[str]:
