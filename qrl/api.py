@@ -29,20 +29,13 @@ from qrl.core.types import (
     normalize,
 )
 from qrl.evaluation.metrics import f_measure
-from qrl.hooks.base import (
-    Backend,
-    Dataset,
-    Draft,
-    Example,
-    Exporter,
-    Generator,
-    Observer,
-    Reward,
-    Sampler,
-    Trainer,
-    WarmStart,
-)
+from qrl.hooks.backend import Backend
+from qrl.hooks.dataset import Dataset, Draft
+from qrl.hooks.generator import Example, Generator
+from qrl.hooks.output import Exporter, Observer
 from qrl.hooks.registry import hookimpl
+from qrl.hooks.reward import Reward
+from qrl.hooks.training import Sampler, Trainer, WarmStart
 from qrl.io.cells import as_id, as_text, require
 from qrl.io.files import open_bytes, open_text, read_jsonl, read_xml
 from qrl.io.hashing import cache_folder, derive_seed, digest

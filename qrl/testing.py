@@ -6,8 +6,12 @@ from typing import Any
 
 from qrl.core.jobs import Stage
 from qrl.core.types import Corpus, FormatError, Hits, Record, Request, Rewrite, Sample, Score, SideName, Unscorable
-from qrl.hooks.base import Backend, Dataset, Generator, Plugin, Reward
+from qrl.hooks.backend import Backend
+from qrl.hooks.base import Plugin
+from qrl.hooks.dataset import Dataset
+from qrl.hooks.generator import Generator
 from qrl.hooks.registry import Registry
+from qrl.hooks.reward import Reward
 from qrl.io.hashing import digest
 
 ITEMS = [

@@ -14,7 +14,8 @@ from qrl.core.errors import Outage, suggest
 from qrl.core.jobs import Stage
 from qrl.core.options import invalid
 from qrl.core.types import Grade, Sample, Unscorable
-from qrl.hooks.base import Plugin, Reward
+from qrl.hooks.base import Plugin
+from qrl.hooks.reward import Reward
 from qrl.io.hashing import file_digest
 
 

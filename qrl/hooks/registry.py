@@ -5,8 +5,14 @@ from importlib.metadata import entry_points
 
 import pluggy
 
-from qrl.hooks.base import Backend, Dataset, Exporter, Generator, Observer, Plugin, Reward, Sampler, Trainer, WarmStart
+from qrl.hooks.backend import Backend
+from qrl.hooks.base import Plugin
+from qrl.hooks.dataset import Dataset
+from qrl.hooks.generator import Generator
 from qrl.hooks.local import as_plugin
+from qrl.hooks.output import Exporter, Observer
+from qrl.hooks.reward import Reward
+from qrl.hooks.training import Sampler, Trainer, WarmStart
 
 hookspec = pluggy.HookspecMarker("qrl")
 hookimpl = pluggy.HookimplMarker("qrl")

@@ -19,9 +19,15 @@ from qrl.core.errors import suggest
 from qrl.core.options import InputPath, ModelName, Options, existing, invalid
 from qrl.core.settings import Sampling, Training
 from qrl.core.types import SideName
-from qrl.hooks.base import Backend, Dataset, Exporter, Generator, Observer, Plugin, Reward, Sampler, Trainer, WarmStart
+from qrl.hooks.backend import Backend
+from qrl.hooks.base import Plugin
+from qrl.hooks.dataset import Dataset
+from qrl.hooks.generator import Generator
 from qrl.hooks.local import load_reference
+from qrl.hooks.output import Exporter, Observer
 from qrl.hooks.registry import Registry
+from qrl.hooks.reward import Reward
+from qrl.hooks.training import Sampler, Trainer, WarmStart
 
 
 def _registry(info: ValidationInfo) -> Registry:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from qrl.core.errors import UserError
 from qrl.core.types import FormatError, Record, Rewrite, SideName
-from qrl.hooks.base import Generator
+from qrl.hooks.generator import Generator
 from qrl.io.cells import as_id, require
 from qrl.io.files import read_jsonl
 

@@ -23,7 +23,8 @@ from qrl.core.types import (
     SideName,
     Unscorable,
 )
-from qrl.hooks.base import Backend, Reward
+from qrl.hooks.backend import Backend
+from qrl.hooks.reward import Reward
 from qrl.task.task import Rewrites, Task
 
 OTHER: Mapping[SideName, SideName] = {"query": "item", "item": "query"}

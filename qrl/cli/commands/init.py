@@ -9,7 +9,7 @@ from typing import Any
 from qrl.cli.display import say
 from qrl.cli.templating import render
 from qrl.core.errors import UserError, suggest
-from qrl.hooks.base import Dataset
+from qrl.hooks.dataset import Dataset
 from qrl.hooks.registry import Registry
 from qrl.io.writing import write_text
 

@@ -1,0 +1,74 @@
+"""The plugins that train and run a language model."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from pydantic import (
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+)
+
+from qrl.core.jobs import Estimate, RlJob, SftJob, WarmStartJob
+from qrl.core.settings import Lengths, Sampling, Training
+from qrl.core.types import (
+    Complete,
+    Prompt,
+    Rewrite,
+    SideName,
+)
+from qrl.hooks.base import Plugin
+
+
+class WarmStart(Plugin):
+    """Makes the targets of the supervised training that comes before RL."""
+
+    kind = "warm_start"
+    languages: ClassVar[tuple[str, ...] | None] = None
+    sides: ClassVar[tuple[SideName, ...]] = ("query", "item")
+
+    epochs: NonNegativeFloat = 2
+    batch_size: PositiveInt = 16
+    learning_rate: PositiveFloat = 2e-4
+    limit: PositiveInt | None = None
+    """Learn from a seeded sample of this many inputs."""
+
+    @abstractmethod
+    def targets(self, job: WarmStartJob) -> Mapping[str, Rewrite]:
+        """A rewrite for each input that should be learnt from."""
+
+
+class Trainer(Plugin):
+    """Runs a stage."""
+
+    kind = "trainer"
+
+    @abstractmethod
+    def fit(self, job: SftJob) -> None: ...
+
+    @abstractmethod
+    def train(self, job: RlJob) -> None: ...
+
+    @abstractmethod
+    def estimate(self, model: str, prompts: Sequence[Prompt], lengths: Lengths, training: Training) -> Estimate:
+        """Check the model and the prompts, and forecast the cost, without loading weights."""
+
+    def plan(self, job: RlJob | SftJob) -> str | None:
+        """Refuse a job that it could not run. Returns the command that it would run, if there is one."""
+        return None
+
+
+class Sampler(Plugin):
+    """Generates in bulk, outside training."""
+
+    kind = "sampler"
+
+    chunk: PositiveInt = 256
+    """Prompts handed over at once. An interruption loses at most these."""
+
+    @abstractmethod
+    def open(self, model: str, lengths: Lengths, sampling: Sampling) -> Complete: ...
+
+    def close(self, complete: Complete) -> None:
+        """Free what `open` took, where dropping `complete` does not."""
