@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
+    from qrl.evaluation.comparison import Evaluation
     from qrl.inference.model import Model
 
 
@@ -16,3 +17,15 @@ def load(run: str | Path, *overrides: str, side: Literal["query", "item"] = "que
     from qrl.inference.model import Model
 
     return Model(run, *overrides, side=side)
+
+
+def evaluate(run: str | Path, *overrides: str) -> "Evaluation":
+    """Score a run and its baselines on the evaluation split."""
+    from qrl.runs.folder import Run
+    from qrl.runs.rewrite_store import Rewriter
+    from qrl.task.task import Task
+    from qrl.training.engine import evaluate_run
+
+    folder = Run(Path(run))
+    task = Task(folder.read_recipe(overrides))
+    return evaluate_run(task, folder, Rewriter(task, folder))

@@ -1,7 +1,7 @@
 """The public API: everything that a plugin needs."""
 
 from qrl.core.errors import Outage, TrainingError, UserError, suggest, warn
-from qrl.core.jobs import Entry, Estimate, ExportJob, RlJob, SftJob, Stage, WarmStartJob
+from qrl.core.jobs import Entry, Estimate, ExportJob, RewardContext, RlJob, SftJob, WarmStartJob
 from qrl.core.options import InputPath, Options, invalid
 from qrl.core.settings import Lengths, Lora, Sampling, Training
 from qrl.core.types import (
@@ -10,7 +10,6 @@ from qrl.core.types import (
     Event,
     Feedback,
     FormatError,
-    Grade,
     Hits,
     Judgments,
     Outcome,
@@ -18,6 +17,7 @@ from qrl.core.types import (
     Queries,
     Record,
     Request,
+    RewardFn,
     Rewrite,
     Sample,
     Score,
@@ -59,7 +59,6 @@ __all__ = [
     "Feedback",
     "FormatError",
     "Generator",
-    "Grade",
     "Hits",
     "InputPath",
     "Judgments",
@@ -77,6 +76,8 @@ __all__ = [
     "Required",
     "Retry",
     "Reward",
+    "RewardContext",
+    "RewardFn",
     "Rewrite",
     "RlJob",
     "Row",
@@ -90,7 +91,6 @@ __all__ = [
     "ServiceOptions",
     "SftJob",
     "SideName",
-    "Stage",
     "Trainer",
     "Training",
     "TrainingError",

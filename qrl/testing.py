@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from qrl.core.jobs import Stage
+from qrl.core.jobs import RewardContext
 from qrl.core.types import Corpus, FormatError, Hits, Record, Request, Rewrite, Sample, Score, SideName, Unscorable
 from qrl.hooks.backend import Backend
 from qrl.hooks.base import Plugin
@@ -121,13 +121,13 @@ def _check_options(plugin: Plugin) -> None:
     assert again.model_dump() == plugin.model_dump(), "its options must survive being saved in a run's recipe"
 
 
-def _stage(side: SideName) -> Stage:
+def _stage(side: SideName) -> RewardContext:
     inputs, others = (QUERIES, ITEMS) if side == "query" else (ITEMS, QUERIES)
 
     def search(requests: Sequence[Request]) -> list[Hits]:
         return [Hits([each.id for each in others if set(each.text.split()) & set(rewrite)]) for _, rewrite in requests]
 
-    return Stage(side, inputs, _corpus(inputs).rewrites, _corpus(others), search, JUDGMENTS)
+    return RewardContext(side, inputs, _corpus(inputs).rewrites, _corpus(others), search, JUDGMENTS)
 
 
 def _rewrite(text: str, language: str) -> Rewrite:

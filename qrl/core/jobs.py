@@ -10,7 +10,7 @@ from qrl.core.types import Complete, Corpus, Event, Judgments, Outcome, Prompt, 
 
 
 @dataclass(frozen=True)
-class Stage:
+class RewardContext:
     """What a reward may prepare from. It holds no validation or evaluation label."""
 
     side: SideName

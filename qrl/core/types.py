@@ -178,7 +178,7 @@ class Score:
 
 Outcome = Score | Unscorable
 Search = Callable[[Sequence[Request]], Sequence[Hits | Unscorable]]
-Grade = Callable[[Sequence[Sample]], Sequence[float | Score | Unscorable]]
+RewardFn = Callable[[Sequence[Sample]], Sequence[float | Score | Unscorable]]
 Feedback = Callable[[Mapping[str, Rewrite]], Callable[[Record], str]]
 """The items' rewrites, to what writes a query's `feedback` field."""
 Complete = Callable[[Sequence[Prompt], Sequence[int]], list[str]]

@@ -20,7 +20,7 @@ class Plugin(Options):
     """`FILE.py:NAME`, if a recipe named it so."""
     requires: ClassVar[Mapping[str, str]] = {}
     """Each optional module that it needs, to the extra that installs it."""
-    flexible: ClassVar[tuple[str, ...]] = ()
+    changeable_on_resume: ClassVar[tuple[str, ...]] = ()
     """The options that may change when a run resumes."""
 
     def require_installed(self) -> None:

@@ -11,9 +11,9 @@ from typing import Any
 from pydantic import Field, PositiveInt, create_model
 
 from qrl.core.errors import Outage, suggest
-from qrl.core.jobs import Stage
+from qrl.core.jobs import RewardContext
 from qrl.core.options import invalid
-from qrl.core.types import Grade, Sample, Unscorable
+from qrl.core.types import RewardFn, Sample, Unscorable
 from qrl.hooks.base import Plugin
 from qrl.hooks.reward import Reward
 from qrl.io.hashing import file_digest
@@ -45,7 +45,7 @@ def _function_reward(function: Callable[..., Any]) -> type[Reward]:
         def needs_judgments(self) -> bool:
             return False
 
-        def prepare(self, stage: Stage) -> Grade:
+        def prepare(self, stage: RewardContext) -> RewardFn:
             options = {each.name: getattr(self, each.name) for each in parameters}
 
             def grade(sample: Sample) -> Any:

@@ -3,9 +3,9 @@
 from abc import abstractmethod
 from typing import ClassVar
 
-from qrl.core.jobs import Stage
+from qrl.core.jobs import RewardContext
 from qrl.core.types import (
-    Grade,
+    RewardFn,
     SideName,
 )
 from qrl.hooks.base import Plugin
@@ -25,7 +25,7 @@ class Reward(Plugin):
     weight: float = 1.0
 
     @abstractmethod
-    def prepare(self, stage: Stage) -> Grade: ...
+    def prepare(self, stage: RewardContext) -> RewardFn: ...
 
     def needs_judgments(self) -> bool:
         """Whether an input with nothing relevant has nothing to learn from it. If so, RL leaves those out."""

@@ -110,7 +110,7 @@ def _fixed_keys(recipe: Recipe) -> dict[str, Any]:
     free |= {f"sides.{side}.{key}" for side in recipe.sides for key in ("rewrites", "train.epochs", "train.steps")}
     for section in ("data", "backend"):
         free |= {f"{section}.{key}" for key in getattr(recipe, section).paths()}
-    free |= {f"{key}.{option}" for key, value in recipe if isinstance(value, Plugin) for option in value.flexible}
+    free |= {f"{key}.{option}" for key, value in recipe if isinstance(value, Plugin) for option in value.changeable_on_resume}
 
     def flatten(node: Any, key: str) -> Iterator[tuple[str, Any]]:
         if key in free:

@@ -8,15 +8,15 @@ from functools import cache, cached_property, partial
 from numbers import Real
 
 from qrl.core.errors import Outage, TrainingError, UserError, blaming
-from qrl.core.jobs import Stage
+from qrl.core.jobs import RewardContext
 from qrl.core.types import (
     Corpus,
     FormatError,
-    Grade,
     Hits,
     Judgments,
     Outcome,
     Request,
+    RewardFn,
     Sample,
     Score,
     Search,
@@ -70,8 +70,10 @@ class Scorer:
         corpus = task.corpus(OTHER[side], rewrites.get(OTHER[side]))
         self._search = open_search(task.recipe.backend, corpus)
         self._lookup = cache(lambda: {record.id: record for record in corpus.read()})
-        stage = Stage(side, task.inputs(side), rewrites.get(side, {}), corpus, self._search, task.training_judgments)
-        self._grades: dict[str, tuple[Reward, Grade]] = {}
+        stage = RewardContext(
+            side, task.inputs(side), rewrites.get(side, {}), corpus, self._search, task.training_judgments
+        )
+        self._grades: dict[str, tuple[Reward, RewardFn]] = {}
         for index, reward in enumerate(settings.reward):
             with blaming("reward", reward.name):
                 logged = f"{reward.name}_{index}" if reward.name in self._grades else reward.name
@@ -148,7 +150,7 @@ class Scorer:
         return totals
 
 
-def _checked(reward: Reward, grade: Grade, samples: Sequence[Sample]) -> list[Outcome]:
+def _checked(reward: Reward, grade: RewardFn, samples: Sequence[Sample]) -> list[Outcome]:
     with blaming("reward", reward.name):
         graded = list(grade(samples)) if samples else []
     if len(graded) != len(samples):

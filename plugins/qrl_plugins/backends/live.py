@@ -22,7 +22,7 @@ def rejection(reason: str) -> Answer:
 
 
 class Live(TopK, ServiceOptions):
-    flexible = tuple(ServiceOptions.model_fields)
+    changeable_on_resume = tuple(ServiceOptions.model_fields)
 
     @abstractmethod
     def service(self) -> Service: ...

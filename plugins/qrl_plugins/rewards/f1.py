@@ -1,6 +1,6 @@
 from pydantic import PositiveFloat
 
-from qrl.api import Grade, Reward, Sample, Score, Stage, f_measure
+from qrl.api import Reward, RewardContext, RewardFn, Sample, Score, f_measure
 
 
 class F1(Reward):
@@ -11,7 +11,7 @@ class F1(Reward):
     beta: PositiveFloat = 1.0
     """Above 1, recall counts for more than precision."""
 
-    def prepare(self, stage: Stage) -> Grade:
+    def prepare(self, stage: RewardContext) -> RewardFn:
         return lambda samples: [self._grade(sample) for sample in samples]
 
     def _grade(self, sample: Sample) -> Score:

@@ -3,7 +3,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from pydantic import PositiveFloat
 
-from qrl.api import Grade, Hits, Record, Request, Reward, Sample, Stage, TrainingError, Unscorable
+from qrl.api import Hits, Record, Request, Reward, RewardContext, RewardFn, Sample, TrainingError, Unscorable
 from qrl_plugins.search.keywords.index import Matches, known_rows
 
 ITEMS_AT_ONCE = 1024
@@ -29,14 +29,14 @@ class MarginalF1(ItemReward):
     def needs_judgments(self) -> bool:
         return not self.train_cold_items
 
-    def prepare(self, stage: Stage) -> Grade:
+    def prepare(self, stage: RewardContext) -> RewardFn:
         return _Ledger(stage, self.beta).grade
 
 
 class Wanted:
     """For each item, the rows of the training queries that want it."""
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: RewardContext) -> None:
         from scipy import sparse
 
         queries = list(stage.corpus.read())
@@ -64,7 +64,7 @@ class Wanted:
 class _Ledger:
     """A query's F1 changes in one of four ways, as it gains or loses an item that it wants or does not want."""
 
-    def __init__(self, stage: Stage, beta: float) -> None:
+    def __init__(self, stage: RewardContext, beta: float) -> None:
         self._stage, self._wanted = stage, Wanted(stage)
         wanted = self._wanted
         retrieved, found = np.zeros((2, len(wanted.sizes)))

@@ -2,7 +2,7 @@ from math import log2
 
 from pydantic import PositiveInt
 
-from qrl.api import Grade, Reward, Sample, Stage
+from qrl.api import Reward, RewardContext, RewardFn, Sample
 
 
 class Ndcg(Reward):
@@ -14,7 +14,7 @@ class Ndcg(Reward):
 
     k: PositiveInt = 10
 
-    def prepare(self, stage: Stage) -> Grade:
+    def prepare(self, stage: RewardContext) -> RewardFn:
         return lambda samples: [self._grade(sample) for sample in samples]
 
     def _grade(self, sample: Sample) -> float:

@@ -2,7 +2,7 @@ from math import log
 
 from pydantic import NonNegativeFloat
 
-from qrl.api import Grade, Reward, Sample, Score, Stage
+from qrl.api import Reward, RewardContext, RewardFn, Sample, Score
 
 
 class Screening(Reward):
@@ -19,7 +19,7 @@ class Screening(Reward):
     """The reward for no hits."""
     nothing_relevant: float = -5
 
-    def prepare(self, stage: Stage) -> Grade:
+    def prepare(self, stage: RewardContext) -> RewardFn:
         return lambda samples: [self._grade(sample) for sample in samples]
 
     def _grade(self, sample: Sample) -> Score:

@@ -3,7 +3,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from qrl.api import Grade, Reward, Sample, Score, Stage, UserError, normalize
+from qrl.api import Reward, RewardContext, RewardFn, Sample, Score, UserError, normalize
 from qrl_plugins.search.words import WORD
 
 
@@ -24,7 +24,7 @@ class TieredRank(Reward):
     def needs_judgments(self) -> bool:
         return self.by == "judgments"
 
-    def prepare(self, stage: Stage) -> Grade:
+    def prepare(self, stage: RewardContext) -> RewardFn:
         if self.by == "answers" and not any(record.answers for record in stage.inputs):
             raise UserError("sides.query.reward.by: no training query has answers")
         return lambda samples: [self._grade(sample) for sample in samples]

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from qrl.api import Grade, Reward, Sample, Score, Stage
+from qrl.api import Reward, RewardContext, RewardFn, Sample, Score
 
 
 class TieredRecall(Reward):
@@ -19,7 +19,7 @@ class TieredRecall(Reward):
     below: float = -3.5
     """The reward under the lowest tier."""
 
-    def prepare(self, stage: Stage) -> Grade:
+    def prepare(self, stage: RewardContext) -> RewardFn:
         return lambda samples: [self._grade(sample) for sample in samples]
 
     def _grade(self, sample: Sample) -> Score:

@@ -1,6 +1,6 @@
 import numpy as np
 
-from qrl.api import Grade, Sample, Stage, f_measure
+from qrl.api import RewardContext, RewardFn, Sample, f_measure
 from qrl_plugins.rewards.marginal_f1 import ItemReward, Wanted
 
 
@@ -9,7 +9,7 @@ class TransposedF1(ItemReward):
 
     name = "transposed_f1"
 
-    def prepare(self, stage: Stage) -> Grade:
+    def prepare(self, stage: RewardContext) -> RewardFn:
         wanted = Wanted(stage)
 
         def grade(sample: Sample) -> float:

@@ -25,7 +25,7 @@ class OpenAI(Sampler, ServiceOptions):
     """Generates through an OpenAI-compatible server. The key comes from OPENAI_API_KEY."""
 
     name = "openai"
-    flexible = ("chunk", *ServiceOptions.model_fields)
+    changeable_on_resume = ("chunk", *ServiceOptions.model_fields)
 
     base_url: str
     """Such as https://api.openai.com/v1. It has no default, since your inputs are sent there."""

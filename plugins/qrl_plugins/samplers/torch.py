@@ -6,7 +6,7 @@ class TorchSampler(Sampler, TorchOptions):
     """Generates in this process, computing what prompts have in common only once."""
 
     name = "torch"
-    flexible = ("micro_batch_tokens", "decode_rows", "chunk")
+    changeable_on_resume = ("micro_batch_tokens", "decode_rows", "chunk")
 
     def open(self, model: str, lengths: Lengths, sampling: Sampling) -> Complete:
         from qrl.rl import open_sampler

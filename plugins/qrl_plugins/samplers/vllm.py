@@ -16,7 +16,7 @@ class Vllm(Sampler):
 
     name = "vllm"
     requires = {"vllm": "vllm"}
-    flexible = ("chunk", "engine")
+    changeable_on_resume = ("chunk", "engine")
 
     chunk: PositiveInt = 4096
     engine: dict[str, JsonValue] = Field({})

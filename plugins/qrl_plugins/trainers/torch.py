@@ -11,7 +11,7 @@ class TorchTrainer(Trainer, TorchOptions):
     """SFT, GRPO and PPO on a CPU or one GPU."""
 
     name = "torch"
-    flexible = ("micro_batch_tokens", "decode_rows", "gradient_checkpointing", "checkpoint_seconds")
+    changeable_on_resume = ("micro_batch_tokens", "decode_rows", "gradient_checkpointing", "checkpoint_seconds")
 
     gradient_checkpointing: bool = False
     """Recompute activations in the backward pass: less memory, about a third more time."""

@@ -44,7 +44,7 @@ def _prompted(task: Task) -> System:
     for side in sorted(recipe.trained_sides()):
         model = recipe.model_of(side)
         weights = [file_digest(path) for path in sorted(Path(model).glob("*")) if path.is_file()]
-        fixed = recipe.sampler.model_dump_json(exclude=set(recipe.sampler.flexible))
+        fixed = recipe.sampler.model_dump_json(exclude=set(recipe.sampler.changeable_on_resume))
         store = Run(cache_folder() / "prompted" / digest([model, weights, fixed]))
         records = task.shown(side, judged(task) if side == "query" else task.items, rewrites["item"])
         rewriter = Rewriter(task, store, task.watch, stores=True)

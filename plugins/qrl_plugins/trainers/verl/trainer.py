@@ -11,7 +11,7 @@ class Verl(Trainer, VerlOptions):
 
     name = "verl"
     requires = {"verl": "verl"}
-    flexible = ("ray_address", "host", "micro_batch_tokens", "gradient_checkpointing", "save_every")
+    changeable_on_resume = ("ray_address", "host", "micro_batch_tokens", "gradient_checkpointing", "save_every")
 
     def fit(self, job: SftJob) -> None:
         from qrl_plugins.trainers.verl.stages import fine_tune
