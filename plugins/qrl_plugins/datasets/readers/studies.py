@@ -1,12 +1,14 @@
 """Reading a corpus of studies from any of its formats."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pyroaring import BitMap64
 
 from qrl.api import Record, UserError, as_id, as_text, file_kind, read_table
 from qrl_plugins.datasets.readers.cells import as_date, as_lines
+from qrl_plugins.datasets.readers.export_formats import export_format
 from qrl_plugins.datasets.readers.pubmed_files import read_medline, read_pubmed_xml
 from qrl_plugins.datasets.readers.records import distinct
 from qrl_plugins.datasets.readers.trial_files import read_trials
@@ -28,6 +30,15 @@ STUDIES = {
 }
 _READERS = {".xml": read_pubmed_xml, ".zip": read_trials} | dict.fromkeys((".nbib", ".medline", ".txt"), read_medline)
 _IN_FOLDERS = (".xml", ".zip", ".nbib", ".medline", ".jsonl", ".parquet", ".csv", ".tsv")
+
+
+def corpus_kind(path: Path) -> str | None:
+    """Name the bibliographic or trials export that a file is, or that a folder holds. A plain table gives None."""
+    for file in sorted(path.rglob("[!.]*")) if path.is_dir() else [path]:
+        with suppress(UserError):
+            if file.is_file() and (export := export_format(file)):
+                return export.value
+    return None
 
 
 def study_files(paths: Iterable[Path]) -> list[Path]:
