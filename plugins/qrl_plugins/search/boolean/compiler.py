@@ -9,6 +9,7 @@ from qrl_plugins.search.boolean.mesh import Mesh
 from qrl_plugins.search.boolean.render import notes, orders, patterns, phrases
 from qrl_plugins.search.boolean.store import SCHEMA, STEMS, WHOLE_FIELDS, WORDS, composed, first_day, last_day
 from qrl_plugins.search.boolean.tree import Dates, Group, Node, QueryError, Term, leaves
+from qrl_plugins.search.words import without_function_words
 
 _FIELDS = {
     "ti": ("title",),
@@ -32,7 +33,8 @@ def days(first: int, last: int) -> Query:
 
 
 def bag_of_stems(text: str) -> Query:
-    return any_of([Query.term_query(SCHEMA, "stems", each, "freq") for each in STEMS.analyze(composed(text))])
+    stems = STEMS.analyze(composed(without_function_words(text)))
+    return any_of([Query.term_query(SCHEMA, "stems", stem, "freq") for stem in stems])
 
 
 class Compiler:

@@ -15,9 +15,8 @@ from tantivy import Filter
 from qrl.api import Corpus, Record, UserError, built_once, cache_folder
 from qrl_plugins.search.boolean.mesh import heading_key
 from qrl_plugins.search.boolean.postings import Postings, PostingsWriter
-from qrl_plugins.search.words import STOPWORDS
 
-FORMAT = 1
+FORMAT = 2
 ROW_BITS = 28
 """A record's `order` is the number in its id, then its row in these low bits."""
 
@@ -54,7 +53,7 @@ def _schema() -> tantivy.Schema:
 
 SCHEMA = _schema()
 WORDS = _analyzer()
-STEMS = _analyzer(Filter.custom_stopword(sorted(STOPWORDS)), Filter.stemmer("english"))
+STEMS = _analyzer(Filter.stemmer("english"))
 
 
 def composed(text: str) -> str:
