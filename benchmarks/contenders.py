@@ -1,4 +1,4 @@
-"""qrl, TRL and `generate`, each timed on a workload."""
+"""Timing qrl, TRL and transformers' `generate` on a workload."""
 
 import tempfile
 import time
@@ -13,16 +13,19 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
 from qrl.core.jobs import RlJob
 from qrl.core.settings import Sampling
 from qrl.core.types import Event
-from qrl.rl import choose_hardware, open_sampler
+from qrl.rl import choose_hardware, keep_freed_memory, open_sampler
 from qrl.rl.batches import batch_at
 from qrl.rl.lm.chat import Chat
+from qrl.rl.lm.stage import open_stage
 from qrl.rl.loop import Loop
 from workloads import Workload
 
 WARM_UP = 1
-# The peers run in the precision that qrl chooses, and gain from the allocator setting that choosing it makes.
+# Every contender runs in the precision that qrl chooses, and on a CPU with the allocator setting that its commands use.
 HARDWARE = choose_hardware()
 CUDA, DTYPE = HARDWARE.device.type == "cuda", HARDWARE.dtype
+if not CUDA:
+    keep_freed_memory()
 
 
 def now() -> float:
@@ -51,14 +54,14 @@ def train_ours(work: Workload, steps: int) -> dict[str, Any]:
         extendable=False,
         record=lambda *_: None,
     )
-    loop, marks = Loop(job, HARDWARE), [now()]
+    loop, marks = Loop(*open_stage(job, HARDWARE, 0)), [now()]
     for step in range(1, WARM_UP + steps + 1):
         loop.step(step)
         marks.append(now())
     logged = [event.metrics for event in events if event.phase == "rl"][WARM_UP:]
     return {
         "times": [end - start for start, end in pairwise(marks)][WARM_UP:],
-        **{name: fmean(each[name] for each in logged) for name in ("completion_tokens", "prompt_tokens", "tied")},
+        **{name: fmean(row[name] for row in logged) for name in ("completion_tokens", "prompt_tokens", "tied")},
     }
 
 
@@ -79,7 +82,7 @@ def train_trl(work: Workload, steps: int, micro_batch: int, weights: str) -> dic
         on_step_end = on_train_begin
 
     def reward(completions: list[list[dict[str, str]]], key: list[str], **_: Any) -> list[float | None]:
-        outcomes = work.score([(each, turns[0]["content"]) for each, turns in zip(key, completions, strict=True)])
+        outcomes = work.score([(one, turns[0]["content"]) for one, turns in zip(key, completions, strict=True)])
         return [getattr(outcome, "value", None) for outcome in outcomes]
 
     with tempfile.TemporaryDirectory() as folder:
@@ -135,7 +138,7 @@ def generate_stock(work: Workload, batch: int) -> dict[str, Any]:
 
     def complete(prompts: list[Any]) -> list[str]:
         texts = tokenizer.apply_chat_template(
-            [each.messages() for each in prompts], tokenize=False, add_generation_prompt=True
+            [prompt.messages() for prompt in prompts], tokenize=False, add_generation_prompt=True
         )
         rows, answers = sorted(tokenizer(texts, add_special_tokens=False)["input_ids"], key=len), []
         for start in range(0, len(rows), batch):

@@ -1,4 +1,4 @@
-"""Counting a job's steps so that it can stop at any moment and go on."""
+"""Counting a job's steps and saving its state, so that it can be stopped at any moment and resumed."""
 
 import signal
 import threading
@@ -11,11 +11,13 @@ from typing import Any, Protocol
 import torch
 from safetensors import SafetensorError
 
-from qrl.core.errors import TrainingError
+from qrl.core.errors import TrainingError, UserError
 from qrl.io.writing import atomic
 
 
 class Stateful(Protocol):
+    """Anything whose state goes into a checkpoint, such as an optimiser."""
+
     def state_dict(self) -> dict[str, Any]: ...
 
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
@@ -23,7 +25,10 @@ class Stateful(Protocol):
 
 @contextmanager
 def saving(path: Path) -> Iterator[Path]:
-    """Write weights atomically. torch and safetensors each report a full disk in a way of their own."""
+    """Yield a scratch path for weights, which becomes `path` once it is whole.
+
+    torch and safetensors each have their own exception for a full disk, and all become one message.
+    """
     try:
         with atomic(path) as scratch:
             yield scratch
@@ -32,24 +37,48 @@ def saving(path: Path) -> Iterator[Path]:
         raise TrainingError(message) from error
 
 
+@contextmanager
+def reading(path: Path, advice: str) -> Iterator[None]:
+    """Report a failure to load the weights at `path` by the file's name, followed by `advice`.
+
+    A damaged or foreign file makes the loaders raise almost any exception, so all but a lack of memory are caught.
+    """
+    try:
+        yield
+    except (MemoryError, torch.OutOfMemoryError, UserError):
+        raise
+    except (FileNotFoundError, PermissionError) as error:
+        raise UserError(f"cannot read {path}: {error.strerror or 'there is no such file'}") from error
+    except Exception as error:
+        raise UserError(f"{path} is damaged, or was written for something else. {advice}") from error
+
+
 class Checkpoints:
-    """Saves the optimisers, the step and `extra` as one file. Seeds follow from the step, so that is all the state."""
+    """Saves the optimisers, the step and `extra` as one file, and loads that file if it exists.
+
+    All seeds follow from the step, so there is no random state to save.
+    """
 
     def __init__(self, path: Path, optimizers: Mapping[str, Stateful], seconds: float) -> None:
         self._path, self._optimizers, self._seconds = path, optimizers, seconds
         self.step = 0
         self.extra: dict[str, Any] = {}
         if path.exists():
-            state = torch.load(path, map_location="cpu")
-            self.step, self.extra = state["step"], state["extra"]
-            for name, optimizer in optimizers.items():
-                optimizer.load_state_dict(state[name])
-        self._saved_step, self._due = self.step, time.monotonic() + seconds
+            with reading(path, "Restore that checkpoint, or delete it to train its stage from the start"):
+                state = torch.load(path, map_location="cpu", weights_only=True)
+                self.step, self.extra = int(state["step"]), dict(state["extra"])
+                for name, optimizer in optimizers.items():
+                    optimizer.load_state_dict(state[name])
+        self._saved_step: int | None = self.step
+        self._due = time.monotonic() + seconds
         self._interrupted = False
 
     @contextmanager
     def steps(self, total: int) -> Iterator[Iterator[int]]:
-        """The steps left, counted from 1. The first Ctrl-C or SIGTERM ends them after saving; a second, at once."""
+        """Yield the numbers of the steps that are left, counted from 1, and save between them when that is due.
+
+        The first Ctrl-C or SIGTERM lets the step finish and saves it. A second one stops at once.
+        """
 
         def interrupt(*_: object) -> None:
             if self._interrupted:
@@ -77,7 +106,12 @@ class Checkpoints:
             if self.step < total and now + (now - began) >= self._due:
                 self.save()
 
+    def mark_changed(self) -> None:
+        """Say that `extra` has changed since the current step was saved."""
+        self._saved_step = None
+
     def save(self) -> None:
+        """Write the checkpoint, unless the file already holds this state."""
         if self.step == self._saved_step:
             return
         began = time.monotonic()
@@ -85,5 +119,5 @@ class Checkpoints:
         with saving(self._path) as scratch:
             torch.save({"step": self.step, "extra": self.extra, **state}, scratch)
         now = time.monotonic()
-        # A large model takes long to save, and spends at most a tenth of its time on that.
+        # A large model is slow to save, so the interval grows until saving takes at most a tenth of the time.
         self._saved_step, self._due = self.step, now + max(self._seconds, 9 * (now - began) if self._seconds else 0)

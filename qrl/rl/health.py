@@ -1,70 +1,85 @@
-"""What a step's rollouts say about training, and when to stop it."""
+"""Scoring a step's rollouts, and judging from them how training is going."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from statistics import fmean
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Generic
 
-from qrl.core.types import Outcome, Score, Unscorable
-from qrl.rl.learner import Group
-from qrl.rl.objectives import is_tied
+import numpy as np
 
-
-def describe(groups: Sequence[Group], outcomes: Sequence[Outcome]) -> dict[str, float]:
-    """A step's metrics. Entropy is estimated from the sampled tokens, in nats per token."""
-    completions = [rollout.completion for group in groups for rollout in group]
-    parts = defaultdict(list)
-    for outcome in outcomes:
-        if isinstance(outcome, Score):
-            parts["reward"].append(outcome.value)
-            for name, value in outcome.parts.items():
-                parts[f"reward/{name}"].append(value)
-    return {name: fmean(values) for name, values in parts.items()} | {
-        "format_errors": fmean(isinstance(each, Score) and each.format_error is not None for each in outcomes),
-        "unscorable": fmean(isinstance(each, Unscorable) for each in outcomes),
-        "tied": fmean(is_tied([rollout.reward for rollout in group]) for group in groups),
-        "truncated": fmean(completion.truncated for completion in completions),
-        "entropy": -fmean(logprob for completion in completions for logprob in completion.logprobs),
-        "prompt_tokens": fmean(len(group[0].prompt) for group in groups),
-        "completion_tokens": fmean(len(completion.tokens) for completion in completions),
-    }
+from qrl.core.scores import Scores
+from qrl.core.settings import Training
+from qrl.rl.objectives import tied
+from qrl.rl.policy import R, Rollouts
 
 
-class Health:
-    """Counts for how many steps in a row each sign of trouble has held."""
+@dataclass(frozen=True)
+class Assessment:
+    """A step's rewards, and what they show."""
 
-    def __init__(self, patience: int) -> None:
-        self._patience = patience
+    rewards: np.ndarray
+    metrics: dict[str, float]
+    warning: str | None
+    """Advice for the user. Training goes on."""
+    failure: str | None
+    """Why training must stop, if it must."""
+
+
+class Assessor(Generic[R]):
+    """Scores and records each step, and counts for how many steps in a row each sign of trouble has held."""
+
+    def __init__(
+        self, training: Training, score: Callable[[R], Scores], record: Callable[[int, R, Scores], None]
+    ) -> None:
+        self._training, self._score, self._record = training, score, record
         self._streaks: Counter[str] = Counter()
         self._warned = False
 
+    def assess(self, step: int, rollouts: R) -> Assessment:
+        began = perf_counter()
+        scores = self._score(rollouts)
+        metrics = describe(rollouts, scores) | {"seconds/score": perf_counter() - began}
+        self._record(step, rollouts, scores)
+        return Assessment(scores.rewards, metrics, self._warning(metrics["tied"]), self._failure(rollouts, scores))
+
     def _lasts(self, sign: str, holds: bool) -> bool:
         self._streaks[sign] = self._streaks[sign] + 1 if holds else 0
-        return self._streaks[sign] >= self._patience
+        return self._streaks[sign] >= self._training.patience
 
-    def failure(self, groups: Sequence[Group], outcomes: Sequence[Outcome]) -> str | None:
-        """Why training must stop, if it must."""
-        lasting = f"for {self._patience} steps"
-        outages = [outcome.reason for outcome in outcomes if isinstance(outcome, Unscorable)]
-        errors = [outcome.format_error for outcome in outcomes if isinstance(outcome, Score) and outcome.format_error]
-        answers = {rollout.completion.tokens for group in groups for rollout in group}
-        if self._lasts("outage", len(outages) > 0.75 * (len(outcomes) - len(errors))):
-            return f"little could be scored {lasting} ({outages[0]}). Run the same command when the service is back"
-        if self._lasts("malformed", len(errors) == len(outcomes)):
-            return (
-                f"training has collapsed: every sample was malformed {lasting} ({errors[0]}). Use a warm start, raise"
-                " max_new_tokens or lower the learning rate"
-            )
-        if self._lasts("constant", len(answers) == 1 and len({group[0].prompt for group in groups}) > 1):
-            return (
-                f"training has collapsed: the model gave all inputs the same answer {lasting}. Lower the learning rate"
-            )
+    def _failure(self, rollouts: R, scores: Scores) -> str | None:
+        lasting = f"for {self._training.patience} steps"
+        well_formed = len(scores.rewards) - len(scores.format_errors)
+        if self._lasts("outage", int(np.isnan(scores.rewards).sum()) > 0.75 * well_formed):
+            cause = f" ({scores.outages[0]})" if scores.outages else ""
+            return f"little could be scored {lasting}{cause}. Run the same command when the service is back"
+        if self._lasts("malformed", not well_formed):
+            cause = f"every sample was malformed {lasting} ({scores.format_errors[0]})"
+            return f"training has collapsed: {cause}. {rollouts.format_advice}"
+        if self._lasts("collapse", (sign := rollouts.collapse()) is not None):
+            return f"training has collapsed: {sign} {lasting}. Lower the learning rate"
         return None
 
-    def warning(self, tied: float) -> str | None:
-        if self._lasts("tied", tied >= 0.85) and not self._warned:
-            self._warned = True
-            return (
-                f"Nearly all groups have had tied rewards for {self._patience} steps, and a tied group teaches nothing."
-                " Try a higher temperature, a larger group or a finer reward."
-            )
-        return None
+    def _warning(self, share_tied: float) -> str | None:
+        if self._training.algorithm != "grpo" or not self._lasts("tied", share_tied >= 0.85) or self._warned:
+            return None
+        self._warned = True
+        return (
+            f"Nearly all groups have had tied rewards for {self._training.patience} steps, and a tied group teaches"
+            " nothing. Try a higher temperature, a larger group or a finer reward."
+        )
+
+
+def describe(rollouts: Rollouts, scores: Scores) -> dict[str, float]:
+    """A step's metrics. The entropy is estimated from the sampled actions, in nats per action."""
+    rewards, unscorable = scores.rewards, np.isnan(scores.rewards)
+    metrics = {} if unscorable.all() else {"reward": float(rewards[~unscorable].mean())}
+    metrics |= {f"reward/{name}": float(mean) for name, mean in scores.parts.items()}
+    metrics |= {
+        "format_errors": len(scores.format_errors) / len(rewards),
+        "unscorable": float(unscorable.mean()),
+        "tied": float(tied(rewards.reshape(-1, rollouts.group_size)).mean()),
+    }
+    if len(rollouts.logprobs):
+        metrics["entropy"] = -float(rollouts.logprobs.numpy().mean(dtype=float))
+    return metrics | rollouts.metrics()

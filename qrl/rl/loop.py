@@ -1,95 +1,137 @@
-"""The RL loop: prompt, sample, score, update."""
+"""The RL loop, for any policy: sample, score, update, and from time to time validate and save a checkpoint."""
 
 import math
-import time
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+from typing import Generic
 
-import torch
+import numpy as np
+from torch import Tensor
 
 from qrl.core.errors import Outage, TrainingError
-from qrl.core.jobs import RlJob
-from qrl.core.settings import Sampling
-from qrl.core.types import Event, Score
+from qrl.core.scores import Scores
+from qrl.core.settings import Training
+from qrl.core.types import Event
 from qrl.io.hashing import derive_seed
 from qrl.rl.batches import batch_at
 from qrl.rl.checkpoints import Checkpoints
-from qrl.rl.hardware import Hardware
-from qrl.rl.health import Health, describe
-from qrl.rl.learner import Learner, Rollout
-from qrl.rl.lm.chat import Chat
-from qrl.rl.lm.network import save_model
-from qrl.rl.lm.sampler import complete
+from qrl.rl.health import Assessor
+from qrl.rl.learner import Learner
+from qrl.rl.policy import Policy, R
+
+UNVALIDATED = "The last step could not be validated, so its weights are kept without a comparison with earlier steps."
 
 
-class Loop:
-    def __init__(self, job: RlJob, hardware: Hardware) -> None:
-        torch.manual_seed(job.seed)
-        self._job, self._ids = job, list(job.prompts)
-        self.total = job.steps()
-        self.chat = Chat(job.model, job.lengths)
-        self.learner = Learner(job.model, job.training, hardware)
-        self._health = Health(job.training.patience)
+@dataclass(frozen=True, kw_only=True)
+class Stage(Generic[R]):
+    """All that the loop needs besides the policy."""
+
+    weights: Mapping[str, float]
+    """The id of each training input, with its weight. Where GRPO scales advantages, it multiplies them by this."""
+    training: Training
+    seed: int
+    out: Path
+    """Where the policy saves itself at the end."""
+    checkpoint: Path
+    """The file that holds the loop's state. If it exists, the stage goes on from it."""
+    checkpoint_seconds: float
+    score: Callable[[R], Scores]
+    """Scores a step's samples. If it raises `Outage`, the stage stops, and does that step again when it is resumed."""
+    validate: Callable[[], float | None] | None = None
+    """Scores the policy's current weights, higher being better. After an `Outage`, only the validation is redone."""
+    record: Callable[[int, R, Scores], None] = lambda step, rollouts, scores: None
+    """Keeps a sample of a step's rollouts."""
+    report: Callable[[Event], None] = lambda event: None
+    extendable: bool = False
+    """Leave a checkpoint at the last step, for a longer schedule to go on from."""
+    schedule: Callable[[int], float] = lambda step: 1.0
+    """The share of the learning rate to use at each step, counted from 1."""
+
+    def steps(self) -> int:
+        return self.training.total_steps(len(self.weights))
+
+
+class Loop(Generic[R]):
+    """Does one step at a time. A step's inputs and seeds follow from its number, so no random state is kept."""
+
+    def __init__(self, policy: Policy[R], stage: Stage[R]) -> None:
+        self._policy, self._stage, self._ids = policy, stage, list(stage.weights)
+        self._assessor = Assessor(stage.training, stage.score, stage.record)
+        self.learner = Learner(policy, stage.training)
 
     def step(self, step: int) -> str | None:
-        """Do one step. Returns why training must stop, if it must."""
-        job, chat, size = self._job, self.chat, self._job.training.group_size
-        began = time.perf_counter()
-        ids = [self._ids[index] for index in batch_at(step, len(self._ids), job.training.batch_size, job.seed)]
-        prompts = [chat.encode(job.prompts[key]) for key in ids]
-        seeds = [derive_seed(job.seed, step, key) for key in ids]
-        sampling = Sampling(temperature=job.training.temperature)
-        completions = self.learner.policy.sample(prompts, seeds, size, chat.max_new_tokens, sampling, chat.stops)
-        sampled = time.perf_counter()
+        """Sample, score and update. Returns why training must stop, if it must."""
+        stage, training, began = self._stage, self._stage.training, perf_counter()
+        ids = [self._ids[index] for index in batch_at(step, len(self._ids), training.batch_size, stage.seed)]
+        rollouts = self._policy.sample(ids, [derive_seed(stage.seed, step, key) for key in ids], training.group_size)
+        sampled = perf_counter()
+        assessment = self._assessor.assess(step, rollouts)
+        scored = perf_counter()
+        weights = np.array([stage.weights[key] for key in ids], float)
+        metrics = assessment.metrics | self.learner.update(rollouts, assessment.rewards, weights, stage.schedule(step))
+        ended = perf_counter()
 
-        owners = [key for key in ids for _ in range(size)]
-        pairs = [
-            (key, chat.decode(job.prompts[key], each.tokens)) for key, each in zip(owners, completions, strict=True)
-        ]
-        outcomes = job.score(pairs)
-        scored = time.perf_counter()
+        metrics |= {"seconds/sample": sampled - began, "seconds/update": ended - scored, "seconds": ended - began}
+        stage.report(Event("rl", step=step, total=stage.steps(), metrics=metrics, text=rollouts.example()))
+        if assessment.warning:
+            stage.report(Event("note", text=assessment.warning))
+        return assessment.failure
 
-        rollouts = [
-            Rollout(prompts[row // size], each, outcome.value if isinstance(outcome, Score) else None, job.weights[key])
-            for row, (key, each, outcome) in enumerate(zip(owners, completions, outcomes, strict=True))
-        ]
-        groups = [rollouts[start : start + size] for start in range(0, len(rollouts), size)]
-        metrics = describe(groups, outcomes) | self.learner.update(groups)
-        ended = time.perf_counter()
 
-        metrics |= {
-            "seconds/sample": sampled - began,
-            "seconds/score": scored - sampled,
-            "seconds/update": ended - scored,
-        }
-        job.record(step, pairs[:size], outcomes[:size])
-        example = f"{next(iter(job.prompts[ids[0]].fields.values()), ids[0])} → {pairs[0][1]}"
-        job.report(Event("rl", step=step, total=self.total, metrics=metrics | {"seconds": ended - began}, text=example))
-        if not self.learner.critic and (warning := self._health.warning(metrics["tied"])):
-            job.report(Event("note", text=warning))
-        return self._health.failure(groups, outcomes)
+class _Validation(Generic[R]):
+    """Validates the policy, and keeps a copy of the weights that scored best.
 
-    def validate(self, step: int, best: dict[str, Any]) -> None:
-        """If the weights validate at least as well as `best`, put them there."""
-        job, policy = self._job, self.learner.policy
-        score = job.validate(partial(complete, policy, self.chat, job.sampling)) if job.validate else None
-        if score is None:
+    Its state is saved in the checkpoints' `extra`: the best `score` and its `weights`, whether a validation is `owed`
+    to the checkpoint's step, and the step at which one last `failed`.
+    """
+
+    def __init__(self, policy: Policy[R], stage: Stage[R], checkpoints: Checkpoints) -> None:
+        self._policy, self._stage, self._checkpoints, self._state = policy, stage, checkpoints, checkpoints.extra
+
+    def resume(self) -> None:
+        if self._state.get("owed"):
+            self.run()
+
+    def run(self) -> None:
+        stage, state, step = self._stage, self._state, self._checkpoints.step
+        if stage.validate is None:
             return
-        job.report(Event("validation", step=step, total=self.total, metrics={"score": score}))
-        if score >= best.get("score", -math.inf):
-            best.clear()
-            best |= {
-                "score": score,
-                "weights": {name: each.to("cpu", copy=True) for name, each in policy.weights.items()},
-            }
+        try:
+            score = stage.validate()
+        except Outage:
+            state["owed"] = True
+            self._checkpoints.save()
+            raise
+        if state.pop("owed", False):
+            self._checkpoints.mark_changed()
+        if score is None:
+            state["failed"] = step
+            return
+        stage.report(Event("validation", step=step, total=stage.steps(), metrics={"score": score}))
+        if score >= state.get("score", -math.inf):
+            state.pop("weights", None)  # This frees the old copy before the new one is made.
+            state["score"] = float(score)
+            state["weights"] = {name: weight.to("cpu", copy=True) for name, weight in self._policy.weights().items()}
+
+    def chosen_weights(self) -> Mapping[str, Tensor]:
+        if self._state.get("failed") == self._checkpoints.step:
+            self._stage.report(Event("note", text=UNVALIDATED))
+            return self._policy.weights()
+        return self._state.get("weights") or self._policy.weights()
 
 
-def reinforce(job: RlJob, hardware: Hardware, checkpoint_seconds: float) -> None:
-    """Run one RL stage, and write the weights that validated best, or else the last."""
-    loop = Loop(job, hardware)
-    checkpoints = Checkpoints(job.checkpoint, loop.learner.optimizers, checkpoint_seconds)
-    best, every = checkpoints.extra, job.training.validate_every or loop.total
-    with checkpoints.steps(loop.total) as steps:
+def reinforce(policy: Policy[R], stage: Stage[R]) -> None:
+    """Train `policy` for one stage, then save the weights that validated best, or else the last ones.
+
+    Seed torch before building the policy, if its weights or its critic's start at random.
+    """
+    loop, total = Loop(policy, stage), stage.steps()
+    checkpoints = Checkpoints(stage.checkpoint, loop.learner.optimizers, stage.checkpoint_seconds)
+    validation = _Validation(policy, stage, checkpoints)
+    with checkpoints.steps(total) as steps:
+        validation.resume()
         for step in steps:
             try:
                 failure = loop.step(step)
@@ -97,11 +139,11 @@ def reinforce(job: RlJob, hardware: Hardware, checkpoint_seconds: float) -> None
                 checkpoints.step -= 1  # Nothing was learnt, so the step is done again.
                 checkpoints.save()
                 raise
-            if step % every == 0 or step == loop.total:
-                loop.validate(step, best)
+            if step == total or step % (stage.training.validate_every or total) == 0:
+                validation.run()
             if failure:
                 checkpoints.save()
                 raise TrainingError(failure)
-        if job.extendable:
+        if stage.extendable:
             checkpoints.save()
-    save_model(job.model, job.training.lora, best.get("weights", loop.learner.policy.weights), loop.chat, job.out)
+    policy.save(validation.chosen_weights(), stage.out)

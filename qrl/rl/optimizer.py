@@ -1,14 +1,14 @@
 """AdamW on fp32 weights, for a model that may compute in bf16."""
 
 import math
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from qrl.core.errors import TrainingError
-from qrl.rl.lm.network import Network
 
 
 def _accumulate(weight: Tensor, parameter: Tensor) -> None:
@@ -18,10 +18,28 @@ def _accumulate(weight: Tensor, parameter: Tensor) -> None:
     parameter.grad = None
 
 
+def _shapes(weights: Mapping[str, Tensor]) -> dict[str, torch.Size]:
+    return {name: weight.shape for name, weight in weights.items()}
+
+
 class Optimizer:
-    def __init__(self, network: Network, learning_rate: float, weight_decay: float = 0, max_norm: float = 1) -> None:
-        self._weights = network.weights
-        self._parameters = [network.model.get_parameter(name) for name in self._weights]
+    """AdamW with gradient clipping, for any named parameters.
+
+    Parameters in fp32 are updated in place. For those with less precision, pass their fp32 originals as `weights`:
+    gradients are summed and applied there, and the result is copied to the parameters after each step.
+    """
+
+    def __init__(
+        self,
+        parameters: Mapping[str, nn.Parameter],
+        learning_rate: float,
+        weight_decay: float = 0,
+        max_norm: float = 1,
+        *,
+        weights: Mapping[str, Tensor] | None = None,
+    ) -> None:
+        self._weights = dict(weights or {name: parameter.data.float() for name, parameter in parameters.items()})
+        self._parameters = [parameters[name] for name in self._weights]
         self._learning_rate, self._max_norm = learning_rate, max_norm
         self._adam = torch.optim.AdamW(self._weights.values(), learning_rate, weight_decay=weight_decay, fused=True)
         for weight, parameter in zip(self._weights.values(), self._parameters, strict=True):
@@ -39,20 +57,22 @@ class Optimizer:
         self._adam.param_groups[0]["lr"] = rate * self._learning_rate
         self._adam.step()
         self._adam.zero_grad(set_to_none=False)
-        self._publish()
+        self._copy_to_parameters()
         return norm
 
     def state_dict(self) -> dict[str, Any]:
         return {"weights": self._weights, "adam": self._adam.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        if _shapes(state["weights"]) != _shapes(self._weights):
+            raise ValueError("its weights belong to another model")
         for name, weight in self._weights.items():
             weight.copy_(state["weights"][name])
         self._adam.load_state_dict(state["adam"])
-        self._publish()
+        self._copy_to_parameters()
 
     @torch.no_grad()
-    def _publish(self) -> None:
+    def _copy_to_parameters(self) -> None:
         for weight, parameter in zip(self._weights.values(), self._parameters, strict=True):
             if parameter.dtype != weight.dtype:
                 parameter.copy_(weight)

@@ -1,14 +1,14 @@
 """On a fixed batch with matching settings, the advantages, the loss and its gradient are TRL's."""
 
+import numpy as np
 import pytest
 import torch
 from datasets import Dataset
 from trl import GRPOConfig, GRPOTrainer
 
 from qrl.core.settings import Training
-from qrl.rl.learner import Learner
 from support import reference
-from support.reference import assert_same, hardware, rollout
+from support.reference import assert_same, columns, hardware, lm_learner, rollout
 
 REWARDS = [6, -2.5, -4, 1.1, 0.3, 0.3, 0.3, 0.3, 1, 2, 1, 5]
 
@@ -46,24 +46,23 @@ def test_advantages_loss_and_gradient(tiny, tmp_path, kl, scale, temperature):
         ]
 
     rollouts = list(map(rollout, unpadded("prompt"), unpadded("completion"), REWARDS))
-    learner = Learner(
+    learner = lm_learner(
         tiny(), Training(kl=kl, scale_advantages=scale, temperature=temperature), hardware(micro_batch_tokens=40)
     )
-    learner.prepare([rollouts[:4], rollouts[4:8], rollouts[8:]], on_policy=False)
-    assert [each.columns["advantage"][0].item() for each in rollouts] == pytest.approx(
-        batch["advantages"].tolist(), abs=1e-4
-    )
+    prepared = learner.prepare(*columns([rollouts[:4], rollouts[4:8], rollouts[8:]]), on_policy=False)
+    advantages = prepared.advantages[prepared.rollouts.ends - 1]
+    assert advantages.tolist() == pytest.approx(batch["advantages"].tolist(), abs=1e-4)
 
     # Move both policies alike, so that ratios leave 1, clipping acts and the KL is not 0.
     torch.manual_seed(0)
-    for ours, theirs in zip(learner.policy.model.parameters(), trainer.model.parameters(), strict=True):
+    for ours, theirs in zip(learner.policy.network.model.parameters(), trainer.model.parameters(), strict=True):
         theirs.data = ours.data.add_(0.02 * torch.randn_like(ours)).clone()
-    metrics, loss = learner.backward(rollouts), trainer.compute_loss(trainer.model, batch)
+    metrics, loss = learner.backward(prepared, np.arange(12)), trainer.compute_loss(trainer.model, batch)
     loss.backward()
     assert metrics["clipped"] > 0.1
     assert metrics["loss"] == pytest.approx(loss.item(), abs=1e-5)
     assert_same(
-        torch.cat([each.grad.flatten() for each in learner.policy.weights.values()]),
+        torch.cat([weight.grad.flatten() for weight in learner.policy.network.weights.values()]),
         reference.gradient(trainer.model),
         1e-3,
     )

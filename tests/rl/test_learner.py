@@ -3,18 +3,27 @@
 import math
 from statistics import fmean, stdev
 
+import numpy as np
 import pytest
 import torch
 from transformers import GenerationConfig
 
 from qrl.core.errors import TrainingError
 from qrl.core.settings import Lengths, Lora, Sampling, Training
-from qrl.rl.learner import Learner, Rollout
 from qrl.rl.lm.chat import Chat
 from qrl.rl.lm.network import Network, save_model
 from qrl.rl.objectives import gae, group_advantages, policy_loss, value_loss
 from support import reference
-from support.reference import assert_same, hardware, learner_gradient, random_groups, rollout
+from support.reference import (
+    Rollout,
+    assert_same,
+    columns,
+    hardware,
+    learner_gradient,
+    lm_learner,
+    random_groups,
+    rollout,
+)
 
 
 def expected_gradient(folder, groups):
@@ -48,10 +57,14 @@ def test_gradient_checkpointing_recomputes_each_layer(tiny):
     assert len(calls) == 2
 
 
+def advantages(rewards, scale):
+    return group_advantages(np.array([rewards], float), scale, np.ones(1))[0].tolist()
+
+
 def test_equal_rewards_give_exactly_zero():
     for reward in (-2.9, 0.1, 1 / 3, 1e9 + 0.1):
-        assert group_advantages([reward] * 6, True) == group_advantages([reward] * 6, False) == [0] * 6
-    assert group_advantages([0.1 + 0.2, 0.3], True) == [0, 0]
+        assert advantages([reward] * 6, True) == advantages([reward] * 6, False) == [0] * 6
+    assert advantages([0.1 + 0.2, 0.3], True) == [0, 0]
 
 
 def test_a_tied_group_is_skipped_but_its_tokens_still_divide_the_loss(tiny):
@@ -63,8 +76,8 @@ def test_a_tied_group_is_skipped_but_its_tokens_still_divide_the_loss(tiny):
 
 
 def test_an_unscorable_sample_leaves_the_others_as_they_were(tiny):
-    assert group_advantages([1.0, None, 3.0, 2.0], False) == [-1, 0, 1, 0]
-    assert group_advantages([None, 5.0], True) == group_advantages([None, None], True) == [0, 0]
+    assert advantages([1.0, None, 3.0, 2.0], False) == [-1, 0, 1, 0]
+    assert advantages([None, 5.0], True) == advantages([None, None], True) == [0, 0]
     groups = random_groups(2)
     groups[0][1].reward = None
     assert_same(learner_gradient(tiny(), groups)[0], expected_gradient(tiny(), groups))
@@ -110,13 +123,15 @@ def test_a_checkpoints_own_sampling_settings_are_ignored(tiny, config):
 
 def test_with_dropout_in_the_model_the_first_ratio_is_one(tiny):
     folder = tiny("gpt2", resid_pdrop=0.5, attn_pdrop=0.5)
-    learner = Learner(
+    learner = lm_learner(
         folder,
         Training(temperature=0.6, kl=0.1, passes=2, learning_rate=1e-12, clip=1e-4),
         hardware(gradient_checkpointing=True),
     )
-    completions = learner.policy.sample([(10, 11)], [0], 8, 6, Sampling(temperature=0.6), (0,))
-    metrics = learner.update([[Rollout((10, 11), each, float(reward)) for reward, each in enumerate(completions)]])
+    completions = learner.policy.network.sample([(10, 11)], [0], 8, 6, Sampling(temperature=0.6), (0,))
+    metrics = learner.update(
+        *columns([[Rollout((10, 11), each, float(reward)) for reward, each in enumerate(completions)]])
+    )
     assert metrics["clipped"] == 0 and metrics["sampler_gap"] < 1e-4 and metrics["kl"] < 1e-6
 
 
@@ -128,11 +143,14 @@ def test_a_gap_between_sampler_and_trainer_is_reported(tiny):
 
 def test_in_bf16_a_step_of_a_millionth_moves_the_weights_and_is_saved(tiny, tmp_path):
     reference.stock(tiny()).to(torch.bfloat16).save_pretrained(tmp_path / "bf16")
-    learner = Learner(str(tmp_path / "bf16"), Training(learning_rate=1e-6), hardware(precision="bf16"))
+    Chat(tiny(), Lengths()).tokenizer.save_pretrained(tmp_path / "bf16")
+    learner = lm_learner(str(tmp_path / "bf16"), Training(learning_rate=1e-6), hardware(precision="bf16"))
     name = "model.layers.0.mlp.up_proj.weight"
-    assert learner.policy.model.get_parameter(name).dtype == torch.bfloat16
-    learner.update(random_groups(0))
-    save_model(str(tmp_path / "bf16"), None, learner.policy.weights, Chat(tiny(), Lengths()), tmp_path / "after")
+    assert learner.policy.network.model.get_parameter(name).dtype == torch.bfloat16
+    learner.update(*columns(random_groups(0)))
+    save_model(
+        str(tmp_path / "bf16"), None, learner.policy.network.weights, Chat(tiny(), Lengths()), tmp_path / "after"
+    )
     moved = reference.stock(tmp_path / "after").get_parameter(name) - reference.stock(tmp_path / "bf16").get_parameter(
         name
     )
@@ -151,13 +169,13 @@ def test_bf16_is_chosen_only_where_the_processor_has_it(monkeypatch):
 
 def test_clipping_stops_the_gradient_only_in_the_advantages_direction():
     logprobs = torch.tensor([1.5, 1.5, 0.5, 0.5, 1.1]).log().requires_grad_()
-    policy_loss(logprobs, torch.zeros(5), torch.tensor([1.0, -1, 1, -1, 1]), 0.2).sum().backward()
+    policy_loss(logprobs.exp(), torch.tensor([1.0, -1, 1, -1, 1]), 0.2).sum().backward()
     assert logprobs.grad.tolist() == pytest.approx([0, 1.5, -0.5, 0, -1.1])
 
 
 def test_mini_batches_are_separate_updates_against_the_sampling_weights(tiny):
-    learner = Learner(tiny(), Training(mini_batch_size=1, passes=2, learning_rate=1e-2), hardware())
-    assert learner.update(random_groups(0))["clipped"] > 0.1
+    learner = lm_learner(tiny(), Training(mini_batch_size=1, passes=2, learning_rate=1e-2), hardware())
+    assert learner.update(*columns(random_groups(0)))["clipped"] > 0.1
     assert learner.optimizers["policy"].state_dict()["adam"]["state"][0]["step"] == 6
 
 
@@ -165,7 +183,8 @@ def test_gae_equals_its_definition():
     rewards, values, gamma, decay = torch.randn(7), torch.randn(7), 0.9, 0.8
     deltas = rewards + gamma * torch.cat([values[1:], torch.zeros(1)]) - values
     expected = [sum((gamma * decay) ** later * deltas[t + later].item() for later in range(7 - t)) for t in range(7)]
-    assert gae(rewards, values, gamma, decay).tolist() == pytest.approx(expected, abs=1e-5)
+    twice = gae(rewards.repeat(2), values.repeat(2), np.array([0, 7, 0, 7]), gamma, decay)
+    assert twice.tolist() == pytest.approx(2 * expected, abs=1e-5)
 
 
 def test_the_value_loss_is_clipped():
@@ -190,39 +209,41 @@ def test_ppos_first_gradient_follows_the_returns(tiny):
 def test_each_algorithm_learns_a_task(tiny, algorithm, settings):
     torch.manual_seed(0)
     training = Training(algorithm=algorithm, learning_rate=5e-3, critic_learning_rate=5e-3, **settings)
-    learner, prompts = Learner(tiny(), training, hardware()), [(10, 11), (10, 12)]
+    learner, prompts = lm_learner(tiny(), training, hardware()), [(10, 11), (10, 12)]
     for step in range(60):
         # The first prompt wants even tokens and the second odd ones, and the second always earns 2 more.
-        completions = learner.policy.sample(prompts, [step, step + 100], 16, 2, Sampling(temperature=1), (-1,))
+        completions = learner.policy.network.sample(prompts, [step, step + 100], 16, 2, Sampling(temperature=1), (-1,))
         right = [fmean(token % 2 == row // 16 for token in each.tokens) for row, each in enumerate(completions)]
         rollouts = [
             Rollout(prompts[row // 16], each, right[row] + 2 * (row // 16)) for row, each in enumerate(completions)
         ]
-        metrics = learner.update([rollouts[:16], rollouts[16:]])
+        metrics = learner.update(*columns([rollouts[:16], rollouts[16:]]))
     assert fmean(right) > 0.8
     assert metrics.get("kl", 0) > 0.05 or not training.kl
     if learner.critic:
-        assert learner.critic.values([(prompt, (0,)) for prompt in prompts]).tolist() == pytest.approx([1, 3], abs=0.4)
+        assert learner.critic.network.values([(prompt, (0,)) for prompt in prompts]).tolist() == pytest.approx(
+            [1, 3], abs=0.4
+        )
 
 
 def test_lora_trains_only_adapters_and_saves_a_merged_model(tiny, tmp_path):
     lora = Lora(rank=2)
-    learner = Learner(tiny(), Training(lora=lora, learning_rate=1e-2), hardware())
-    assert all("lora_" in name for name in learner.policy.weights)
-    learner.update(random_groups(0))
-    save_model(tiny(), lora, learner.policy.weights, Chat(tiny(), Lengths()), tmp_path / "merged")
+    learner = lm_learner(tiny(), Training(lora=lora, learning_rate=1e-2), hardware())
+    assert all("lora_" in name for name in learner.policy.network.weights)
+    learner.update(*columns(random_groups(0)))
+    save_model(tiny(), lora, learner.policy.network.weights, Chat(tiny(), Lengths()), tmp_path / "merged")
     pair = ((10, 11, 12), (12, 10))
     merged, base = (reference.logprobs(reference.stock(folder), *pair) for folder in (tmp_path / "merged", tiny()))
-    assert_same(merged, learner.policy.logprobs([pair]))
+    assert_same(merged, learner.policy.network.logprobs([pair]))
     assert (merged - base).abs().max() > 0.01
 
 
 def test_nan_stops_training_before_any_weight_changes(tiny):
-    learner = Learner(tiny(), Training(), hardware())
-    learner.policy.model.model.norm.weight.data[0] = math.nan
+    learner = lm_learner(tiny(), Training(), hardware())
+    learner.policy.network.model.model.norm.weight.data[0] = math.nan
     with pytest.raises(TrainingError, match="NaN"):
-        learner.update(random_groups(0))
-    assert learner.policy.weights["lm_head.weight"].equal(reference.stock(tiny()).lm_head.weight)
+        learner.update(*columns(random_groups(0)))
+    assert learner.policy.network.weights["lm_head.weight"].equal(reference.stock(tiny()).lm_head.weight)
     for sampling in (Sampling(), Sampling(temperature=1)):
         with pytest.raises(TrainingError, match="NaN"):
-            learner.policy.sample([(10,)], [0], 2, 2, sampling, (0,))
+            learner.policy.network.sample([(10,)], [0], 2, 2, sampling, (0,))

@@ -12,7 +12,7 @@ from transformers.utils import logging
 
 from qrl.core.errors import UserError
 from qrl.core.settings import Lengths
-from qrl.core.types import Prompt
+from qrl.core.types import Prompt, Truncated
 
 Tokens = tuple[int, ...]
 
@@ -78,8 +78,10 @@ class Chat:
         return (*self._tokenize(self._special.sub(" ", text)), self.stops[0])
 
     def decode(self, prompt: Prompt, tokens: Sequence[int]) -> str:
-        text: str = self.tokenizer.decode(list(tokens[:-1] if tokens and tokens[-1] in self.stops else tokens))
-        return self.opening(prompt.thinking) + text
+        """A completion's text, without its stop token. If it has none, it was cut off and is a `Truncated`."""
+        stopped = bool(tokens) and tokens[-1] in self.stops
+        text: str = self.opening(prompt.thinking) + self.tokenizer.decode(list(tokens[:-1] if stopped else tokens))
+        return text if stopped else Truncated(text)
 
     def opening(self, thinking: bool) -> str:
         """The start of the answer that some templates write themselves. It belongs to the completion's text."""

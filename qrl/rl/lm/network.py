@@ -93,6 +93,10 @@ class Network:
             if isinstance(layer, GradientCheckpointingLayer):
                 layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
 
+    def parameters(self) -> dict[str, nn.Parameter]:
+        """The trained parameters that the model computes with, under the same names as `weights`."""
+        return {name: self.model.get_parameter(name) for name in self.weights}
+
     @torch.inference_mode()
     def sample(
         self,

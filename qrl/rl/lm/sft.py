@@ -24,7 +24,7 @@ def fine_tune(job: SftJob, hardware: Hardware, checkpoint_seconds: float) -> Non
         return
     torch.manual_seed(job.seed)
     network = Network(job.model, hardware, trains=True, lora=job.lora)
-    optimizer = Optimizer(network, job.learning_rate)
+    optimizer = Optimizer(network.parameters(), job.learning_rate, weights=network.weights)
     with Checkpoints(job.checkpoint, {"policy": optimizer}, checkpoint_seconds).steps(total) as steps:
         for step in steps:
             began = time.perf_counter()

@@ -1,6 +1,7 @@
 """A stage on verl: write its data, run it while scoring its samples, and merge its checkpoint."""
 
 import json
+import math
 import os
 import shutil
 import socket
@@ -16,8 +17,8 @@ from typing import Any
 import pyarrow
 from pyarrow import parquet
 
-from qrl.api import Event, RlJob, Score, SftJob, TrainingError, atomic, remove, write_json
-from qrl.rl import Chat, Completion, Health, Rollout, describe, merge_adapters, save_model
+from qrl.api import Event, RlJob, SftJob, TrainingError, atomic, remove, write_json
+from qrl.rl import Assessor, Chat, Completion, TextRollouts, TextScorer, merge_adapters, save_model
 from qrl_plugins.trainers.verl.config import WORKERS, Files, VerlOptions, command
 from qrl_plugins.trainers.verl.process import Program
 from qrl_plugins.trainers.verl.reward_server import Desk, Handed
@@ -78,7 +79,8 @@ class _Steps:
     def __init__(self, job: RlJob, chat: Chat, files: Files) -> None:
         self._job, self._chat, self._files = job, chat, files
         self._tokens = {key: chat.encode(prompt) for key, prompt in job.prompts.items()}
-        self._health = Health(job.training.patience)
+        scorer = TextScorer(job)
+        self._assessor = Assessor(job.training, scorer.score, scorer.record)
         self._handed: dict[tuple[int, bool], list[Handed]] = defaultdict(list)
         self._events: dict[int, list[Event]] = defaultdict(list)
 
@@ -114,29 +116,19 @@ class _Steps:
                 self._job.report(Event(event.phase, step=step, total=self._job.steps(), metrics=own, text=event.text))
 
     def _score(self, step: int, batch: list[Handed]) -> None:
-        job, size, samples = self._job, self._job.training.group_size, [each.sample for each in batch]
-        pairs = [(each["id"], self._chat.decode(job.prompts[each["id"]], each["tokens"])) for each in samples]
-        began = time.perf_counter()
-        outcomes = job.score(pairs)
-        seconds = time.perf_counter() - began
-        rollouts = [
-            Rollout(
-                self._tokens[each["id"]],
-                Completion(
-                    tuple(each["tokens"]), tuple(each["logprobs"] or [0.0]), each["tokens"][-1] not in self._chat.stops
-                ),
-                outcome.value if isinstance(outcome, Score) else None,
-            )
-            for each, outcome in zip(samples, outcomes, strict=True)
+        job, samples = self._job, [each.sample for each in batch]
+        ids = [sample["id"] for sample in samples[:: job.training.group_size]]
+        completions = [
+            Completion(tuple(tokens), tuple(logprobs or [0.0] * len(tokens)), tokens[-1] not in self._chat.stops)
+            for tokens, logprobs in ((sample["tokens"], sample["logprobs"]) for sample in samples)
         ]
-        groups = [rollouts[start : start + size] for start in range(0, len(rollouts), size)]
-        job.record(step, pairs[:size], outcomes[:size])
-        metrics = describe(groups, outcomes) | {"seconds/score": seconds}
-        self._events[step].append(Event("rl", metrics=metrics, text=pairs[0][1]))
-        if failure := self._health.failure(groups, outcomes):
-            raise TrainingError(failure)
-        for handed, rollout in zip(batch, rollouts, strict=True):
-            handed.reply(rollout.reward)
+        rollouts = TextRollouts.of(ids, job.prompts, [self._tokens[key] for key in ids], completions, self._chat)
+        assessment = self._assessor.assess(step, rollouts)
+        self._events[step].append(Event("rl", metrics=assessment.metrics, text=rollouts.example()))
+        if assessment.failure:
+            raise TrainingError(assessment.failure)
+        for handed, reward in zip(batch, assessment.rewards.tolist(), strict=True):
+            handed.reply(None if math.isnan(reward) else reward)
 
     def _validate(self, step: int, batch: list[Handed]) -> None:
         """verl has just saved this step, and waits for the replies. If the step is the best, its files are linked."""

@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from pyarrow import parquet
 from torch.utils.data import Dataset
@@ -119,7 +120,7 @@ def grpo(
     rewards, scored = token_level_rewards.sum(dim=1).tolist(), response_mask.any(dim=1).tolist()
     advantages = torch.zeros(len(rewards))
     for rows in groups.values():
-        outcomes = [rewards[row] if scored[row] else None for row in rows]
-        advantages[rows] = torch.tensor(group_advantages(outcomes, config.norm_adv_by_std_in_grpo))
+        group = np.array([[rewards[row] if scored[row] else np.nan for row in rows]])
+        advantages[rows] = torch.tensor(group_advantages(group, config.norm_adv_by_std_in_grpo, np.ones(1))[0]).float()
     per_token = advantages.to(response_mask.device)[:, None] * response_mask
     return per_token, per_token
