@@ -1,36 +1,92 @@
-"""Writing and removing qrl's own files so that a crash never leaves half of one."""
+"""Writing and removing qrl's own files so that a crash never leaves half of one.
 
+These functions replace whatever file is in the way. For a place that the user chose, use `qrl.io.outputs`.
+"""
+
+import errno
 import json
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
+
+_SCRATCH_LOCK = ".qrl-scratch.lock"
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path, then move the file or folder written there to `path`, or else discard it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.partial")
-    remove(scratch)
-    try:
+    """Yield a scratch path, then move the file, folder or link made there to `path`. On an error, discard it.
+
+    A file never replaces a folder: that raises `IsADirectoryError`.
+    """
+    with scratch_folder(path) as folder:
+        scratch = folder / f"new-{path.name}"
         yield scratch
-        for written in scratch.rglob("*") if scratch.is_dir() and not scratch.is_symlink() else [scratch]:
-            if written.is_file():
+        for written in scratch.rglob("*") if _is_folder(scratch) else [scratch]:
+            if written.is_file() and not written.is_symlink():
                 with written.open("r+b") as stream:
                     os.fsync(stream.fileno())
-        if path.is_dir() and not path.is_symlink():
-            remove(path)
+        if _is_folder(path):
+            if not (scratch.is_dir() or scratch.is_symlink()):
+                raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
+            path.rename(folder / "old")
         scratch.replace(path)
-    finally:
-        remove(scratch)
+
+
+@contextmanager
+def scratch_folder(path: Path) -> Iterator[Path]:
+    """Yield a private folder beside `path`, and delete it afterwards. It holds only a hidden lock file.
+
+    The folder is `.NAME.partial`. If another process holds that one, or qrl did not make it, the folder is
+    `.NAME.1.partial`, and so on. One that a killed process left is emptied and used again, so they do not pile up.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        for number in count():
+            folder = path.with_name(f".{path.name}.{number}.partial" if number else f".{path.name}.partial")
+            if _claim(folder, stack):
+                break
+        _empty(folder)
+        try:
+            yield folder
+        finally:
+            _empty(folder)
+            (folder / _SCRATCH_LOCK).unlink(missing_ok=True)
+            stack.close()
+            with suppress(OSError):  # Another process has claimed the folder meanwhile.
+                folder.rmdir()
+
+
+def _claim(folder: Path, stack: ExitStack) -> bool:
+    """Lock a scratch folder until `stack` closes. The lock file also marks the folder as qrl's."""
+    lock = folder / _SCRATCH_LOCK
+    with suppress(FileExistsError):
+        folder.mkdir()
+    with suppress(Timeout, FileNotFoundError, FileExistsError):
+        if _is_folder(folder) and (lock.exists() or not any(folder.iterdir())):
+            stack.enter_context(FileLock(lock).acquire(timeout=0))
+            return lock.exists()  # The last holder may have deleted it just before it let go.
+    return False
+
+
+def _empty(folder: Path) -> None:
+    for entry in list(folder.iterdir()):
+        if _is_folder(entry):
+            shutil.rmtree(entry)
+        elif entry.name != _SCRATCH_LOCK:
+            entry.unlink()
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
 
 
 def built_once(folder: Path, build: Callable[[Path], None]) -> Path:
-    """`folder`, which `build` fills unless it is there. Of several processes, one builds while the others wait."""
+    """Return `folder`, which `build` fills unless it exists. Of several processes, one builds while the others wait."""
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
@@ -42,24 +98,29 @@ def built_once(folder: Path, build: Callable[[Path], None]) -> Path:
 
 
 def remove(path: Path) -> None:
-    """Delete a file or a folder. A folder is renamed first, so that it is never seen half deleted."""
-    doomed = path.with_name(f".{path.name}.removed")
-    shutil.rmtree(doomed, ignore_errors=True)
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path.rename(doomed))
+    """Delete a file, a link or a folder, if it exists, and what a killed write or removal of it left behind.
+
+    A folder is moved away first, so that it is never seen half deleted.
+    """
+    if _is_folder(path) or path.with_name(f".{path.name}.partial").exists():
+        with scratch_folder(path) as folder, suppress(FileNotFoundError):
+            path.rename(folder / "old")
     else:
         path.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text atomically."""
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
 
 def write_json(path: Path, value: object) -> None:
+    """Write one indented JSON value atomically."""
     write_text(path, json.dumps(value, indent=2) + "\n")
 
 
 def write_jsonl(path: Path, rows: Iterable[object]) -> None:
+    """Write a JSON Lines file atomically, without holding its rows in memory."""
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8") as stream:
         stream.writelines(json.dumps(row) + "\n" for row in rows)
