@@ -1,24 +1,135 @@
-"""Writing to a place that the user chose, without replacing anything that qrl did not write."""
+"""Writing to a place that the user chose.
 
+One rule holds for all output: a file is replaced or deleted only if qrl wrote it and nobody has changed it since. A
+page proves that by a hash in its last line, and a folder of files by a manifest of their hashes.
+"""
+
+import hashlib
 import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
-from qrl.core.errors import UserError
-from qrl.io.writing import write_json
+from qrl.core.errors import UserError, warn
+from qrl.io.hashing import digest, read_digest
+from qrl.io.unhashed_outputs import is_unhashed_report, read_unhashed_export
+from qrl.io.writing import atomic, scratch_folder, write_json
 
-MANIFEST = "export.json"
+EXPORT_MANIFEST = "export.json"
+_LARGEST_DOCUMENT = 1 << 30
+
+Hashes = Mapping[str, list[str]]
+"""A file's name to the hashes of what qrl wrote there. There are two only while it is being replaced."""
 
 
-def move_in(scratch: Path, out: Path) -> list[str]:
-    """Replace the folder's last export, and nothing else in it."""
-    manifest, files = out / MANIFEST, sorted(path.name for path in scratch.iterdir())
-    earlier = {Path(name).name for name in json.loads(manifest.read_bytes())["files"]} if manifest.exists() else set()
-    if taken := [name for name in files if (out / name).exists() and name not in earlier]:
-        raise UserError(f"{out / taken[0]} exists, and no export wrote it; choose another --out")
-    write_json(manifest, {"files": sorted({*earlier, *files})})
-    for name in files:
+def require_free(path: Path, is_ours: Callable[[Path], bool] = lambda _: False, writer: str = "") -> None:
+    """Raise a `UserError` unless `path` is unused, or is a regular file that `is_ours` knows `writer` wrote."""
+    nearest = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
+    if nearest != path:
+        if not nearest.is_dir():
+            raise UserError(f"{nearest} is not a folder; choose another place for the output")
+    elif not _is_regular(path) or not is_ours(path):
+        cause = f", and no {writer} wrote it or it has changed since" if writer else ""
+        raise UserError(f"{path} exists{cause}; move it, or choose another place for the output")
+
+
+def require_page_writable(path: Path) -> None:
+    """Raise a `UserError` unless `write_page` may write to `path`."""
+    require_free(path, _is_our_page, "qrl report")
+
+
+def write_page(path: Path, html: str) -> None:
+    """Write an HTML page, with a last line that lets a later call recognise and replace it."""
+    require_page_writable(path)
+    content = html.encode()
+    with atomic(path) as scratch:
+        scratch.write_bytes(content + _page_seal(content))
+
+
+def _is_our_page(path: Path) -> bool:
+    if not (content := _read_if_begins(path, b"<!doctype html>")):
+        return False
+    return content.endswith(_page_seal(content[: -len(_page_seal(b""))])) or is_unhashed_report(content)
+
+
+def _page_seal(content: bytes) -> bytes:
+    return f"<!-- qrl {hashlib.sha256(content).hexdigest()} -->\n".encode()
+
+
+@contextmanager
+def staging(out: Path) -> Iterator[Path]:
+    """Yield an empty folder in which to write the files that `move_in` will move to the folder `out`."""
+    if not out.is_dir():
+        require_free(out)
+    with scratch_folder(out / "qrl-output") as scratch:
+        (folder := scratch / "files").mkdir()
+        yield folder
+
+
+def move_in(scratch: Path, out: Path, manifest_name: str = EXPORT_MANIFEST, *, prune: bool = True) -> list[str]:
+    """Move the files in `scratch` to the folder `out`, and return their names. If one is refused, none is moved.
+
+    With `prune`, the files of the folder's earlier output that this one lacks are deleted. A file of the user's that
+    already has the right content is left as it is, and remains the user's.
+    """
+    files = (path for path in scratch.rglob("*") if path.is_file())
+    new = {path.relative_to(scratch).as_posix(): read_digest(path) for path in files}
+    if manifest_name in new:
+        raise UserError(f"an output file cannot be called {manifest_name}, since qrl lists its files there")
+    manifest = out / manifest_name
+    recorded = _read_manifest(manifest, new) if _is_regular(manifest) else None
+    require_free(manifest, lambda _: recorded is not None, "export")
+    recorded = recorded or {}
+    present = {name: read_digest(out / name) for name in {*new, *recorded} if _is_regular(out / name)}
+    ours = {name: [value] for name, value in present.items() if value in recorded.get(name, ())}
+    moved = {name: [value] for name, value in new.items() if name in ours or present.get(name) != value}
+    for name in sorted(moved.keys() - ours.keys()):
+        require_free(out / name, writer="export")
+
+    # Until the moves are done the manifest accepts both contents, so that the next call can repair a crash.
+    _write_manifest(manifest, {name: [*ours.get(name, ()), *moved.get(name, ())] for name in {*ours, *moved}})
+    for name in moved:
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
         (scratch / name).replace(out / name)
-    for name in earlier - set(files):
-        (out / name).unlink(missing_ok=True)
-    write_json(manifest, {"files": files})
-    return files
+    if prune:
+        for name in sorted(present.keys() - new.keys()):
+            if name in ours:
+                (out / name).unlink()
+            else:
+                warn(f"{out / name} is left from an earlier output; it was kept because it has changed since")
+    _write_manifest(manifest, moved if prune else ours | moved)
+    return sorted(new)
+
+
+def _manifest(hashes: Hashes) -> dict[str, object]:
+    return {"files": sorted(hashes), "hashes": dict(sorted(hashes.items())), "seal": digest([hashes])}
+
+
+def _write_manifest(path: Path, hashes: Hashes) -> None:
+    write_json(path, _manifest(hashes))
+
+
+def _read_manifest(path: Path, new_names: Iterable[str]) -> Hashes | None:
+    """Return the hashes in a manifest, or None if the file is not a manifest as qrl wrote it."""
+    try:
+        listing = json.loads(content := _read_if_begins(path, b"{"))
+    except (ValueError, RecursionError):
+        return None
+    if content.decode(errors="replace").splitlines() != json.dumps(listing, indent=2).splitlines():
+        return None
+    hashes = listing.get("hashes")
+    if not isinstance(hashes, dict):
+        return read_unhashed_export(path, listing, set(new_names))
+    inside = not any(Path(name).is_absolute() or ".." in Path(name).parts for name in hashes)
+    return hashes if inside and listing == _manifest(hashes) else None
+
+
+def _read_if_begins(path: Path, opening: bytes) -> bytes:
+    """Read a file only if it has this opening, since the path may name a large data file."""
+    with path.open("rb") as stream:
+        return opening + stream.read(_LARGEST_DOCUMENT) if stream.read(len(opening)) == opening else b""
+
+
+def _is_regular(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
