@@ -1,4 +1,4 @@
-"""Results for people to read. Markup is off throughout, so that users' and models' text stays text."""
+"""Printing results for people to read. Markup is off throughout, so that users' and models' text stays text."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -7,10 +7,13 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from qrl.evaluation.statistics import SIGNIFICANCE
+
 METRICS_SHOWN = 3
 
 
 def make_console(stderr: bool = False) -> Console:
+    """A console that treats its input as plain text, and that is wide when it writes to a file."""
     console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 160
@@ -18,19 +21,22 @@ def make_console(stderr: bool = False) -> Console:
 
 
 def printable(text: str) -> str:
-    """One line without control characters, which a terminal would obey."""
-    return " ".join("".join(each if each.isprintable() else " " for each in text).split())
+    """Return the text as one line, without the control characters that a terminal would obey."""
+    return " ".join("".join(character if character.isprintable() else " " for character in text).split())
 
 
 def say(text: str) -> None:
+    """Print text on standard output."""
     make_console().print(text, soft_wrap=True)
 
 
 def warn(text: str) -> None:
+    """Print a warning on standard error."""
     make_console(stderr=True).print(f"warning: {printable(text)}", soft_wrap=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print a table on standard output."""
     grid = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for name in header:
         grid.add_column(name, overflow="fold")
@@ -40,18 +46,25 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def show_evaluation(summary: Mapping[str, Any]) -> None:
+    """Print an evaluation's summary as a table of systems, followed by its notes."""
     header, *rows = system_rows(summary)
     table(header, rows)
     for note in evaluation_notes(summary):
         say(printable(note))
 
 
+def primary_metric(summary: Mapping[str, Any]) -> str:
+    """The name of the metric by which a summary compares its systems."""
+    name = summary.get("metric") or summary.get("rl_gain", {}).get("metric")
+    return str(name or next(iter(summary["systems"]["original"])))
+
+
 def system_rows(summary: Mapping[str, Any]) -> list[list[str]]:
-    """The header, then a row for each system."""
-    systems = summary["systems"]
-    main, *others = systems["original"]
-    # Recall of the fetched hits is the same number as recall at the depth fetched.
-    others = [name for name in others if (name, main[:7]) != ("recall", "recall@")]
+    """The table of an evaluation's systems: its header, then a row for each system."""
+    systems, main = summary["systems"], primary_metric(summary)
+    # Where recall at a depth leads, plain recall is left out if it only repeats that column.
+    repeats = main.startswith("recall@") and all(row.get("recall") == row[main] for row in systems.values())
+    others = [name for name in systems["original"] if name != main and not (repeats and name == "recall")]
     others = sorted(others, key=lambda name: not name.startswith("weighted"))[:METRICS_SHOWN]
     return [
         ["system", f"{main} [95% interval]", *others, "median hits", "unjudged"],
@@ -69,6 +82,7 @@ def system_rows(summary: Mapping[str, Any]) -> list[list[str]]:
 
 
 def evaluation_notes(summary: Mapping[str, Any]) -> Iterator[str]:
+    """The sentences that go under the table: what was scored, and how the systems compare."""
     counts = summary["counts"]
     yield (
         f"{counts['scored']} evaluation queries scored. Left out of every system: {counts['nothing_relevant']} with"
@@ -78,8 +92,7 @@ def evaluation_notes(summary: Mapping[str, Any]) -> Iterator[str]:
         yield f"Format errors, which score 0: {', '.join(errors)}."
     if seen := summary.get("trained_on"):
         yield f"This is no held-out result: the run trained on {seen} of these queries."
-    for each in summary["comparisons"]:
-        yield _comparison(each)
+    yield from map(_comparison, summary["comparisons"])
     if stages := summary.get("stages"):
         chosen = f"stage {stages['best']}" if stages["best"] else "the warm start"
         yield f"'trained' is {chosen}; {stages['finished']} of {stages['planned']} RL stages have finished."
@@ -95,15 +108,22 @@ def evaluation_notes(summary: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _comparison(paired: Mapping[str, Any]) -> str:
-    (low, high), clear = paired["interval"], paired["p"] < 0.05
-    figures = (
-        f"{paired['metric']} {paired['mean']:+.3f} [{low:+.3f}, {high:+.3f}], p = {paired['p']:.2g},"
-        f" {paired['wins']} wins and {paired['losses']} losses"
-    )
+    """A sentence whose verdict, interval and p-value agree as printed. More digits are shown where that takes them."""
+    mean, (low, high), p = paired["mean"], paired["interval"], paired["p"]
+    clear = _excludes_zero(low, high)
+    places = next((n for n in range(3, 20) if _excludes_zero(round(low, n), round(high, n)) == clear), 20)
+    figures = f"{paired['metric']} {mean:+.{places}f} [{low:+.{places}f}, {high:+.{places}f}]"
+    # The first release stored p from another procedure than the interval. Where the two disagree, p is left out.
+    if (p < SIGNIFICANCE) == clear:
+        rounded = next(text for n in range(2, 18) if (float(text := f"{p:.{n}g}") < SIGNIFICANCE) == clear)
+        figures += ", p < 0.0001" if p < 0.0001 else f", p = {rounded}"
+    figures += f", {paired['wins']} wins and {paired['losses']} losses"
     if paired["against"] == "start":
-        verdict = "did not help" if paired["mean"] <= 0 else "helped" if clear else "did not clearly help"
+        verdict = "did not help" if mean <= 0 else "helped" if clear else "did not clearly help"
         return f"RL {verdict}: {figures} against the warm start."
-    verdict = (
-        "does not clearly differ from" if not clear else "is better than" if paired["mean"] > 0 else "is worse than"
-    )
+    verdict = "does not clearly differ from" if not clear else "is better than" if mean > 0 else "is worse than"
     return f"'{paired['system']}' {verdict} '{paired['against']}': {figures}."
+
+
+def _excludes_zero(low: float, high: float) -> bool:
+    return low > 0 or high < 0

@@ -1,28 +1,55 @@
-"""Confidence intervals and paired significance tests over queries."""
+"""Confidence intervals and paired significance tests over queries, both from Student's t distribution.
 
+Nothing here is random, so the same values always give the same figures.
+"""
+
+import math
 from typing import Any
 
 import numpy as np
 
 from qrl.evaluation.metrics import Values
 
+SIGNIFICANCE = 0.05
+_TIE = 1e-9
+
 
 def interval(values: Values) -> list[float]:
-    """The mean's 95% percentile bootstrap interval over queries. It is seeded, so it repeats."""
-    rng = np.random.default_rng(0)
-    means = [values[rng.integers(len(values), size=(100, len(values)))].mean(axis=1) for _ in range(20)]
-    low, high = np.quantile(means, [0.025, 0.975])
-    return [float(low), float(high)]
+    """The 95% interval of the mean. It stays within 0 to 1, or within the values' own range where that is wider."""
+    return _bounds(values, lowest=0.0)
 
 
 def compare(values: Values, baseline: Values) -> dict[str, Any]:
-    """The paired difference, with the two-sided p-value of a seeded randomisation test."""
-    gains, rng = values - baseline, np.random.default_rng(0)
-    chance = np.concatenate([rng.choice([-1.0, 1.0], (100, len(gains))) @ gains for _ in range(100)])
-    return {
-        "mean": float(gains.mean()),
-        "interval": interval(gains),
-        "p": float(((abs(chance) >= abs(gains.sum()) - 1e-9).sum() + 1) / (len(chance) + 1)),
-        "wins": int((gains > 1e-9).sum()),
-        "losses": int((gains < -1e-9).sum()),
-    }
+    """The mean difference from `baseline`, with its 95% interval and the two-sided p-value of the paired t-test.
+
+    The interval excludes zero exactly when p < 0.05.
+    """
+    from scipy.special import stdtr
+
+    gains = np.where(np.abs(values - baseline) > _TIE, values - baseline, 0.0)
+    mean, error = float(gains.mean()), _standard_error(gains)
+    wins, losses = int((gains > 0).sum()), int((gains < 0).sum())
+    p = 2 * float(stdtr(len(gains) - 1, -abs(mean) / error)) if 0 < error < math.inf else 0.0
+    # The t-test is too sure of a few similar gains. No result is rarer than all the untied queries going one way by
+    # chance, so that probability is a floor for p, and at least six queries must differ for p to be under 0.05.
+    p = min(1.0, max(p, 2.0 ** (1 - wins - losses)))
+    low, high = _bounds(gains, lowest=-1.0)
+    if p >= SIGNIFICANCE:
+        low, high = min(low, 0.0), max(high, 0.0)
+    elif low <= 0 <= high:  # Only a rounding error can lead here, with p at the threshold itself.
+        p = SIGNIFICANCE
+    return {"mean": mean, "interval": [low, high], "p": p, "wins": wins, "losses": losses}
+
+
+def _standard_error(values: Values) -> float:
+    return float(values.std(ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else math.inf
+
+
+def _bounds(values: Values, lowest: float) -> list[float]:
+    """The t interval, cut to the range from `lowest` to 1 unless the values lie beyond it."""
+    # scipy.stats has the same functions, but it takes three times as long to import.
+    from scipy.special import stdtrit
+
+    mean = float(values.mean())
+    margin = float(stdtrit(max(1, len(values) - 1), 1 - SIGNIFICANCE / 2)) * _standard_error(values)
+    return [max(mean - margin, float(values.min(initial=lowest))), min(mean + margin, float(values.max(initial=1.0)))]
