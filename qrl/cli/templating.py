@@ -1,4 +1,4 @@
-"""The files that qrl writes from `templates/`."""
+"""Rendering the Jinja templates in `templates/`: the report, and the files that `qrl init` writes."""
 
 import json
 
@@ -16,4 +16,5 @@ _TEMPLATES.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=False)
 
 
 def render(template: str, /, **values: object) -> str:
+    """Render a template, escaping values if it is HTML. A character that UTF-8 cannot encode becomes `?`."""
     return _TEMPLATES.get_template(f"{template}.j2").render(values).encode(errors="replace").decode()
