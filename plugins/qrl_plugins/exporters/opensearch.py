@@ -1,3 +1,5 @@
+"""An exporter that adds the keywords to an existing OpenSearch or Elasticsearch index."""
+
 import json
 from itertools import chain, count, islice
 
@@ -11,14 +13,14 @@ LONGEST_TERM = 8191
 
 
 class OpenSearchFiles(Exporter):
-    """A mapping, bulk files and a search template, for OpenSearch or Elasticsearch."""
+    """Writes a mapping, bulk files and a search template for OpenSearch or Elasticsearch."""
 
     name = "opensearch"
 
     field: str = Field("qrl_keywords", pattern=r"^[A-Za-z]\w*$")
-    """The field that each document gains."""
+    """The name of the field that is added to each document."""
     documents_per_file: PositiveInt = 50_000
-    """This keeps a file under the 100 MB that a cluster takes in one request."""
+    """The size of a bulk file. The default keeps it under the 100 MB that a cluster takes in one request."""
 
     def export(self, job: ExportJob) -> None:
         mapping = {"type": "keyword", "ignore_above": LONGEST_TERM, "fields": {"words": {"type": "text"}}}
@@ -40,7 +42,7 @@ class OpenSearchFiles(Exporter):
             # An update without `upsert` changes this one field, and never creates or replaces a document.
             lines = (
                 line
-                for each in chain([first], islice(items, self.documents_per_file - 1))
-                for line in ({"update": {"_id": each.id}}, {"doc": {self.field: each.terms}})
+                for item in chain([first], islice(items, self.documents_per_file - 1))
+                for line in ({"update": {"_id": item.id}}, {"doc": {self.field: item.terms}})
             )
             write_jsonl(job.out / f"bulk-{number:04}.ndjson", lines)

@@ -1,13 +1,15 @@
+"""Exporters that write the keywords of items and queries as JSON Lines or CSV."""
+
 import csv
 from collections.abc import Iterable, Iterator
 
 from qrl.api import Entry, Exporter, ExportJob, write_jsonl
 
-_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
 class JsonLines(Exporter):
-    """items.jsonl and queries.jsonl, which a recipe can take as its `rewrites`."""
+    """Writes items.jsonl and queries.jsonl, which a recipe can take as its `rewrites`."""
 
     name = "jsonl"
 
@@ -17,7 +19,7 @@ class JsonLines(Exporter):
 
 
 class Csv(Exporter):
-    """items.csv and queries.csv, with the keywords of each in one cell."""
+    """Writes items.csv and queries.csv, with a row's keywords in one cell."""
 
     name = "csv"
 
@@ -26,14 +28,15 @@ class Csv(Exporter):
             with (job.out / f"{name}.csv").open("w", encoding="utf-8-sig", newline="") as stream:
                 writer = csv.writer(stream, quoting=csv.QUOTE_ALL)
                 writer.writerow(["id", "text", "keywords"])
-                writer.writerows(map(_as_text, (each.id, each.text, ", ".join(each.rewrite))) for each in entries)
+                writer.writerows(map(_as_text, (entry.id, entry.text, ", ".join(entry.rewrite))) for entry in entries)
 
 
 def as_rows(entries: Iterable[Entry]) -> Iterator[dict[str, object]]:
-    for each in entries:
-        yield {"id": each.id, "text": each.text, "keywords": each.rewrite, "terms": each.terms}
+    """Turn entries into the rows of a JSON Lines file."""
+    for entry in entries:
+        yield {"id": entry.id, "text": entry.text, "keywords": entry.rewrite, "terms": entry.terms}
 
 
 def _as_text(cell: str) -> str:
     """An apostrophe keeps a spreadsheet from reading the cell as a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(_FORMULA) or cell.startswith(("\t", "\r")) else cell
+    return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r")) else cell
