@@ -1,5 +1,6 @@
 """Loading a recipe from a file, a shipped name or a mapping, with dotted overrides."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -13,6 +14,9 @@ from qrl.hooks.registry import Registry
 from qrl.io.files import open_text
 from qrl.recipe.parsing import MAX_DEPTH, TOO_DEEP, parse_yaml
 from qrl.recipe.schema import Recipe, layer
+
+# An error quotes the wrong value, which may be an address with a password in it.
+_URL_LOGIN = re.compile(r"(?<=://)[^\s:/]*:\S*(?=@)")
 
 
 def shipped_recipes() -> dict[str, Path]:
@@ -46,7 +50,7 @@ def load_recipe(
     try:
         return Recipe.model_validate(tree, context=context)
     except ValidationError as error:
-        message = explain(error)
+        message = _URL_LOGIN.sub("***", explain(error))
     raise UserError(message.replace(".reward.0", ".reward") if _single_rewards(tree) else message)
 
 

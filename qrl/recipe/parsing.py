@@ -21,7 +21,7 @@ class _Loader(yaml.SafeLoader):
         self._aliased_characters = 0
         self._expanded_lengths: dict[yaml.Node, int] = {}
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         """Count the characters that the aliases stand for, without expanding any of them."""
         event, aliased_before = self.peek_event(), self._aliased_characters  # type: ignore[no-untyped-call]
         if self._depth > MAX_DEPTH:
@@ -29,7 +29,6 @@ class _Loader(yaml.SafeLoader):
         self._depth += 1
         node = super().compose_node(parent, index)
         self._depth -= 1
-        assert node is not None
         if not isinstance(event, yaml.AliasEvent):
             length = node.end_mark.index - node.start_mark.index
             self._expanded_lengths[node] = length + self._aliased_characters - aliased_before

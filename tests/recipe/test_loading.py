@@ -90,3 +90,11 @@ def test_a_yaml_error_gives_the_line_but_not_its_text(shop, value):
         with pytest.raises(UserError, match=f"not valid YAML: .*line {line}") as caught:
             load_recipe(source, overrides)
         assert "hunter2" not in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize("key", ["backend", "seed", "train"])
+def test_a_misplaced_address_is_quoted_without_its_password(shop, key):
+    override = f"{key}=https://me:p@ss/hunter2@localhost"
+    with pytest.raises(UserError, match=key) as caught:
+        load_recipe(shop, [override])
+    assert "hunter2" not in "".join(traceback.format_exception(caught.value))
