@@ -1,26 +1,31 @@
 """A reward that asks a model on an OpenAI-compatible server whether each of the first hits suits the search."""
 
 import os
-from functools import cache
+from functools import partial
 
-from qrl.api import Sample, Service, hookimpl
+from qrl.api import Retry, Sample, Service, hookimpl
 
 QUESTION = "Search: {search}\nResult: {result}\nDoes the result suit the search? Answer yes or no."
 
 
-@cache
-def _service(base_url: str, rate: float) -> Service:
-    return Service(f"{base_url}/chat/completions", secrets=[os.environ.get("JUDGE_API_KEY")], rate=rate)
-
-
 def judge(sample: Sample, base_url: str, model: str, k: int = 5, rate: float = 5) -> float:
     """The share of the first k places that hold a result which the judge accepts."""
-    headers, accepted = {"Authorization": f"Bearer {os.environ.get('JUDGE_API_KEY', 'none')}"}, 0
-    for hit in sample.top(k):
-        message = {"role": "user", "content": QUESTION.format(search=sample.record.text, result=hit.text)}
-        answer = _service(base_url, rate).post_json({"model": model, "messages": [message], "temperature": 0}, headers)
-        accepted += answer["choices"][0]["message"]["content"].strip().lower().startswith("yes")
+    key, accepted = os.environ.get("JUDGE_API_KEY", "").strip(), 0
+    with Service(f"{base_url}/chat/completions", secrets=[key], rate=rate) as service:
+        for hit in sample.top(k):
+            question = QUESTION.format(search=sample.record.text, result=hit.text)
+            ask = partial(_is_accepted, service, key, model, question)
+            # The verdict is cached, and not the raw answer, so that an answer without a verdict is never kept.
+            accepted += service.cached([model, question], partial(service.retrying, ask))
     return accepted / k
+
+
+def _is_accepted(service: Service, key: str, model: str, question: str) -> bool:
+    body = {"model": model, "messages": [{"role": "user", "content": question}], "temperature": 0}
+    match service.ask_json("POST", json=body, headers={"Authorization": f"Bearer {key or 'none'}"}):
+        case {"choices": [{"message": {"content": str(verdict)}}, *_]} if verdict.strip():
+            return verdict.strip().lower().startswith("yes")
+    raise Retry("the answer has no verdict")
 
 
 @hookimpl

@@ -1,13 +1,14 @@
-"""Calling a web service politely: one rate limit across processes, retries, a cache on disk, and no leaked secrets."""
+"""A client for web services, with a rate limit across processes, retries, a cache on disk and redacted errors."""
 
+import html
 import json
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import quote, quote_plus, urlsplit
 
 from filelock import FileLock
@@ -26,29 +27,34 @@ HEADROOM = 1.05
 """Requests are spaced a little wider than the limit asks, since they do not all take equally long to arrive."""
 LONGEST_WAIT = 60
 GIVE_UP_AFTER = 8
-"""When so many calls in a row have failed, the rest of the batch is not tried."""
+"""When this many calls in a row have failed, the rest of the batch is not tried."""
+MAX_CONCURRENT = 64
 
 Call = TypeVar("Call")
 Answer = TypeVar("Answer")
 
 
 class ServiceOptions(Options):
+    """The options that every plugin which calls a web service shares."""
+
     rate: PositiveFloat = 5
     """The most requests a second, for all of this user's processes together."""
     timeout: PositiveFloat = 30
-    """Seconds to wait for an answer."""
+    """Seconds within which the whole of an answer must arrive."""
     retries: NonNegativeInt = 4
+    """How many more times a failed request is tried."""
     backoff: NonNegativeFloat = 0.5
-    """Seconds before the first retry. It doubles with each."""
+    """Seconds before the first retry. The wait doubles with each further retry."""
     cache_days: NonNegativeFloat = 7
-    """How long an answer is reused. 0 keeps none."""
+    """How long an answer is reused. 0 turns the cache off."""
 
     def service_options(self) -> dict[str, Any]:
+        """Return these options as keyword arguments for `Service`."""
         return {key: getattr(self, key) for key in ServiceOptions.model_fields}
 
 
 class Retry(Exception):
-    """The service failed, and may do better after `wait` seconds."""
+    """The service failed, and the request may be tried again after `wait` seconds."""
 
     def __init__(self, reason: str, wait: float = 0) -> None:
         super().__init__(reason)
@@ -56,73 +62,94 @@ class Retry(Exception):
 
 
 class Service:
-    """`secrets` are blanked in every error, and are no part of a cache key."""
+    """A client for one URL, which several threads may share. `options` are the fields of `ServiceOptions`.
+
+    The `secrets` are blanked in every error message. Call `close`, or use `with`, to release its connections.
+    """
 
     def __init__(self, url: str, secrets: Iterable[str | None] = (), **options: Any) -> None:
+        from qrl.io.deadline import DeadlineAdapter
+
         self.url, self._options = url, ServiceOptions(**options)
-        parts = urlsplit(url)
+        try:
+            parts = urlsplit(url)
+            host = [parts.hostname, parts.port]
+        except ValueError:
+            raise UserError("a service's address has an invalid host or port") from None
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.password:
             raise UserError("a service's address begins with http:// or https://, and holds no password")
-        self._secrets = [form(each) for each in secrets if each for form in (str, quote, quote_plus)]
-        # The limit belongs to the host, so it does not move with QRL_CACHE.
-        self._turns = user_cache_path("qrl", ensure_exists=True) / f"turn-{digest([parts.hostname, parts.port])}"
-        self._queue, self._local = threading.Lock(), threading.local()
+        # Messages leave out the URL's user name and query string, either of which may be a token.
+        self._address = parts.netloc.rpartition("@")[2] + parts.path
+        forms = {form for secret in secrets if secret for form in _echoed_forms(secret)}
+        self._secrets = sorted(forms, key=len, reverse=True)
+        # The limit belongs to the host, so its file does not move with QRL_CACHE.
+        self._last_request_file = user_cache_path("qrl", ensure_exists=True) / f"turn-{digest(host)}"
+        self._turn_lock, self._adapter = threading.Lock(), DeadlineAdapter(pool_maxsize=MAX_CONCURRENT)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Release the connections and the cache. A later request opens them again."""
+        self._adapter.close()
+        if (cache := vars(self).pop("_cache", None)) is not None:
+            cache.close()
 
     def post_json(self, body: Any, headers: Mapping[str, str] | None = None) -> Any:
-        """The JSON answer to a JSON request, cached. Raises `Outage` if there is none."""
+        """Post JSON and return the JSON answer, with retries and the cache. Raises `Outage` if every try fails."""
         return self.cached(body, lambda: self.retrying(lambda: self.ask_json("POST", json=body, headers=headers)))
 
     def ask_json(self, method: str, **arguments: Any) -> Any:
-        """One request, for which a refusal is the user's to fix."""
+        """Send one request and return its JSON. Raises `Retry` if the service fails, and `UserError` if it refuses."""
         response = self.request(method, **arguments)
         if not response.ok:
-            raise UserError(self.redact(f"{self.url} answered {response.status_code}: {response.text}"))
-        return self.json(response)
+            raise UserError(self.redact(f"{self._address} answered {response.status_code}: {response.text}"))
+        answer = self.json(response)
+        if isinstance(answer, dict) and (error := answer.get("error")) and isinstance(error, str | dict):
+            raise Retry(error if isinstance(error, str) else json.dumps(error))
+        return answer
 
-    def map(self, fetch: Callable[[Call], Answer], calls: Sequence[Call]) -> list[Answer | Unscorable]:
-        """Fetch each distinct call that the cache lacks, concurrently. Calls and answers are JSON."""
+    def map(self, fetch: Callable[[Call], Answer | Unscorable], calls: Sequence[Call]) -> list[Answer | Unscorable]:
+        """Return an answer for each call, fetching concurrently the distinct calls that the cache lacks.
+
+        Calls and answers are JSON values. A call for which `fetch` raises `Outage` is `Unscorable`, and is not cached.
+        """
         failures: list[str] = []
 
-        def attempt(call: Call) -> Answer:
+        def attempt(call: Call) -> Answer | Unscorable:
             if len(recent := failures[:]) >= GIVE_UP_AFTER:
-                raise Outage(recent[-1])
+                return Unscorable(recent[-1])
             try:
                 answer = fetch(call)
             except Outage as error:
                 failures.append(str(error))
-                raise
+                return Unscorable(str(error))
             failures.clear()
             return answer
 
-        def outcome(call: Call) -> Answer | Unscorable:
-            try:
-                return self.cached(call, lambda: attempt(call))
-            except Outage as error:
-                return Unscorable(str(error))
-
-        keys = [digest([call]) for call in calls]
+        keys = [self._cache_key(call) for call in calls]
         distinct = dict(zip(keys, calls, strict=True))
-        pool = ThreadPoolExecutor(min(64, 4 + int(3 * self._options.rate)))
+        answers = self._read_cache(distinct)
+        pool = ThreadPoolExecutor(min(MAX_CONCURRENT, 4 + int(3 * self._options.rate)))
         try:
-            answers = dict(zip(distinct, pool.map(outcome, distinct.values()), strict=True))
+            pending = {pool.submit(attempt, call): key for key, call in distinct.items() if key not in answers}
+            for future in as_completed(pending):
+                answers[pending[future]] = self._write_cache(pending[future], future.result())
         finally:
             pool.shutdown(cancel_futures=True)
         return [answers[key] for key in keys]
 
     def cached(self, key: object, fetch: Callable[[], Answer]) -> Answer:
-        """`key` is JSON that holds everything but the address that changes the answer, which is JSON too."""
-        lifetime, name = self._options.cache_days * 86_400, digest([self.url, key])
-        stored = self._cache.get(name) if lifetime else None
-        if stored is not None and time.time() - stored[0] < lifetime:
-            answer: Answer = stored[1]
-            return answer
-        answer = fetch()
-        if lifetime:
-            self._cache.set(name, [time.time(), answer], expire=lifetime)
-        return answer
+        """Return the cached answer, or fetch and store it. `key` is JSON that, with the URL, decides the answer."""
+        name = self._cache_key(key)
+        stored: dict[str, Answer] = self._read_cache([name])
+        return stored[name] if stored else self._write_cache(name, fetch())
 
     def retrying(self, attempt: Callable[[], Answer]) -> Answer:
-        """Call `attempt` until it raises no `Retry`, or else raise `Outage`."""
+        """Call `attempt` again whenever it raises `Retry`, and raise `Outage` when the retries are used up."""
         import tenacity
 
         growing = tenacity.wait_exponential(self._options.backoff, max=LONGEST_WAIT)
@@ -135,49 +162,81 @@ class Service:
         try:
             return retrying(attempt)
         except Retry as error:
-            raise Outage(self.redact(f"{urlsplit(self.url).netloc}: {error}")) from None
+            raise Outage(self.redact(f"{self._address}: {error}")) from None
 
     def request(self, method: str, **arguments: Any) -> "requests.Response":
-        """One request, in its turn. Raises `Retry` for any failure that is not about the request itself."""
+        """Like `send`, but also raises `Retry` for a status that shows the service itself to be failing."""
+        return self.require_available(self.send(method, **arguments))
+
+    def send(self, method: str, **arguments: Any) -> "requests.Response":
+        """Send one request within the rate limit, with the `arguments` of `requests`. Raises `Retry` if it fails."""
         import requests
 
-        if not hasattr(self._local, "session"):
-            self._local.session = requests.Session()
+        # Sessions are not safe to share between threads, but the adapter that holds the connections is.
+        session = requests.Session()
+        session.mount("http://", self._adapter)
+        session.mount("https://", self._adapter)
         self.wait_turn()
+        started, timeout = time.monotonic(), self._options.timeout
         try:
             # A redirect would carry the secrets to another address.
-            response: requests.Response = self._local.session.request(
-                method, self.url, timeout=self._options.timeout, allow_redirects=False, **arguments
-            )
+            return session.request(method, self.url, timeout=timeout, allow_redirects=False, **arguments)
         except requests.RequestException as error:
-            raise Retry(type(error).__name__) from None
+            # The error's own message may quote the URL or a header.
+            late = time.monotonic() - started >= timeout
+            raise Retry(f"timed out after {timeout:g} s" if late else type(error).__name__) from None
+
+    def require_available(self, response: "requests.Response") -> "requests.Response":
+        """Return the response, or raise `Retry` if it is a redirect, a block, a throttle or a server error."""
         if (status := response.status_code) in (403, 408, 429) or status >= 500 or 300 <= status < 400:
             after = response.headers.get("Retry-After", "")
             raise Retry(f"HTTP {status}", float(after) if after.isdecimal() else 0)
         return response
 
     def json(self, response: "requests.Response") -> Any:
+        """Parse the body, allowing raw line breaks in strings. Raises `Retry` if it is not JSON."""
         try:
             return json.loads(response.content, strict=False)
         except ValueError:
-            raise Retry("the answer is cut off, or is not JSON") from None
+            raise Retry(f"the answer (HTTP {response.status_code}) is cut off, or is not JSON") from None
 
     def wait_turn(self) -> None:
-        """The lock is held while waiting, so that a process that wakes late cannot crowd the next one."""
-        gap = HEADROOM / self._options.rate
-        with self._queue, FileLock(self._turns.with_suffix(".lock")).acquire(poll_interval=gap / 10):
+        """Sleep until the rate limit allows another request to this host."""
+        gap, last = HEADROOM / self._options.rate, self._last_request_file
+        # The lock is held while waiting, so that a process that wakes late cannot crowd the next one.
+        with self._turn_lock, FileLock(last.with_suffix(".lock")).acquire(poll_interval=gap / 10):
             with suppress(FileNotFoundError, ValueError):
-                time.sleep(min(gap, max(0, float(self._turns.read_text()) + gap - time.time())))
-            self._turns.write_text(repr(time.time()))
+                time.sleep(min(gap, max(0, float(last.read_text()) + gap - time.time())))
+            last.write_text(repr(time.time()))
 
     def redact(self, text: str, longest: int | None = 400) -> str:
-        """One line, without the secrets."""
+        """Return `text` on one line, without the secrets, and cut to `longest` characters."""
         for secret in self._secrets:
             text = text.replace(secret, "[secret]")
         return " ".join(text.split())[:longest]
+
+    def _cache_key(self, call: object) -> str:
+        return digest([self.url, call])
+
+    def _read_cache(self, keys: Iterable[str]) -> dict[str, Any]:
+        if not self._options.cache_days:
+            return {}
+        oldest = time.time() - self._options.cache_days * 86_400
+        return {key: stored[1] for key in keys if (stored := self._cache.get(key)) and stored[0] > oldest}
+
+    def _write_cache(self, key: str, answer: Answer) -> Answer:
+        if self._options.cache_days and not isinstance(answer, Unscorable):
+            self._cache.set(key, [time.time(), answer], expire=self._options.cache_days * 86_400)
+        return answer
 
     @cached_property
     def _cache(self) -> Any:
         import diskcache
 
         return diskcache.Cache(cache_folder() / "answers", disk=diskcache.JSONDisk, size_limit=2**32)
+
+
+def _echoed_forms(secret: str) -> set[str]:
+    """Return the ways in which a server may spell a secret when it quotes a request."""
+    in_json = (json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
+    return {secret, quote(secret), quote_plus(secret), html.escape(secret), *in_json}

@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -10,13 +11,27 @@ from urllib.parse import parse_qsl, urlsplit
 
 
 class Loopback:
-    """`respond` returns a body, or (status, body), or (status, body, headers). A dict is sent as JSON."""
+    """`respond` returns a body, or (status, body), or (status, body, headers). A dict is sent as JSON.
+
+    It may also return an iterator of bytes, which are written as they come in place of the whole HTTP answer.
+    """
 
     def __init__(self, respond):
-        self.requests, self.respond = [], respond
+        self.requests, self.respond, self.open_connections = [], respond, set()
         owner = self
 
         class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+
+            def handle(self):
+                owner.open_connections.add(self)
+                try:
+                    with suppress(OSError):
+                        super().handle()
+                finally:
+                    owner.open_connections.remove(self)
+
             def do_GET(self):
                 at, address = time.time(), urlsplit(self.path)
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
@@ -26,18 +41,22 @@ class Loopback:
                 request.headers, request.json = self.headers, json.loads(body) if is_json and body else None
                 owner.requests.append(request)
                 reply = owner.respond(request)
+                if isinstance(reply, Iterator):
+                    self.close_connection = True
+                    self.wfile.writelines(reply)
+                    return
                 status, content, headers = (*reply, {})[:3] if isinstance(reply, tuple) else (200, reply, {})
                 content = (json.dumps(content) if isinstance(content, dict) else content).encode()
-                with suppress(OSError):
-                    self.send_response(status)
-                    for name, value in {
-                        "Content-Length": len(content),
-                        "Content-Type": "application/json",
-                        **headers,
-                    }.items():
-                        self.send_header(name, str(value))
-                    self.end_headers()
-                    self.wfile.write(content)
+                self.close_connection = "Content-Length" in headers  # A wrong length imitates a cut-off body.
+                self.send_response(status)
+                for name, value in {
+                    "Content-Length": len(content),
+                    "Content-Type": "application/json",
+                    **headers,
+                }.items():
+                    self.send_header(name, str(value))
+                self.end_headers()
+                self.wfile.write(content)
 
             do_POST = do_GET  # noqa: N815
 
@@ -57,6 +76,18 @@ class Loopback:
 
 
 def in_turn(*replies):
-    """Each reply once, and then the last for ever."""
+    """Return a `respond` function that gives each reply once, and then repeats the last."""
     remaining = list(replies)
     return lambda _: remaining.pop(0) if remaining[1:] else remaining[0]
+
+
+def drip(start, piece):
+    """Return a `respond` function that sends `start`, and then a `piece` every 20 ms for five seconds."""
+
+    def respond(_):
+        yield start
+        for _ in range(250):
+            time.sleep(0.02)
+            yield piece
+
+    return respond
