@@ -8,13 +8,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 import requests
 
 from qrl import testing
+from qrl.api import Record, Request, UserError
+from qrl_plugins.backends.opensearch import OpenSearch
 from qrl_plugins.backends.pyserini import Pyserini
 from support import answer, qrl, qrl_json, read_jsonl, refusal, replace_text, rewards, steps, task_of, train
 
@@ -140,6 +142,90 @@ def test_the_exported_index_retrieves_what_qrl_scored_and_a_rewriter_trains_on_i
     train(shop, shop.parent / "live", f"model={tiny()}", backend)
     assert [row["unscorable"] for row in steps(shop.parent / "live")] == [0, 0]
     assert "index_not_found" in refusal("search", shop, "desk", backend, "backend.index=absent")
+
+
+@pytest.fixture(scope="module")
+def furniture(cluster):
+    """Eight desks: three families of two, and two in no family. In `furniture-old`, the price is text."""
+    for index, price in (("furniture", "integer"), ("furniture-old", "text")):
+        types = {"title": "text", "family": "keyword", "price": price, "made": "date"}
+        mappings = {"properties": {field: {"type": kind} for field, kind in types.items()}}
+        requests.put(f"{cluster}/{index}", json={"mappings": mappings}).raise_for_status()
+        for n in range(8):
+            desk = {"title": f"oak desk {n}", "price": n, "made": "2020", "family": f"f{n // 2}" if n < 6 else None}
+            requests.put(f"{cluster}/{index}/_doc/{n}?refresh=true", json=desk).raise_for_status()
+    return {"url": cluster, "index": "furniture", "rate": 200, "backoff": 0}
+
+
+@pytest.fixture
+def search_furniture(furniture, tmp_path):
+    def search(body, rewrite, text="table", **options):
+        (template := tmp_path / "search.json").write_text(json.dumps(body))
+        with closing(OpenSearch(template=template, **furniture | options).open(testing.CORPUS)) as opened:
+            return opened([Request(Record("q", text), rewrite)])[0]
+
+    return search
+
+
+TITLE = {"query": {"match": {"title": "{{query}}"}}}
+QUERY_STRING = {"query": {"query_string": {"default_field": "title", "query": "{{{query}}}"}}}
+
+
+def across(*fields, **options):
+    return {"query": {"multi_match": {"query": "{{query}}", "fields": fields, **options}}}
+
+
+@pytest.mark.parametrize(
+    ("body", "options", "message"),
+    [
+        ({"query": {"bool": {"mast": TITLE["query"]}}}, {}, "mast"),
+        (TITLE | {"sort": [{"rating": "desc"}]}, {}, "rating"),
+        (TITLE | {"sort": ["title"]}, {}, "title"),
+        (TITLE | {"collapse": {"field": "series"}}, {}, "series"),
+        (TITLE | {"collapse": {"field": "title"}}, {}, "title"),
+        (TITLE | {"terminate_after": 1}, {"rewrite": "desk"}, "terminate_after"),
+        (across("title", "price"), {}, "numeric fields"),
+        (across("title", "price"), {"index": "furniture*"}, "numeric fields"),
+        (across("title", "made"), {"rewrite": "2020"}, "date field"),
+        (across("titel^2", "text"), {}, "has the field titel or text"),
+        ({"query": {"script_score": TITLE | {"script": {"source": "doc['rating'].value"}}}}, {}, "rating"),
+        (TITLE, {"index": "nothing-*"}, "no index matches"),
+        (TITLE, {"index": "nothing"}, "index_not_found"),
+        (TITLE, {"k": 20_000}, "max_result_window"),
+    ],
+)
+def test_opensearch_blames_the_user_for_a_broken_setup(search_furniture, body, options, message):
+    with pytest.raises(UserError, match=message):
+        search_furniture(body, **{"rewrite": "3"} | options)
+
+
+@pytest.mark.parametrize(
+    "body", [TITLE, QUERY_STRING, across("title", "price", lenient=True), across("*"), across("tit*", "brand")]
+)
+def test_opensearch_runs_a_sound_template(search_furniture, body):
+    assert search_furniture(body, "desk").total == 8
+
+
+def test_opensearch_rejects_only_what_the_rewrite_broke(search_furniture):
+    many = " ".join(f"w{n}" for n in range(1100))
+    for rewrite in ("((", "price:cheap", "made:lately", "/[/", many):
+        assert search_furniture(QUERY_STRING, rewrite).rejected
+    assert search_furniture(across("title", "title^2", "family"), many).rejected
+    assert "whatever the rewrite" in search_furniture(QUERY_STRING, ("desk",), text='table 48"').reason
+
+
+@pytest.mark.parametrize("k", [2, 4, 100])
+def test_opensearch_counts_collapsed_groups(search_furniture, k):
+    collapsed = TITLE | {"collapse": {"field": "family"}}
+    assert search_furniture(collapsed, "desk", k=k).total == 4
+    assert search_furniture(collapsed | {"post_filter": {"range": {"price": {"lt": 5}}}}, "desk", k=k).total == 3
+
+
+def test_check_refuses_a_broken_opensearch_template(furniture, shop, tiny):
+    (template := shop.parent / "search.json").write_text(json.dumps(across("title", "price")))
+    shop.write_text(shop.read_text().partition("  item:")[0])
+    backend = "backend=" + json.dumps({"type": "opensearch", "template": str(template), **furniture})
+    assert "backend.template" in refusal("check", shop, f"model={tiny()}", backend)
 
 
 def test_the_report_works_offline_in_a_browser_and_keeps_text_as_text(shop, tiny):

@@ -1,70 +1,92 @@
+"""The backend for the live ClinicalTrials.gov service."""
+
+import re
+from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import PositiveFloat
 
-from qrl.api import Outage, Request, Retry, Service, UserError
-from qrl_plugins.backends.live import Answer, Live, rejection
+from qrl.api import Corpus, Outage, Request, Retry, Service, UserError
+from qrl_plugins.backends.live import Answer, Live, LiveSearch, is_too_long, rejection
 from qrl_plugins.search.boolean.render import full_date, to_essie
 from qrl_plugins.search.boolean.syntax import parse
 
 PAGE = 1000
 EMPTY_PAGES = 20
+"""The service may send an empty page before a full one. After this many, it is taken to be failing."""
 _ORDERS = {"relevance": "@relevance", "newest": "StudyFirstPostDate:desc"}
+# Both match the start of the service's plain-text errors. The "advanced filter" is the date limit that qrl adds.
+_REQUEST_FAULT = re.compile(r"Error parsing query in advanced filter|\S+ is unknown parameter", re.IGNORECASE)
+_QUERY_FAULT = re.compile("Error parsing query|Too complicated query")
 
 
 class ClinicalTrials(Live):
-    """ClinicalTrials.gov, through version 2 of its API."""
+    """Searches ClinicalTrials.gov through version 2 of its API."""
 
     name = "clinicaltrials"
 
     base_url: str = "https://clinicaltrials.gov/api/v2"
+    """The address of the API."""
     sort: Literal["relevance", "newest"] = "relevance"
+    """Which hits come first, and so are fetched."""
     dates: bool = False
-    """Keep to the trials first posted by each query's date. The paper does not."""
+    """Keep to the trials first posted by each query's date. The DeepRetrieval paper sets no such limit."""
     rate: PositiveFloat = 1
     """The most requests a second. The service states no limit."""
 
-    def service(self) -> Service:
+    def open(self, corpus: Corpus) -> LiveSearch:
         base = self.base_url.rstrip("/").removesuffix("/studies")
-        return Service(f"{base}{'' if urlsplit(base).path else '/api/v2'}/studies", **self.service_options())
+        service = Service(f"{base}{'' if urlsplit(base).path else '/api/v2'}/studies", **self.service_options())
+        return LiveSearch(service, self.translate, partial(_ask, service))
 
     def translate(self, request: Request) -> tuple[Any, list[str]]:
+        """Return the API's parameters and the number of hits to fetch, and what the translation lost."""
         term, losses = to_essie(parse(str(request.rewrite)), request.record.text)
         query = {"query.term": term, "fields": "NCTId", "sort": _ORDERS[self.sort], "countTotal": "true"}
         if self.dates and request.record.date:
             query["filter.advanced"] = f"AREA[StudyFirstPostDate]RANGE[MIN,{full_date(request.record.date)}]"
         return [query | {"pageSize": min(self.k, PAGE)}, self.k], losses
 
-    def ask(self, service: Service, question: Any) -> Answer:
-        """An answer is whole or not at all: a page that fails loses those before it."""
-        ids: dict[str, None] = {}
-        total, token, empty = 0, None, 0
-        while empty < EMPTY_PAGES:
-            page, token = service.retrying(partial(_page, service, question[0] | {"pageToken": token}))
-            if "rejected" in page:
-                return page
-            empty += ids.keys() >= set(page["ids"])
-            ids |= dict.fromkeys(page["ids"])
-            total = max(total, page["total"], len(ids))
-            if not token or len(ids) >= self.k:
-                return {"ids": list(ids)[: self.k], "total": total}
-        raise Outage(f"ClinicalTrials.gov sent {EMPTY_PAGES} pages with nothing new")
+
+def _ask(service: Service, question: tuple[dict[str, Any], int]) -> Answer:
+    """Fetch pages until there are `k` ids. If any page fails, so does the whole search."""
+    query, k = question
+    ids: dict[str, None] = {}
+    total, token, empty = 0, None, 0
+    while empty < EMPTY_PAGES:
+        page, token = service.retrying(partial(_fetch_page, service, query | {"pageToken": token}))
+        if "rejected" in page:
+            return page
+        if ids.keys() >= set(page["ids"]):
+            empty += 1
+        ids |= dict.fromkeys(page["ids"])
+        total = max(total, page["total"], len(ids))
+        if not token and total and not ids:
+            raise Outage("ClinicalTrials.gov counts hits but lists none")
+        if not token or len(ids) >= k:
+            return {"ids": list(ids)[:k], "total": total}
+    raise Outage(f"ClinicalTrials.gov sent {EMPTY_PAGES} pages with nothing new")
 
 
-def _page(service: Service, query: dict[str, object]) -> tuple[Answer, str | None]:
+def _fetch_page(service: Service, query: dict[str, Any]) -> tuple[Answer, str | None]:
+    """Return one page, and the token of the next."""
     response = service.request("GET", params=query)
-    if response.status_code in (400, 414, 431):
-        if "is unknown parameter" in response.text:
-            raise UserError(f"ClinicalTrials.gov refuses qrl's request: {service.redact(response.text)}")
-        if not query["pageToken"]:
-            return rejection(f"ClinicalTrials.gov refused the query: {service.redact(response.text)}"), None
-    if not response.ok:
-        raise Retry(f"HTTP {response.status_code}")
-    body = service.json(response)
-    try:
-        ids = [str(study["protocolSection"]["identificationModule"]["nctId"]) for study in body["studies"]]
-        return {"ids": ids, "total": int(body.get("totalCount", 0))}, body.get("nextPageToken")
-    except (KeyError, TypeError, ValueError):
-        raise Retry("the answer is not a list of studies") from None
+    status = response.status_code
+    message = response.text.strip() if status == 400 else ""
+    if _REQUEST_FAULT.match(message):
+        raise UserError(f"ClinicalTrials.gov refuses qrl's request: {service.redact(message)}")
+    # Once the first page has come, the query is known to be acceptable.
+    if not query["pageToken"] and (_QUERY_FAULT.match(message) or is_too_long(query["query.term"], status)):
+        return rejection(f"ClinicalTrials.gov refused the query: {service.redact(message) or 'it is too long'}"), None
+    if status != 200:
+        raise Retry(f"HTTP {status}")
+    match body := service.json(response):
+        case {"error": error}:
+            raise Retry(str(error))
+        case {"studies": list(studies)}:
+            with suppress(KeyError, TypeError, ValueError):
+                ids = [str(study["protocolSection"]["identificationModule"]["nctId"]) for study in studies]
+                return {"ids": ids, "total": int(body.get("totalCount", 0))}, body.get("nextPageToken")
+    raise Retry("the answer is not a list of studies")

@@ -1,16 +1,26 @@
-"""What the backends that call a service share."""
+"""What the backends that call a search service share.
 
-from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from functools import partial
+An answer is a rejection, which the model is scored for, only if it positively shows the query to be at fault. Any
+other failure is retried and is then unscorable, or is a `UserError` if the user must fix it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
+from urllib.parse import quote_plus
 
-from qrl.api import Corpus, Hits, Judgments, Record, Request, Search, Service, ServiceOptions, Unscorable
+from qrl.api import Corpus, Hits, Judgments, Record, Request, Service, ServiceOptions, Unscorable
 from qrl_plugins.backends.top_k import TopK
 from qrl_plugins.search.boolean.tree import QueryError
 
+CACHE_VERSION = 2
+"""Part of every cache key. Raise it when the reading of answers changes, so that earlier readings are not served."""
+SAFE_LENGTH = 2000
+"""A working server takes a query of this many URL-encoded characters."""
+
 
 class Answer(TypedDict):
+    """A service's answer to one query, as it is cached."""
+
     ids: list[str]
     total: int
     notes: NotRequired[list[str]]
@@ -18,24 +28,19 @@ class Answer(TypedDict):
 
 
 def rejection(reason: str) -> Answer:
+    """Return the answer for a query that is itself at fault."""
     return {"ids": [], "total": 0, "rejected": reason}
 
 
+def is_too_long(query: str, status: int) -> bool:
+    """Whether the status says that the request is too large, and the query is long enough to be the cause."""
+    return status in (413, 414, 431) and len(quote_plus(query)) > SAFE_LENGTH
+
+
 class Live(TopK, ServiceOptions):
+    """A backend that searches a service's own collection, and not the recipe's corpus."""
+
     changeable_on_resume = tuple(ServiceOptions.model_fields)
-
-    @abstractmethod
-    def service(self) -> Service: ...
-
-    @abstractmethod
-    def translate(self, request: Request) -> tuple[Any, list[str]]:
-        """As JSON, everything that changes the answer; and what the translation lost. May raise `QueryError`."""
-
-    @abstractmethod
-    def ask(self, service: Service, question: Any) -> Answer: ...
-
-    def open(self, corpus: Corpus) -> Search:
-        return partial(self._search, self.service())
 
     def unreachable(self, corpus: Corpus, queries: Sequence[Record], judgments: Judgments) -> Mapping[str, list[str]]:
         return {}
@@ -46,19 +51,39 @@ class Live(TopK, ServiceOptions):
     def service_options(self) -> dict[str, Any]:
         return super().service_options() | {"rate": self.requests_per_second()}
 
-    def _search(self, service: Service, requests: Sequence[Request]) -> list[Hits | Unscorable]:
+
+class LiveSearch:
+    """An opened live backend. Call it with requests, and close it to release the service's connections and cache.
+
+    `translate` turns a request into a question, which is JSON for everything that decides the answer, and into notes on
+    what the translation lost. It raises `QueryError` for a query that cannot be sent. `ask` fetches the answer.
+    """
+
+    def __init__(
+        self,
+        service: Service,
+        translate: Callable[[Request], tuple[Any, list[str]]],
+        ask: Callable[[Any], Answer | Unscorable],
+    ) -> None:
+        self._service, self._translate, self._ask = service, translate, ask
+
+    def __call__(self, requests: Sequence[Request]) -> list[Hits | Unscorable]:
         found: dict[int, Hits | Unscorable] = {}
-        questions = {}
+        questions, losses = {}, {}
         for index, request in enumerate(requests):
             try:
-                questions[index] = self.translate(request)
+                questions[index], losses[index] = self._translate(request)
             except QueryError as error:
                 found[index] = Hits(rejected=str(error))
-        answers = service.map(partial(self.ask, service), [question for question, _ in questions.values()])
-        for (index, (_, losses)), answer in zip(questions.items(), answers, strict=True):
+        calls = [(CACHE_VERSION, question) for question in questions.values()]
+        answers: list[Answer | Unscorable] = self._service.map(lambda call: self._ask(call[1]), calls)
+        for index, answer in zip(questions, answers, strict=True):
             if isinstance(answer, Unscorable):
                 found[index] = answer
             else:
-                notes = [*losses, *answer.get("notes", [])]
+                notes = [*losses[index], *answer.get("notes", [])]
                 found[index] = Hits(answer["ids"], answer["total"], answer.get("rejected"), notes.copy)
         return [found[index] for index in range(len(requests))]
+
+    def close(self) -> None:
+        self._service.close()

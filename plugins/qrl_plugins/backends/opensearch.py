@@ -1,44 +1,45 @@
-import json
-import os
-import re
+"""The backend for a user's own OpenSearch cluster.
+
+A search is made of the user's template, an input and the model's rewrite. When OpenSearch refuses one, searches with
+plain words in place of the rewrite and of the input show which of the three is at fault.
+"""
+
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 from pydantic import Field, PositiveFloat
 
-from qrl.api import InputPath, Request, Retry, Service, UserError, open_text
+from qrl.api import Corpus, Hits, InputPath, Outage, Request, Unscorable, UserError, warn
 from qrl_plugins.backends.keywords import KeywordRules
-from qrl_plugins.backends.live import Answer, Live, rejection
+from qrl_plugins.backends.live import Answer, Live, LiveSearch, rejection
+from qrl_plugins.backends.opensearch_client import TOO_LARGE, Client, Refused, Result
+from qrl_plugins.backends.opensearch_template import Template
 from qrl_plugins.search.boolean.tree import QueryError
 
-_SLOT = re.compile(r"\{\{\s*(\w+)\s*\}\}")
-_TO_JSON = re.compile(r"\{\{#toJson\}\}\s*(\w+)\s*\{\{/toJson\}\}")
-_NAMES = ("query", "terms", "text")
-_QUERY_FAULTS = (
-    "query_shard_exception",
-    "parse_exception",
-    "too_many_clauses",
-    "too_many_nested_clauses",
-    "too_complex",
-)
+PLAIN_WORDS = "template check"
+"""Any sound template can search for this. Words break a numeric field, and two of them a field without positions."""
+GROUPS_COUNTED = 40_000
+"""The highest precision threshold of OpenSearch's `cardinality` aggregation. Counts below it are close to exact."""
 
 
 class OpenSearch(Live, KeywordRules):
-    """Your own cluster, read-only. OPENSEARCH_USER and OPENSEARCH_PASSWORD come from the environment."""
+    """Searches your own cluster, read-only. OPENSEARCH_USER and OPENSEARCH_PASSWORD come from the environment."""
 
     name = "opensearch"
-    requires = {"opensearchpy": "opensearch"}
     languages = ("keywords", "text", "boolean")
 
     url: str = "http://localhost:9200"
+    """The address of the cluster."""
     index: str = Field(pattern=r"^[^/\\?#\s]+$")
+    """An index, an alias or an index pattern."""
     template: InputPath
     """A search's JSON body. {{query}} stands for the rewrite, {{terms}} for its keywords and {{text}} for the input."""
     ca_certs: InputPath | None = None
     """The certificates to trust, for a cluster that signs its own."""
     k: int = Field(1000, gt=0)
+    """How many hits to fetch."""
     rate: PositiveFloat = 20
+    """The most requests a second."""
     cache_days: float = Field(0, ge=0)
     """How long an answer is reused. By default none is, since the index may change at any time."""
     ranked: bool = False
@@ -47,89 +48,114 @@ class OpenSearch(Live, KeywordRules):
     def metrics(self) -> Sequence[str]:
         return list(dict.fromkeys(["ndcg@10" if self.ranked else "f1", *super().metrics()]))
 
-    def service(self) -> Service:
-        return Service(f"{self.url.rstrip('/')}/{self.index}", [_password()], **self.service_options())
+    def open(self, corpus: Corpus) -> LiveSearch:
+        return _ClusterSearch(self)
 
-    def translate(self, request: Request) -> tuple[Any, list[str]]:
-        rewrite = request.rewrite
-        terms = [rewrite] if isinstance(rewrite, str) else self._terms(request.record, rewrite)
-        values = {"query": " ".join(terms), "terms": terms, "text": request.record.text}
+
+class _Question(TypedDict):
+    """The search for a rewrite, and the same input's search for plain words."""
+
+    body: dict[str, Any]
+    control: dict[str, Any]
+
+
+class _ClusterSearch(LiveSearch):
+    """The opened backend. It tries the template on the cluster before it runs the first real search."""
+
+    def __init__(self, options: OpenSearch) -> None:
+        self._options, self._template, self._terms = options, Template(options.template), options.terms()
+        self._client = Client(options.url, options.index, options.ca_certs, **options.service_options())
+        self._template_checked = False
+        super().__init__(self._client.service, self._question, self._answer)
+
+    def __call__(self, requests: Sequence[Request]) -> list[Hits | Unscorable]:
+        if requests and not self._template_checked:
+            try:
+                self._check_template()
+            except Outage as error:
+                return [Unscorable(str(error))] * len(requests)
+            self._check_fields()
+            self._template_checked = True
+        return super().__call__(requests)
+
+    def _check_template(self) -> None:
+        try:
+            self._client.search(self._body([PLAIN_WORDS], PLAIN_WORDS))
+        except Refused as refusal:
+            raise self._template_error(f"a search for '{PLAIN_WORDS}'", refusal) from None
+
+    def _check_fields(self) -> None:
+        """Look for misspelt fields, which OpenSearch takes in silence and which match nothing."""
+        fields = self._template.searched_fields()
+        having = {field: {"exists": {"field": field}} for field in fields if field and "*" not in field}
+        if not having:
+            return
+        counting = {"index": {"global": {}, "aggs": {"fields": {"filters": {"filters": having}}}}}
+        try:
+            result = self._client.search(self._body([PLAIN_WORDS], PLAIN_WORDS) | {"aggs": counting})
+        except (Refused, Outage):
+            return  # Some kinds of field can be searched, but not counted.
+        counts = result.aggregations.get("index", {}).get("fields", {}).get("buckets", {})
+        if absent := [field for field in having if counts.get(field, {}).get("doc_count") == 0]:
+            message = f"backend.template: no document in '{self._options.index}' has the field {' or '.join(absent)}"
+            if absent == fields:
+                raise UserError(message)
+            warn(message)
+
+    def _question(self, request: Request) -> tuple[_Question, list[str]]:
+        record, rewrite = request
+        terms = [rewrite] if isinstance(rewrite, str) else self._terms(record, rewrite)
         if not any(terms):
             raise QueryError("the query is empty")
-        return _filled(self._body, values) | {"size": self.k, "_source": False, "track_total_hits": True}, []
+        # With keywords, the input's own text is one of the terms, so it stays in the control.
+        plain = [PLAIN_WORDS] if isinstance(rewrite, str) else [PLAIN_WORDS, *self._terms(record, ())]
+        return {"body": self._body(terms, record.text), "control": self._body(plain, record.text)}, []
 
-    def ask(self, service: Service, question: Any) -> Answer:
-        return service.retrying(lambda: self._search_once(service, question))
-
-    def _search_once(self, service: Service, body: Any) -> Answer:
-        from opensearchpy import OpenSearchException
-
-        client = self._client
-        service.wait_turn()
-        try:
-            result = client.search(index=self.index, body=body)
-        except OpenSearchException as error:
-            status, detail = getattr(error, "status_code", None), service.redact(str(error))
-            if status == 400 and any(
-                fault in json.dumps(getattr(error, "info", ""), default=str) for fault in _QUERY_FAULTS
-            ):
-                return rejection(f"OpenSearch refused the query: {detail}")
-            if status in (400, 401, 403, 404):
-                raise UserError(f"backend: OpenSearch refuses the index, the template or the user: {detail}") from None
-            raise Retry(detail) from None
-        try:
-            if result["timed_out"] or result.get("terminated_early") or result["_shards"]["failed"]:
-                raise Retry("the search timed out" if result["timed_out"] else "a shard failed or stopped early")
-            return {"ids": [hit["_id"] for hit in result["hits"]["hits"]], "total": result["hits"]["total"]["value"]}
-        except (KeyError, TypeError):
-            raise Retry("the answer is not a search result") from None
-
-    @cached_property
-    def _terms(self) -> Any:
-        return self.terms()
-
-    @cached_property
-    def _client(self) -> Any:
-        from opensearchpy import OpenSearch as Client
-
-        user = os.environ.get("OPENSEARCH_USER")
-        login, trusted = (user, _password() or "") if user else None, str(self.ca_certs) if self.ca_certs else None
-        return Client(
-            [self.url], http_auth=login, ca_certs=trusted, timeout=self.timeout, max_retries=0, pool_maxsize=64
-        )
-
-    @cached_property
-    def _body(self) -> dict[str, Any]:
-        """The template as JSON, so that a rewrite can only ever fill a value."""
-        with open_text(self.template) as stream:
-            text = stream.read()
-        try:
-            source = json.loads(text)["script"]["source"] if '"mustache"' in text else text
-            body = json.loads(_TO_JSON.sub(r'"{{\1}}"', source)) if isinstance(source, str) else source
-        except (ValueError, KeyError, TypeError) as error:
-            raise UserError(f"backend.template: {self.template} is not JSON: {error}") from error
-        if isinstance(body, dict):
-            body = {key: value for key, value in body.items() if key not in ("size", "from")}
-        slots = set(_SLOT.findall(json.dumps(body)))
-        if not isinstance(body, dict) or "query" not in body or not slots & {"query", "terms"} or slots - set(_NAMES):
-            raise UserError(
-                f'backend.template: {self.template} should be a search body with a "query" that holds {{{{query}}}} or'
-                " {{terms}}, and no other slot but {{text}}"
-            )
+    def _body(self, terms: Sequence[str], text: str) -> dict[str, Any]:
+        body = self._template.fill(terms, text) | {"size": self._options.k, "_source": False, "track_total_hits": True}
+        match body:
+            case {"collapse": {"field": field}}:
+                # The total of a collapsed search counts documents. Aggregations ignore `post_filter`, so repeat it.
+                groups = {"cardinality": {"field": field, "precision_threshold": GROUPS_COUNTED}}
+                counts = {"groups": groups, "ungrouped": {"missing": {"field": field}}}
+                body["aggs"] = {"matches": {"filter": body.get("post_filter", {"match_all": {}}), "aggs": counts}}
         return body
 
+    def _answer(self, question: _Question) -> Answer | Unscorable:
+        try:
+            result = self._client.search(question["body"])
+        except Refused as refusal:
+            return self._assign_blame(refusal, question["control"])
+        return {"ids": result.ids, "total": self._total(result)}
 
-def _filled(node: Any, values: dict[str, Any]) -> Any:
-    if isinstance(node, dict):
-        return {key: _filled(value, values) for key, value in node.items()}
-    if isinstance(node, list):
-        return [_filled(value, values) for value in node]
-    if not isinstance(node, str):
-        return node
-    if whole := _SLOT.fullmatch(node):
-        return values[whole[1]]
-    return _SLOT.sub(lambda slot: values["query" if slot[1] == "terms" else slot[1]], node)
+    def _total(self, result: Result) -> int:
+        if len(result.ids) < self._options.k and "collapse" in self._template.body:
+            return len(result.ids)
+        match result.aggregations:
+            case {"matches": {"groups": {"value": int(groups)}, "ungrouped": {"doc_count": ungrouped}}}:
+                # The documents that lack the field collapse into one more group.
+                return max(len(result.ids), groups + 1 if ungrouped else groups)
+        return result.total
 
+    def _assign_blame(self, refusal: Refused, control: dict[str, Any]) -> Answer | Unscorable:
+        try:
+            self._client.search(control)
+        except Refused as input_refusal:
+            self._check_template()
+            reason = f"the template cannot take this input, whatever the rewrite: {input_refusal}"
+            warn(f"backend.template: {reason}")
+            return Unscorable(reason)
+        # The same input works with plain words, so it is the rewrite that sets off the error.
+        unparsed = "Failed to parse query" in str(refusal)
+        unbuilt = bool(refusal.types & {"query_shard_exception", "number_format_exception", "parse_exception"})
+        if refusal.types & TOO_LARGE or unparsed or (unbuilt and self._template.has_query_syntax()):
+            return rejection(f"OpenSearch refused the query: {refusal}")
+        if unbuilt or "script_exception" in refusal.types:
+            raise self._template_error("some rewrites", refusal)
+        return Unscorable(f"OpenSearch refused the search: {refusal}")
 
-def _password() -> str | None:
-    return os.environ.get("OPENSEARCH_PASSWORD")
+    def _template_error(self, search: str, refusal: Refused) -> UserError:
+        message = f"backend.template: with {self._options.template}, OpenSearch refuses {search}: {refusal}"
+        if "number_format_exception" in refusal.types:
+            message += '. Rewrites are words, so leave out numeric fields, or set "lenient": true'
+        return UserError(message)

@@ -1,11 +1,15 @@
+"""The backend for the live PubMed service."""
+
 import os
+import re
+from functools import partial
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, PositiveFloat
+from pydantic import BaseModel, Field, PositiveFloat, ValidationError
 
-from qrl.api import Request, Retry, Service, UserError
-from qrl_plugins.backends.live import Answer, Live, rejection
+from qrl.api import Corpus, Request, Retry, Service, UserError
+from qrl_plugins.backends.live import Answer, Live, LiveSearch, is_too_long, rejection
 from qrl_plugins.search.boolean.render import full_date, to_pubmed
 from qrl_plugins.search.boolean.syntax import parse
 
@@ -16,17 +20,22 @@ _NOTES = {
     "phrasesignored": "PubMed ignored",
     "quotedphrasesnotfound": "PubMed did not find the phrase",
 }
+_BAD_KEY = re.compile("API key invalid|invalid API key", re.IGNORECASE)
+# The error about wildcards is worded like an outage, but it comes back every time.
+_QUERY_FAULT = re.compile("^Empty term|^Invalid query|number of wildcards")
 
 
 class PubMed(Live):
-    """PubMed, through NCBI's ESearch. NCBI_API_KEY and NCBI_EMAIL come from the environment."""
+    """Searches PubMed through NCBI's ESearch. NCBI_API_KEY and NCBI_EMAIL come from the environment."""
 
     name = "pubmed"
 
     base_url: str = f"https://{_OFFICIAL}/entrez/eutils"
+    """The address of NCBI's E-utilities."""
     k: int = Field(3000, gt=0, le=9999)
     """How many hits to fetch. ESearch gives at most 9,999."""
     sort: Literal["newest", "relevance"] = "newest"
+    """Which hits come first, and so are fetched."""
     dates: bool = True
     """Search from 1970/01/01 to each query's date."""
     rate: PositiveFloat | None = None  # type: ignore[assignment]
@@ -37,11 +46,13 @@ class PubMed(Live):
         official = urlsplit(self.base_url).hostname == _OFFICIAL
         return min(self.rate or allowed, allowed) if official else self.rate or allowed
 
-    def service(self) -> Service:
+    def open(self, corpus: Corpus) -> LiveSearch:
         url = f"{self.base_url.rstrip('/').removesuffix('/esearch.fcgi')}/esearch.fcgi"
-        return Service(url, [_key()], **self.service_options())
+        service = Service(url, [_key(), _email()], **self.service_options())
+        return LiveSearch(service, self.translate, partial(self._ask, service))
 
     def translate(self, request: Request) -> tuple[Any, list[str]]:
+        """Return ESearch's form for a request, without the credentials, and what the translation lost."""
         term, losses = to_pubmed(parse(str(request.rewrite)))
         form: dict[str, object] = {"db": "pubmed", "term": term, "retmode": "json", "retmax": self.k}
         if self.sort == "relevance":
@@ -54,37 +65,57 @@ class PubMed(Live):
             }
         return form, losses
 
-    def ask(self, service: Service, question: Any) -> Answer:
-        identity = {"tool": "qrl", "email": os.environ.get("NCBI_EMAIL") or None, "api_key": _key()}
-        return service.retrying(lambda: self._esearch(service, question | identity))
+    def _ask(self, service: Service, question: dict[str, Any]) -> Answer:
+        form = question | {"tool": "qrl", "email": _email(), "api_key": _key()}
+        return service.retrying(partial(_esearch, service, form))
 
-    def _esearch(self, service: Service, form: dict[str, object]) -> Answer:
-        response = service.request("POST", data=form)
-        if response.status_code in (400, 401) and "API key" in response.text:
-            raise UserError("PubMed refuses the key in NCBI_API_KEY")
-        if response.status_code in (400, 413, 414):
-            return rejection(f"PubMed refused the query: {service.redact(response.text)}")
-        if not response.ok:
-            raise Retry(f"HTTP {response.status_code}; check backend.base_url")
-        body = service.json(response)
-        try:
-            # The other keys of an error echo the API key or the caller's address.
-            if error := body.get("error") or body["esearchresult"].get("ERROR"):
-                if "number of wildcards" in error or error.startswith(("Empty term", "Invalid query")):
-                    return rejection(f"PubMed refused the query: {service.redact(error)}")
-                raise Retry(error)
-            result = body["esearchresult"]
-            ids, total = [str(each) for each in result["idlist"]], int(result["count"])
-            listed = {**result.get("errorlist", {}), **result.get("warninglist", {})}
-            notes = [f"{words} {each}" for kind, words in _NOTES.items() for each in listed.get(kind, ())]
-        except (AttributeError, KeyError, TypeError, ValueError):
-            raise Retry("the answer is not an ESearch result") from None
-        if total and not ids:
-            raise Retry("the answer counts hits but lists none")
-        if translation := result.get("querytranslation"):
-            notes.append(f"PubMed searched for {translation}")
-        return {"ids": ids[: self.k], "total": total, "notes": [service.redact(note, None) for note in notes]}
+
+class _Result(BaseModel, coerce_numbers_to_str=True):
+    """The parts of a successful `esearchresult` that are read."""
+
+    count: int
+    idlist: list[str]
+    querytranslation: str | None = None
+    errorlist: dict[str, list[str]] = {}
+    warninglist: dict[str, list[str]] = {}
+
+
+def _esearch(service: Service, form: dict[str, Any]) -> Answer:
+    response = service.request("POST", data=form)
+    if response.status_code in (400, 401) and _BAD_KEY.search(response.text):
+        raise UserError("PubMed refuses the key in NCBI_API_KEY")
+    if is_too_long(form["term"], response.status_code):
+        return rejection(f"PubMed refused the query as too long (HTTP {response.status_code})")
+    if response.status_code not in (200, 400):
+        raise Retry(f"HTTP {response.status_code}; check backend.base_url")
+    # Only an error's message is quoted, since its other keys echo the API key or the caller's address.
+    match service.json(response):
+        case {"esearchresult": {"ERROR": str(error)}} if _QUERY_FAULT.search(error):
+            return rejection(f"PubMed refused the query: {service.redact(error)}")
+        case {"esearchresult": {"ERROR": error}} | {"error": error}:
+            raise Retry(str(error))
+        case {"esearchresult": result} if response.ok:
+            return _read_result(service, result, form["retmax"])
+    raise Retry(f"the answer (HTTP {response.status_code}) is not an ESearch result")
+
+
+def _read_result(service: Service, fields: object, k: int) -> Answer:
+    try:
+        result = _Result.model_validate(fields)
+    except ValidationError:
+        raise Retry("the answer is not an ESearch result") from None
+    if result.count and not result.idlist:
+        raise Retry("the answer counts hits but lists none")
+    listed = result.errorlist | result.warninglist
+    notes = [f"{words} {phrase}" for kind, words in _NOTES.items() for phrase in listed.get(kind, ())]
+    if result.querytranslation:
+        notes.append(f"PubMed searched for {result.querytranslation}")
+    return {"ids": result.idlist[:k], "total": result.count, "notes": [service.redact(note, None) for note in notes]}
 
 
 def _key() -> str | None:
     return os.environ.get("NCBI_API_KEY", "").strip() or None
+
+
+def _email() -> str | None:
+    return os.environ.get("NCBI_EMAIL", "").strip() or None

@@ -9,7 +9,7 @@ from itertools import pairwise
 import pytest
 
 from qrl import testing
-from qrl.api import Record, Request, TrainingError
+from qrl.api import Record, Request, Service, TrainingError, Unscorable
 from qrl_plugins.backends.clinicaltrials import ClinicalTrials
 from qrl_plugins.backends.pubmed import PubMed
 from support import answer, qrl, qrl_json, refusal, rewards, steps, train, weights, write_jsonl
@@ -44,7 +44,7 @@ def test_one_request_for_each_distinct_query_and_none_twice(reviews, serve):
     pairs = [("old", answer(text)) for text in ("a or b and c", "(a OR b) AND c", "x&retmax=1&db=y", "((")]
     for _ in range(2):
         assert rewards(reviews, "query", pairs, backend(server, k=50)) == [6, 6, 6, -2.5]
-    assert sorted(each.form["term"] for each in server.requests) == ["(a OR b) AND c", "x AND retmax=1 AND db=y"]
+    assert sorted(sent.form["term"] for sent in server.requests) == ["(a OR b) AND c", "x AND retmax=1 AND db=y"]
     for request in server.requests:
         assert (request.method, request.path, len(request.pairs)) == ("POST", "/esearch.fcgi", len(request.form))
         assert request.form | {"term": ""} == {
@@ -72,19 +72,36 @@ FAULTS = {
     "cut off": (200, '{"esearchresult": {"cou', {"Content-Length": 500}),
     "html": "<html>Maintenance</html>",
     "wrong shape": "[]",
+    "400 from a proxy": (400, f"<html><h1>400 Bad Request</h1>Error parsing query string api_key={KEY}</html>"),
+    "400 without a body": (400, ""),
+    "400 from a failing backend": (400, {"esearchresult": {"ERROR": "Search Backend failed: no address"}}),
+    "400 from a gateway": (400, {"error": "upstream connect error"}),
+    "413 for a short query": (413, "too large"),
+    "414 for a short query": (414, "too long"),
+    "an error beside no hits": {"error": "shards are down", **esearch(), **studies()},
+    "hits counted but not listed": {"esearchresult": {"count": "7", "idlist": []}, **studies(totalCount=7)},
+    "text in place of a list": {"esearchresult": {"count": "0", "idlist": ""}, "studies": ""},
     "error with a raw newline": f'{{"esearchresult": {{"ERROR": "Search Backend failed:\n{KEY}"}}}}',
 }
 
 
-@pytest.mark.parametrize("kind", ["pubmed", "clinicaltrials"])
+@pytest.mark.parametrize("service", [PubMed, ClinicalTrials])
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_is_retried_then_unscorable_and_never_cached(reviews, serve, kind, fault):
-    good = esearch("1000") if kind == "pubmed" else studies("1000")
-    server = serve(in_turn(*[FAULTS[fault]] * 5, good))
+def test_a_fault_is_unscorable_and_never_cached(serve, service, fault):
+    server, requests = serve(lambda _: FAULTS[fault]), [Request(Record("q", ""), "yoga")]
+    search = service(base_url=server.url, rate=500, retries=1, backoff=0).open(testing.CORPUS)
+    (failed,) = search(requests)
+    assert isinstance(failed, Unscorable) and KEY not in failed.reason
+    server.respond = lambda _: esearch("1") | studies("1")
+    assert search(requests)[0].ids == ["1"]
+
+
+@pytest.mark.parametrize("kind", ["pubmed", "clinicaltrials"])
+def test_a_fault_is_retried_and_gets_no_reward(reviews, serve, kind):
+    server = serve(in_turn(*[FAULTS["400 from a proxy"]] * 5, esearch("1000") | studies("1000")))
     file = write_jsonl(reviews.parent / "lines.jsonl", [{"id": "new", "completion": answer("yoga")}])
     (failed,), (recovered,) = (qrl_json("score", reviews, file, backend(server, kind)) for _ in range(2))
     assert (failed["reward"], recovered["reward"], len(server.requests)) == (None, 6, 6)
-    assert KEY not in failed["unscorable"]
 
 
 def test_a_time_out_is_unscorable_and_retry_after_is_obeyed(reviews, serve):
@@ -98,12 +115,13 @@ def test_a_time_out_is_unscorable_and_retry_after_is_obeyed(reviews, serve):
 @pytest.mark.parametrize(
     ("kind", "reply"),
     [
-        ("pubmed", (400, "bad term")),
+        ("pubmed", (400, {"esearchresult": {"ERROR": "Invalid query"}})),
         (
             "pubmed",
             {"esearchresult": {"ERROR": "Search Backend failed: temporarily, the number of wildcards is over 256"}},
         ),
         ("clinicaltrials", (400, "Too complicated query")),
+        ("clinicaltrials", (400, "Error parsing query in Other terms: missing ')'")),
     ],
 )
 def test_the_querys_own_fault_is_scored_and_not_retried(reviews, serve, kind, reply):
@@ -112,6 +130,28 @@ def test_the_querys_own_fault_is_scored_and_not_retried(reviews, serve, kind, re
         [-2.5],
         1,
     )
+
+
+@pytest.mark.parametrize(("service", "status"), [(PubMed, 413), (ClinicalTrials, 414)])
+def test_a_long_query_that_is_refused_for_its_length_is_rejected(serve, service, status):
+    search = service(base_url=serve(lambda _: (status, "")).url, rate=500).open(testing.CORPUS)
+    (hits,) = search([Request(Record("q", ""), " OR ".join(f"word{n}" for n in range(400)))])
+    assert "too long" in hits.rejected
+
+
+@pytest.mark.parametrize("error", ["`fields` is unknown parameter", "Error parsing query in advanced filter: bad date"])
+def test_a_refusal_of_what_qrl_adds_to_a_query_is_no_penalty(reviews, serve, error):
+    assert error in refusal("search", reviews, "a", backend(serve(lambda _: (400, error)), "clinicaltrials"))
+
+
+@pytest.mark.parametrize(("service", "path"), [(PubMed, "/esearch.fcgi"), (ClinicalTrials, "/api/v2/studies")])
+def test_a_rejection_cached_under_the_first_key_format_is_not_served(serve, service, path):
+    server, request = serve(lambda _: esearch("1") | studies("1")), Request(Record("q", ""), "yoga")
+    options = service(base_url=server.url, rate=500)
+    with Service(server.url + path) as earlier:
+        earlier.cached(options.translate(request)[0], lambda: {"ids": [], "total": 0, "rejected": "Bad Request"})
+    (hits,) = options.open(testing.CORPUS)([request])
+    assert (hits.ids, hits.rejected) == (["1"], None)
 
 
 def test_a_bad_key_is_the_users_to_fix(reviews, serve):
@@ -133,7 +173,7 @@ def test_trials_are_paged_to_k_through_an_empty_page_and_have_no_date(reviews, s
         "total": 9,
         "ids": ["1", "2", "3"],
     }
-    assert {(each.path, each.form["query.term"], each.form["fields"]) for each in server.requests} == {
+    assert {(sent.path, sent.form["query.term"], sent.form["fields"]) for sent in server.requests} == {
         ("/api/v2/studies", "(a OR b) AND NOT c", "NCTId")
     }
     rewards(reviews, "query", [("old", answer("a"))], backend(server, "clinicaltrials", k=1))
@@ -172,8 +212,8 @@ def test_two_processes_together_keep_to_the_rate(reviews, serve):
     ]
     command = [sys.executable, "-m", "qrl", "score", reviews]
     running = [subprocess.Popen([*command, file, backend(server, rate=5)], stdout=subprocess.DEVNULL) for file in files]
-    assert [each.wait() for each in running] == [0, 0]
-    times = sorted(each.at for each in server.requests)
+    assert [process.wait() for process in running] == [0, 0]
+    times = sorted(sent.at for sent in server.requests)
     assert len(times) == 24 and times[-1] - times[0] >= 23 / 5
     assert any(later - earlier < 0.25 for earlier, later in pairwise(times)), "requests should overlap"
 

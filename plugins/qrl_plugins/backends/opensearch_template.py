@@ -1,0 +1,118 @@
+"""A user's OpenSearch query template: reading it, filling its slots, and finding the fields that it searches."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from qrl.api import UserError, open_text
+
+# Mustache leaves a value unescaped with {{{name}}} or {{&name}}. Slots fill JSON values here, so all three are alike.
+_SLOT = re.compile(r"\{\{(\{)?&?\s*(query|terms|text)\s*(?(1)\})\}\}")
+_TO_JSON = re.compile(r"\{\{#toJson\}\}\s*(\w+)\s*\{\{/toJson\}\}")
+_STORED_SCRIPT = re.compile(r'\s*\{\s*"script"\s*:')
+_OUTPUT_KEYS = ("size", "from", "aggs", "aggregations", "stored_fields")
+"""These choose what is returned, which is qrl's to decide, and do not change what matches."""
+_COMPOUND_QUERIES = ("bool", "boosting", "constant_score", "dis_max", "function_score", "script_score")
+_SUBQUERY_KEYS = ("must", "should", "filter", "must_not", "positive", "negative", "queries", "query")
+_FIELD_QUERIES = ("match", "match_phrase", "match_phrase_prefix", "match_bool_prefix", "term", "terms", "prefix")
+_SYNTAX_QUERIES = ("query_string", "simple_query_string", "regexp", "wildcard")
+
+
+class Template:
+    """A search body with slots. It is parsed before it is filled, so that a rewrite can only ever fill a value."""
+
+    def __init__(self, path: Path) -> None:
+        with open_text(path) as stream:
+            text = stream.read()
+        try:
+            source = json.loads(text)["script"]["source"] if _STORED_SCRIPT.match(text) else text
+            source = _TO_JSON.sub(r'"{{\1}}"', source) if isinstance(source, str) else json.dumps(source)
+            body = json.loads(source, object_pairs_hook=_without_repeated_keys)
+        except (ValueError, KeyError, TypeError) as error:
+            raise UserError(f"backend.template: {path} is not valid JSON for a search: {error}") from error
+        if not isinstance(body, dict) or "query" not in body:
+            raise UserError(f'backend.template: {path} should be a search body with a "query"')
+        self.body: dict[str, Any] = {key: value for key, value in body.items() if key not in _OUTPUT_KEYS}
+        if problem := _find_problem(self.body):
+            raise UserError(f"backend.template: {path} {problem}")
+
+    def fill(self, terms: Sequence[str], text: str) -> dict[str, Any]:
+        """Return the body for a rewrite's `terms` and the input's `text`."""
+        filled: dict[str, Any] = _fill(self.body, {"query": " ".join(terms), "terms": list(terms), "text": text})
+        return filled
+
+    def has_query_syntax(self) -> bool:
+        """Whether OpenSearch parses the rewrite as a query language, in which the rewrite can make mistakes."""
+        return any(_holds_rewrite(text) and set(keys) & set(_SYNTAX_QUERIES) for keys, text in _strings(self.body))
+
+    def searched_fields(self) -> list[str | None]:
+        """Return the fields that the rewrite is matched against, with None for a clause that does not name them."""
+        return list(dict.fromkeys(_searched_fields(self.body["query"])))
+
+
+def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    keys = [key for key, _ in pairs]
+    if repeated := [key for key in keys if keys.count(key) > 1]:
+        raise ValueError(f"an object has the key '{repeated[0]}' twice")
+    return dict(pairs)
+
+
+def _find_problem(body: dict[str, Any]) -> str | None:
+    for keys, text in _strings(body):
+        for unfilled in (*keys, _SLOT.sub("", text)):
+            if "{{" in unfilled:
+                return f"has {unfilled!r}, but only values are filled, by {{{{query}}}}, {{{{terms}}}} and {{{{text}}}}"
+        is_code = keys[-1] == "script" or keys[-2:] in (("script", "source"), ("script", "inline"))
+        if is_code and _SLOT.search(text):
+            return "has a slot in a script, where the text would run as code; move it to the script's params"
+    return None if _holds_rewrite(body) else "never uses the rewrite; put {{query}} or {{terms}} in it"
+
+
+def _strings(node: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Yield each scalar of a JSON value as text, with the keys that lead to it."""
+    if isinstance(node, dict):
+        for key, value in node.items():
+            yield from _strings(value, (*keys, key))
+    elif isinstance(node, list):
+        for value in node:
+            yield from _strings(value, keys)
+    else:
+        yield keys, str(node)
+
+
+def _holds_rewrite(node: Any) -> bool:
+    return any(slot[2] != "text" for _, text in _strings(node) for slot in _SLOT.finditer(text))
+
+
+def _searched_fields(clause: Any) -> Iterator[str | None]:
+    if isinstance(clause, list):
+        for item in clause:
+            yield from _searched_fields(item)
+    elif isinstance(clause, dict) and _holds_rewrite(clause):
+        for kind, options in clause.items():
+            match options:
+                case dict() if kind in _COMPOUND_QUERIES:
+                    yield from _searched_fields([options.get(key) for key in _SUBQUERY_KEYS])
+                case dict() if kind in _FIELD_QUERIES:
+                    yield from (field for field, value in options.items() if _holds_rewrite(value))
+                case {"query": str(text), "fields": [_, *_] as fields} if _SLOT.fullmatch(text):
+                    yield from (str(field).partition("^")[0] for field in fields)
+                case {"query": str(text), "default_field": str(field)} if _SLOT.fullmatch(text):
+                    yield field
+                case _:
+                    yield None
+
+
+def _fill(node: Any, values: dict[str, Any]) -> Any:
+    if isinstance(node, dict):
+        return {key: _fill(value, values) for key, value in node.items()}
+    if isinstance(node, list):
+        return [_fill(value, values) for value in node]
+    if not isinstance(node, str):
+        return node
+    if whole := _SLOT.fullmatch(node):
+        return values[whole[2]]
+    # Within a longer string there is no room for a list, so the terms are joined.
+    return _SLOT.sub(lambda slot: values["query" if slot[2] == "terms" else slot[2]], node)
