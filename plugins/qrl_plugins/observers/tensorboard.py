@@ -1,3 +1,5 @@
+"""The observer for TensorBoard."""
+
 from collections.abc import Callable
 from pathlib import Path
 

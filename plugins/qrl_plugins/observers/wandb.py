@@ -1,3 +1,5 @@
+"""The observer for Weights & Biases."""
+
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,6 +14,7 @@ class WeightsAndBiases(Observer):
     requires = {"wandb": "wandb"}
 
     project: str = "qrl"
+    """The project that the run is listed under."""
     offline: bool = False
     """Only write to `RUN/wandb`, for `wandb sync` to send later."""
 
