@@ -1,28 +1,32 @@
-"""A model behind HTTP. Requests that arrive together are rewritten as one batch."""
+"""The HTTP server behind `qrl serve`."""
 
 import asyncio
+import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Any, Self
 
+import uvicorn
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import JSONResponse, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from qrl.core.errors import TrainingError, UserError
+from qrl.core.errors import UserError
 from qrl.core.types import Record
+from qrl.inference.batching import Batcher, Failure, Unavailable, describe
 from qrl.inference.model import Model, Result
 
 MAX_INPUTS = 256
 MAX_BYTES = 1_000_000
-MAX_WAITING = 1024
-GATHER_SECONDS = 0.004
+GRACE_SECONDS = 1
+"""How long a stopping server waits for clients to take their answers."""
 
 
 class Question(BaseModel):
+    """A request to rewrite one input, or several."""
+
     model_config = ConfigDict(extra="forbid")
 
     text: str | None = Field(None, description="One input.", examples=["oak desk"])
@@ -31,54 +35,21 @@ class Question(BaseModel):
     )
 
     @model_validator(mode="after")
-    def _one(self) -> Self:
+    def _text_or_inputs(self) -> Self:
         if (self.text is None) == (self.inputs is None):
             raise ValueError("give text or inputs")
         return self
 
 
 class Answer(BaseModel):
-    results: list[Result]
+    """One entry for each input, in the order of the request."""
 
-
-class Batcher:
-    def __init__(self, model: Model, thread: ThreadPoolExecutor) -> None:
-        self._model, self._thread = model, thread
-        self._queue: asyncio.Queue[tuple[list[Record], asyncio.Future[list[Result]]]] = asyncio.Queue(MAX_WAITING)
-
-    async def rewrite(self, records: list[Record]) -> list[Result]:
-        answer: asyncio.Future[list[Result]] = asyncio.get_running_loop().create_future()
-        try:
-            self._queue.put_nowait((records, answer))
-        except asyncio.QueueFull:
-            raise HTTPException(503, "too many requests are waiting", {"Retry-After": "1"}) from None
-        return await answer
-
-    async def work(self) -> None:
-        while True:
-            batch, size = [await self._queue.get()], 0
-            # Clients that were answered together ask again together, so wait for as long as they keep coming.
-            while size < (size := sum(len(records) for records, _ in batch)) < MAX_INPUTS:
-                await asyncio.sleep(GATHER_SECONDS)
-                while not self._queue.empty() and sum(len(records) for records, _ in batch) < MAX_INPUTS:
-                    batch.append(self._queue.get_nowait())
-            inputs = [record for records, _ in batch for record in records]
-            done = asyncio.get_running_loop().run_in_executor(self._thread, self._model.rewrite_records, inputs)
-            await asyncio.wait([done])
-            start = 0
-            for records, answer in batch:
-                if not answer.done() and (error := done.exception()):
-                    answer.set_exception(error)
-                elif not answer.done():
-                    answer.set_result(done.result()[start : start + len(records)])
-                start += len(records)
+    results: list[Result | Failure]
 
 
 def make_app(model: Model, loopback: bool = True) -> FastAPI:
-    """The model is loaded, and tried once, before this returns."""
-    thread = ThreadPoolExecutor(1)
-    thread.submit(model.rewrite, ["search"]).result()
-    batcher = Batcher(model, thread)
+    """Load the model and return the application. With `loopback`, it answers only to the loopback host names."""
+    batcher = Batcher(model)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -87,6 +58,7 @@ def make_app(model: Model, loopback: bool = True) -> FastAPI:
         worker.cancel()
 
     app = FastAPI(title="qrl", description="Rewrites searches with a trained model.", lifespan=lifespan, redoc_url=None)
+    app.state.batcher = batcher
     if loopback:  # A web page could otherwise reach the server under a name of its own.
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=["localhost", "127.0.0.1", "[::1]"])
 
@@ -100,9 +72,8 @@ def make_app(model: Model, loopback: bool = True) -> FastAPI:
 
     @app.exception_handler(RequestValidationError)
     def invalid(_: Request, error: RequestValidationError) -> Response:
-        return JSONResponse(
-            {"detail": [{key: each[key] for key in ("loc", "msg", "type")} for each in error.errors()]}, 422
-        )
+        problems = [{key: problem[key] for key in ("loc", "msg", "type")} for problem in error.errors()]
+        return JSONResponse({"detail": problems}, 422)
 
     @app.get("/health")
     async def health() -> dict[str, Any]:
@@ -110,13 +81,46 @@ def make_app(model: Model, loopback: bool = True) -> FastAPI:
 
     @app.post("/rewrite")
     async def rewrite(question: Question) -> Answer:
+        if question.inputs is None:
+            read = [_read(model, question.text or "", "text")]
+        else:
+            read = [_read(model, given, f"inputs[{index}]") for index, given in enumerate(question.inputs)]
         try:
-            records = list(map(model.read, question.inputs if question.inputs is not None else [question.text or ""]))
-        except UserError as error:
-            raise HTTPException(422, str(error)) from error
-        try:
-            return Answer(results=await batcher.rewrite(records))
-        except TrainingError as error:
-            raise HTTPException(503, str(error)) from error
+            results = iter(await batcher.rewrite([record for record in read if not isinstance(record, Failure)]))
+        except Unavailable as error:
+            raise HTTPException(503, str(error), {"Retry-After": "1"}) from None
+        return Answer(results=[record if isinstance(record, Failure) else next(results) for record in read])
 
     return app
+
+
+def _read(model: Model, given: str | dict[str, str], place: str) -> Record | Failure:
+    """An invalid input refuses the whole request, while an unexpected error fails that input alone."""
+    try:
+        return model.read(given)
+    except UserError as error:
+        raise HTTPException(422, f"{place}: {error}") from error
+    except Exception as error:
+        return Failure(given if isinstance(given, str) else " ".join(given.values()), describe(error))
+
+
+class Server(uvicorn.Server):
+    """On SIGTERM or Ctrl-C, it answers the requests that have arrived whole, and does not wait for stalled clients."""
+
+    def __init__(self, model: Model, host: str, port: int) -> None:
+        app = make_app(model, loopback=host in ("127.0.0.1", "localhost", "::1"))
+        super().__init__(uvicorn.Config(app, host=host, port=port, access_log=False))
+        self._batcher: Batcher = app.state.batcher
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._batcher.accepting = False
+        dropping = asyncio.create_task(self._drop_stalled_clients())
+        await super().shutdown(sockets)
+        dropping.cancel()
+
+    async def _drop_stalled_clients(self) -> None:
+        while self._batcher.unanswered:
+            await asyncio.sleep(0.1)
+        await asyncio.sleep(GRACE_SECONDS)
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
