@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import quote, quote_plus, urlsplit
 
@@ -18,7 +17,8 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
 from qrl.core.errors import Outage, UserError
 from qrl.core.options import Options
 from qrl.core.types import Unscorable
-from qrl.io.hashing import cache_folder, digest
+from qrl.io.answer_cache import AnswerCache
+from qrl.io.hashing import digest
 
 if TYPE_CHECKING:
     import requests
@@ -85,6 +85,7 @@ class Service:
         # The limit belongs to the host, so its file does not move with QRL_CACHE.
         self._last_request_file = user_cache_path("qrl", ensure_exists=True) / f"turn-{digest(host)}"
         self._turn_lock, self._adapter = threading.Lock(), DeadlineAdapter(pool_maxsize=MAX_CONCURRENT)
+        self._cache = AnswerCache(url, self._options.cache_days)
 
     def __enter__(self) -> Self:
         return self
@@ -95,8 +96,7 @@ class Service:
     def close(self) -> None:
         """Release the connections and the cache. A later request opens them again."""
         self._adapter.close()
-        if (cache := vars(self).pop("_cache", None)) is not None:
-            cache.close()
+        self._cache.close()
 
     def post_json(self, body: Any, headers: Mapping[str, str] | None = None) -> Any:
         """Post JSON and return the JSON answer, with retries and the cache. Raises `Outage` if every try fails."""
@@ -130,23 +130,23 @@ class Service:
             failures.clear()
             return answer
 
-        keys = [self._cache_key(call) for call in calls]
+        keys = [self._cache.key(call) for call in calls]
         distinct = dict(zip(keys, calls, strict=True))
-        answers = self._read_cache(distinct)
+        answers = self._cache.read(distinct)
         pool = ThreadPoolExecutor(min(MAX_CONCURRENT, 4 + int(3 * self._options.rate)))
         try:
             pending = {pool.submit(attempt, call): key for key, call in distinct.items() if key not in answers}
             for future in as_completed(pending):
-                answers[pending[future]] = self._write_cache(pending[future], future.result())
+                answers[pending[future]] = self._keep(pending[future], future.result())
         finally:
             pool.shutdown(cancel_futures=True)
         return [answers[key] for key in keys]
 
     def cached(self, key: object, fetch: Callable[[], Answer]) -> Answer:
         """Return the cached answer, or fetch and store it. `key` is JSON that, with the URL, decides the answer."""
-        name = self._cache_key(key)
-        stored: dict[str, Answer] = self._read_cache([name])
-        return stored[name] if stored else self._write_cache(name, fetch())
+        name = self._cache.key(key)
+        stored: dict[str, Answer] = self._cache.read([name])
+        return stored[name] if stored else self._keep(name, fetch())
 
     def retrying(self, attempt: Callable[[], Answer]) -> Answer:
         """Call `attempt` again whenever it raises `Retry`, and raise `Outage` when the retries are used up."""
@@ -215,25 +215,10 @@ class Service:
             text = text.replace(secret, "[secret]")
         return " ".join(text.split())[:longest]
 
-    def _cache_key(self, call: object) -> str:
-        return digest([self.url, call])
-
-    def _read_cache(self, keys: Iterable[str]) -> dict[str, Any]:
-        if not self._options.cache_days:
-            return {}
-        oldest = time.time() - self._options.cache_days * 86_400
-        return {key: stored[1] for key in keys if (stored := self._cache.get(key)) and stored[0] > oldest}
-
-    def _write_cache(self, key: str, answer: Answer) -> Answer:
-        if self._options.cache_days and not isinstance(answer, Unscorable):
-            self._cache.set(key, [time.time(), answer], expire=self._options.cache_days * 86_400)
+    def _keep(self, key: str, answer: Answer) -> Answer:
+        if not isinstance(answer, Unscorable):
+            self._cache.write(key, answer)
         return answer
-
-    @cached_property
-    def _cache(self) -> Any:
-        import diskcache
-
-        return diskcache.Cache(cache_folder() / "answers", disk=diskcache.JSONDisk, size_limit=2**32)
 
 
 def _echoed_forms(secret: str) -> set[str]:

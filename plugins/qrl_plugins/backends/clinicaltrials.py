@@ -83,7 +83,7 @@ def _fetch_page(service: Service, query: dict[str, Any]) -> tuple[Answer, str | 
     if status != 200:
         raise Retry(f"HTTP {status}")
     match body := service.json(response):
-        case {"error": error}:
+        case {"error": error} if error:
             raise Retry(str(error))
         case {"studies": list(studies)}:
             with suppress(KeyError, TypeError, ValueError):

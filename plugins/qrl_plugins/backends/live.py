@@ -12,8 +12,6 @@ from qrl.api import Corpus, Hits, Judgments, Record, Request, Service, ServiceOp
 from qrl_plugins.backends.top_k import TopK
 from qrl_plugins.search.boolean.tree import QueryError
 
-CACHE_VERSION = 2
-"""Part of every cache key. Raise it when the reading of answers changes, so that earlier readings are not served."""
 SAFE_LENGTH = 2000
 """A working server takes a query of this many URL-encoded characters."""
 
@@ -75,8 +73,7 @@ class LiveSearch:
                 questions[index], losses[index] = self._translate(request)
             except QueryError as error:
                 found[index] = Hits(rejected=str(error))
-        calls = [(CACHE_VERSION, question) for question in questions.values()]
-        answers: list[Answer | Unscorable] = self._service.map(lambda call: self._ask(call[1]), calls)
+        answers: list[Answer | Unscorable] = self._service.map(self._ask, list(questions.values()))
         for index, answer in zip(questions, answers, strict=True):
             if isinstance(answer, Unscorable):
                 found[index] = answer

@@ -92,7 +92,7 @@ def _esearch(service: Service, form: dict[str, Any]) -> Answer:
     match service.json(response):
         case {"esearchresult": {"ERROR": str(error)}} if _QUERY_FAULT.search(error):
             return rejection(f"PubMed refused the query: {service.redact(error)}")
-        case {"esearchresult": {"ERROR": error}} | {"error": error}:
+        case {"esearchresult": {"ERROR": error}} | {"error": error} if error:
             raise Retry(str(error))
         case {"esearchresult": result} if response.ok:
             return _read_result(service, result, form["retmax"])

@@ -6,10 +6,11 @@ import sys
 import time
 from itertools import pairwise
 
+import diskcache
 import pytest
 
 from qrl import testing
-from qrl.api import Record, Request, Service, TrainingError, Unscorable
+from qrl.api import Record, Request, TrainingError, Unscorable, cache_folder, digest
 from qrl_plugins.backends.clinicaltrials import ClinicalTrials
 from qrl_plugins.backends.pubmed import PubMed
 from support import answer, qrl, qrl_json, refusal, rewards, steps, train, weights, write_jsonl
@@ -148,8 +149,9 @@ def test_a_refusal_of_what_qrl_adds_to_a_query_is_no_penalty(reviews, serve, err
 def test_a_rejection_cached_under_the_first_key_format_is_not_served(serve, service, path):
     server, request = serve(lambda _: esearch("1") | studies("1")), Request(Record("q", ""), "yoga")
     options = service(base_url=server.url, rate=500)
-    with Service(server.url + path) as earlier:
-        earlier.cached(options.translate(request)[0], lambda: {"ids": [], "total": 0, "rejected": "Bad Request"})
+    with diskcache.Cache(cache_folder() / "answers", disk=diskcache.JSONDisk) as cache:
+        key = digest([server.url + path, options.translate(request)[0]])
+        cache[key] = [time.time(), {"ids": [], "total": 0, "rejected": "Bad Request"}]
     (hits,) = options.open(testing.CORPUS)([request])
     assert (hits.ids, hits.rejected) == (["1"], None)
 
