@@ -1,6 +1,7 @@
 """The HTTP server behind `qrl serve`."""
 
 import asyncio
+import json
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -8,6 +9,7 @@ from typing import Any, Self
 
 import uvicorn
 from fastapi import FastAPI, HTTPException, Request
+from fastapi.encoders import jsonable_encoder
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import JSONResponse, Response
@@ -79,8 +81,8 @@ def make_app(model: Model, loopback: bool = True) -> FastAPI:
     async def health() -> dict[str, Any]:
         return {"status": "ok", "side": model.side, "stage": model.stage}
 
-    @app.post("/rewrite")
-    async def rewrite(question: Question) -> Answer:
+    @app.post("/rewrite", response_model=Answer)
+    async def rewrite(question: Question) -> Response:
         if question.inputs is None:
             read = [_read(model, question.text or "", "text")]
         else:
@@ -89,7 +91,9 @@ def make_app(model: Model, loopback: bool = True) -> FastAPI:
             results = iter(await batcher.rewrite([record for record in read if not isinstance(record, Failure)]))
         except Unavailable as error:
             raise HTTPException(503, str(error), {"Retry-After": "1"}) from None
-        return Answer(results=[record if isinstance(record, Failure) else next(results) for record in read])
+        entries = [record if isinstance(record, Failure) else next(results) for record in read]
+        # The JSON is ASCII, since UTF-8 would fail the whole answer if one rewrite held half of a surrogate pair.
+        return Response(json.dumps({"results": jsonable_encoder(entries)}), media_type="application/json")
 
     return app
 

@@ -13,6 +13,7 @@ import requests
 from fastapi.testclient import TestClient
 
 from qrl import load
+from qrl.api import Record
 from qrl.inference.server import make_app
 from support.stub_model import StubModel
 
@@ -50,6 +51,12 @@ def test_one_inputs_failure_stays_its_own(stub):
     rewrites = [["DESK"], ["LAMP", None, None, "RUG"], [None], ["SOFA"]] * 4
     assert [[result["rewrite"] for result in results] for results in replies] == rewrites
     assert "ZeroDivisionError" in replies[1][1]["error"] and replies[2][0]["error"] == "the model's server failed"
+
+
+def test_a_rewrite_that_is_not_valid_unicode_fails_no_other(stub):
+    model, post = stub
+    model.read = lambda text: Record(text, text.replace("?", "\ud800"))
+    assert [result["rewrite"] for result in post("desk", "a?").json()["results"]] == ["DESK", "A\ud800"]
 
 
 def test_an_invalid_input_is_named(stub):
