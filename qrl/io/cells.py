@@ -9,7 +9,7 @@ from qrl.core.errors import UserError
 
 
 def as_text(cell: object) -> str:
-    """A cell as text, with its accents composed. A whole number has no decimals, and an empty cell is empty."""
+    """Return a cell as NFC text. A whole number has no decimals, and a missing value is the empty string."""
     if isinstance(cell, float):
         cell = None if math.isnan(cell) else int(cell) if cell.is_integer() else cell
     if isinstance(cell, list):
@@ -20,7 +20,7 @@ def as_text(cell: object) -> str:
 
 
 def as_id(value: object, place: str) -> str:
-    """An id as a string, even where a spreadsheet or a JSON writer made it a number."""
+    """Return an id as a string, even where a spreadsheet or a JSON writer made it a number."""
     if isinstance(value, str) and value.isalnum():
         return value
     text = as_text(value)
@@ -37,6 +37,7 @@ def as_id(value: object, place: str) -> str:
 
 
 def require(row: dict[str, Any], key: str, place: str) -> Any:
+    """Return `row[key]`, or raise an error that names the place and the keys that the row has."""
     if row.get(key) is None:
         raise UserError(f"{place}: '{key}' is missing; the line has {', '.join(row) or 'no keys'}")
     return row[key]

@@ -13,9 +13,14 @@ from xml.etree import ElementTree
 from qrl.core.errors import UserError
 
 
+def file_kind(path: Path) -> str:
+    """Return the lower-case suffix of a file's name, ignoring a final `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 @contextmanager
 def open_bytes(path: Path) -> Iterator[Any]:
-    """Open a file, gzipped if the name ends in `.gz`."""
+    """Open a file for reading, and decompress it if its name ends in `.gz`."""
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
             yield stream
@@ -34,7 +39,7 @@ def open_text(path: Path, newline: str | None = "") -> Iterator[TextIO]:
 
 
 def read_xml(path: Path, tags: Collection[str]) -> Iterator[ElementTree.Element]:
-    """Each element with one of `tags`. It is emptied when the next is read, and no DTD is fetched."""
+    """Yield the elements that have one of `tags`. Each is emptied when the next is read, and no DTD is fetched."""
     try:
         with open_bytes(path) as stream:
             for _, element in ElementTree.iterparse(stream):
@@ -46,7 +51,7 @@ def read_xml(path: Path, tags: Collection[str]) -> Iterator[ElementTree.Element]
 
 
 def read_jsonl(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each line's object, with its place (`file:line`) for error messages."""
+    """Yield each line's object, with its place (`file:line`) for error messages."""
     with open_text(path) as stream:
         for number, line in enumerate(stream, start=1):
             if not line.strip():

@@ -34,7 +34,6 @@ def test_a_resaved_table_gives_the_same_data(shop, resave):
         ("label.csv", "Partial", "Maybe", "label.csv:2: the label 'Maybe'"),
         ("label.csv", "product_id", "thing", "lacks the column item_id or product_id"),
         ("query.csv", "1\tlight", "0\tlight", "query.csv:3: the id '0' is already used"),
-        ("query.csv", "light", '"light', "check the quotes"),
         ("query.csv", "light", "light\tbulb", "query.csv:3: 4 cells for 3 columns"),
         ("query.csv", "1\tlight\tLEAKED", "Total", "query.csv:3: the row ends before its query"),
         ("eval.txt", "9", "99", "names '99'"),

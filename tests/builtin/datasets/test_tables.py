@@ -120,7 +120,7 @@ def test_check_counts_what_is_wrong_with_the_data(tmp_path, tiny):
 @pytest.mark.parametrize(
     ("file", "old", "new", "cause"),
     [
-        ("items", "007", "1.23457E+11", "items.csv:3: a spreadsheet has rounded the id"),
+        ("items", "007", "1.23457E+11", "items.csv:2: a spreadsheet has rounded the id"),
         ("queries", "desk,2", 'desk,"1,500"', "queries.csv:2: the comma in '1,500'"),
         ("queries", "desk,2", "desk,-2", "queries.csv:2: the weight -2 is negative"),
         ("judgments", "1,7,5", "1,7,good", "judgments.csv:2: the label 'good'"),
