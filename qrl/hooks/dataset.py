@@ -6,10 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from qrl.core.types import (
-    Queries,
-    Record,
-)
+from qrl.core.types import Queries, Record
 from qrl.hooks.base import Plugin
 from qrl.io.cells import as_id, as_text
 from qrl.io.files import open_text
@@ -18,35 +15,38 @@ from qrl.io.tables import file_kind, read_table
 
 @dataclass(frozen=True)
 class Draft:
-    """A new recipe's own parts."""
+    """The parts of a new recipe that a dataset proposes to `qrl init recipe`."""
 
     data: Mapping[str, Any]
+    """The recipe's `data` section, with its `type`. Paths start at the current folder."""
     method: str
     """YAML for `backend` and `sides`."""
     hints: Sequence[str] = ()
-    """Comments under `data`."""
+    """Lines to write as comments under `data`."""
     sources: Sequence[str] = ()
-    """Sentences that say which file and column were taken for what, and what was left unused."""
+    """Sentences that say why files were chosen or left unused. `init` prints them before `Queries.sources`."""
 
 
 class Dataset(Plugin):
-    """Queries, items, judgments and splits."""
+    """A source of queries, the items that they search for, and judgments of which are relevant."""
 
     kind = "dataset"
 
     @abstractmethod
-    def queries(self) -> Queries: ...
+    def queries(self) -> Queries:
+        """Read the training and evaluation queries, with their judgments."""
 
     @abstractmethod
-    def items(self) -> Iterable[Record]: ...
+    def items(self) -> Iterable[Record]:
+        """Read the corpus. It may be read several times, and need not fit in memory."""
 
     def query(self, typed: str | Mapping[str, str]) -> Record:
-        """A query from a user's text, or fields, with the fields that this dataset's queries have."""
+        """Turn a user's text, or named fields, into a query with the fields that this dataset's queries have."""
         fields = {"query": typed} if isinstance(typed, str) else {"query": typed.get("text", ""), **typed}
         return Record("", fields["query"], fields)
 
     def read_queries(self, path: Path) -> Iterator[Record]:
-        """Queries to rewrite: one on each line of a .txt file, or else a table."""
+        """Read queries to rewrite. A .txt file has one on each line, and any other file is a table."""
         if file_kind(path) == ".txt":
             with open_text(path) as stream:
                 lines = ((str(number), as_text(line)) for number, line in enumerate(stream, start=1))
@@ -55,23 +55,28 @@ class Dataset(Plugin):
             yield from self.read_query_table(path)
 
     def read_query_table(self, path: Path) -> Iterator[Record]:
+        """Read a table of queries to rewrite. Without an id column, they are numbered from 1."""
         rows = read_table(path, {"id": ["query_id", "_id", "id"], "query": ["query", "text"]}, ["query"])
         for number, (place, row) in enumerate(rows, start=1):
             yield replace(self.query(as_text(row["query"])), id=as_id(row.get("id", number), place))
 
     @classmethod
-    def draft(cls, files: Sequence[Path]) -> Draft | None:
-        """What `qrl init recipe` should write, if these files are this dataset's."""
+    def draft(cls, files: Sequence[Path], options: Mapping[str, Any]) -> Draft | None:
+        """Propose a recipe for `qrl init recipe`, or return None if the files are not this dataset's.
+
+        `options` holds the command line's `data.KEY=VALUE` arguments, which replace the draft's own. If the files are
+        this dataset's but their roles are in doubt, raise `UserError`.
+        """
         return None
 
     def files(self) -> Mapping[str, Path]:
-        """The files that it reads, by name, so that a refused resume can say which one changed."""
+        """Return the files that it reads, by name, so that a refused resume can say which one changed."""
         return {key: path for key, path in self.paths().items() if path.is_file()}
 
     def item_files(self) -> Sequence[Path]:
-        """The files that alone decide `items()`, if any. Hashing them spares reading the records to check an index."""
+        """Return the files that alone decide `items()`, if any. Their hash identifies an index without a reading."""
         return ()
 
     def item_options(self) -> object:
-        """As JSON, the options that change how `item_files()` are read."""
+        """Return the options that change how `item_files()` are read, as a value that JSON can hold."""
         return None

@@ -1,8 +1,10 @@
+"""The `table` dataset: queries, items and judgments in the user's own tables."""
+
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -10,6 +12,7 @@ from qrl.api import (
     Columns,
     Draft,
     InputPath,
+    Judgments,
     Queries,
     Record,
     Row,
@@ -19,35 +22,41 @@ from qrl.api import (
     normalize,
     read_table,
 )
-from qrl_plugins.datasets.drafts import table_draft
-from qrl_plugins.datasets.readers.cells import as_date, as_lines, as_number, day_comes_first
-from qrl_plugins.datasets.readers.columns import ITEMS, JUDGMENTS, QUERIES, Column
-from qrl_plugins.datasets.readers.judgments import WORDS, Tally, judgment_rows
-from qrl_plugins.datasets.readers.records import Splitting, distinct
+from qrl_plugins.datasets.readers.cells import as_date, as_lines, as_weight, day_comes_first
+from qrl_plugins.datasets.readers.columns import ITEMS, JUDGMENTS, QUERIES, Column, with_own_names
+from qrl_plugins.datasets.readers.grades import LABELS, Tally
+from qrl_plugins.datasets.readers.judgments import judgment_rows
+from qrl_plugins.datasets.readers.records import Account, distinct
+from qrl_plugins.datasets.splitting import SplitMarks, Splitting
+from qrl_plugins.datasets.table_draft import draft_table
 
-_HELD_OUT = {"train": False, "training": False, "eval": True, "evaluation": True, "test": True, "dev": True}
+_EXTRA = "the field "
+"""The prefix that sets the columns of `fields` apart from the usual ones in a row."""
 
 
 class Table(Splitting):
-    """Queries, items and judgments, each a table."""
-
-    queries_file: InputPath | None = Field(None, alias="queries")
-    """Without it, the queries are the texts that the judgments name."""
-    eval: InputPath | None = None
-    """A table of the evaluation queries. Without it, a `split` column, `eval_ids` or a seeded split."""
-    items_file: InputPath | None = Field(None, alias="items")
-    """A backend that searches a service needs none."""
-    judgments: InputPath | None = None
-    columns: dict[Column, str] = Field({})
-    """Your names for the columns, where they are not the usual ones."""
-    fields: list[str] = Field([])
-    """More columns, of the items or the queries, for prompts to show and indexes to hold."""
-    grades: dict[str, float] = Field(WORDS)
-    """The number for each label that is a word."""
-    threshold: float | None = None
-    """The least grade, or number of clicks, that is relevant. By default, any above 0."""
+    """Queries, items and judgments, each in a table."""
 
     name = "table"
+
+    queries_file: InputPath | None = Field(None, alias="queries")
+    """A table of queries. Without it, the queries are the texts that the judgments name."""
+    eval: InputPath | None = None
+    """A table of the evaluation queries. Without it, `eval_ids`, a `split` column or a seeded split chooses them."""
+    items_file: InputPath | None = Field(None, alias="items")
+    """A table of items. A backend that searches a service needs none."""
+    judgments: InputPath | None = None
+    """A table of graded or clicked pairs, or TREC qrels."""
+    eval_judgments: InputPath | None = None
+    """A second file of judgments, whose queries are held out for evaluation."""
+    columns: dict[Column, str] = Field({})
+    """Your names for the columns, where they are not the usual ones. An empty name leaves a column unread."""
+    fields: list[str] = Field([])
+    """More columns of the items or the queries, for prompts to show and indexes to hold."""
+    grades: dict[str, float] = Field(LABELS)
+    """The number for each label that is a word."""
+    threshold: float | None = None
+    """The lowest relevant grade or click count, or null for any above 0. A scale such as 1 to 5 requires it."""
 
     @model_validator(mode="after")
     def _has_queries(self) -> Self:
@@ -57,24 +66,20 @@ class Table(Splitting):
 
     def queries(self) -> Queries:
         self._require_fields()
-        notes: Counter[str] = Counter()
-        rows = self._query_rows(self.queries_file)
-        listed = list(distinct(self._records(rows), notes, "queries"))
-        held_out = list(distinct(self._records(self._query_rows(self.eval)), notes, "queries"))
-        known = {query.id: query for query in (*listed, *held_out)}
-        tally = self._tally(known, notes)
-        listed = listed if self.queries_file else list(known.values())[len(held_out) :]
-        if self.eval is None and self.eval_ids is None and rows and "split" in rows[0][1]:
-            chosen = {
-                record.id for (at, row), (_, record) in zip(rows, self._records(rows), strict=True) if _held(row, at)
-            }
-            listed, held_out = ([each for each in listed if (each.id in chosen) is side] for side in (False, True))
-        elif self.eval is None:
-            listed, held_out = self.split(listed)
-        return Queries(listed, held_out, *tally.result(self.threshold), notes)
+        account, marks = Account(), SplitMarks()
+        listed = self._read_queries(self.queries_file, account, marks) if self.queries_file else []
+        evaluation = self._read_queries(self.eval, account) if self.eval else None
+        known = {query.id: query for query in (*listed, *(evaluation or ()))}
+        judgments, irrelevant = self._tally(known, account, marks)
+        if self.columns.get("split") and not (marks.training or marks.held_out):
+            raise UserError(f"data.columns.split: neither the queries nor the judgments have '{self.columns['split']}'")
+        if not self.queries_file:
+            listed = list(known.values())[len(evaluation or ()) :]
+        train, evaluation = self.split(listed, marks, account, evaluation)
+        return Queries(train, evaluation, judgments, irrelevant, account.notes, account.sources)
 
     def items(self) -> Iterator[Record]:
-        return distinct(self._items())
+        return distinct(self._read_items(Account()))
 
     def item_files(self) -> Sequence[Path]:
         return [self.items_file] if self.items_file else []
@@ -83,87 +88,122 @@ class Table(Splitting):
         return [self.columns, self.fields]
 
     def read_query_table(self, path: Path) -> Iterator[Record]:
-        return distinct(self._records(list(read_table(path, self._columns(QUERIES), ["query"]))))
+        return distinct(_query_records(list(read_table(path, self._columns(QUERIES), ["query"]))))
 
     @classmethod
-    def draft(cls, files: Sequence[Path]) -> Draft:
-        return table_draft(files)
+    def draft(cls, files: Sequence[Path], options: Mapping[str, Any]) -> Draft:
+        return draft_table(files, options)
 
     def _columns(self, usual: Columns) -> Columns:
-        """A name that the user gives comes first. An id may go by its usual name in one of the tables."""
-        given: dict[str, str] = {str(column): name for column, name in self.columns.items()}
-        taken = {name.casefold() for name in given.values()}
-        return {
-            column: [*given.get(column, "").splitlines(), *(name for name in names if name not in taken)]
-            if column not in given or column.endswith("_id")
-            else [given[column]]
-            for column, names in usual.items()
-        } | {f"+{name}": [name] for name in self.fields}
+        return {**with_own_names(usual, self.columns), **{_EXTRA + name: [name] for name in self.fields}}
+
+    def _named(self, *columns: Column) -> list[str]:
+        """Return those of `columns` that the user has named, and that the table must therefore have."""
+        return [column for column in columns if self.columns.get(column)]
 
     def _require_fields(self) -> None:
-        tables = {self.queries_file: (QUERIES, "query"), self.items_file: (ITEMS, "item_id")}
-        for name in self.fields:
-            read = ((path, {**self._columns(usual), "": [name]}, key) for path, (usual, key) in tables.items() if path)
-            if not any(
-                "" in row for path, columns, key in read for _, row in islice(read_table(path, columns, [key]), 100)
-            ):
-                raise UserError(f"data.fields: neither the queries nor the items have a column '{name}'")
+        tables = [(self.queries_file, QUERIES, "query"), (self.items_file, ITEMS, "item_id")]
+        found: set[str] = set()
+        for path, usual, key in tables:
+            if path and self.fields:
+                found.update(*(row for _, row in islice(read_table(path, self._columns(usual), [key]), 100)))
+        if missing := [name for name in self.fields if _EXTRA + name not in found]:
+            raise UserError(f"data.fields: neither the queries nor the items have a column '{missing[0]}'")
 
-    def _query_rows(self, path: Path | None) -> list[tuple[str, Row]]:
-        named = [column for column in ("weight", "answers", "split") if column in self.columns]
-        return list(read_table(path, self._columns(QUERIES), ["query", *named])) if path else []
+    def _read_queries(self, path: Path, account: Account, marks: SplitMarks | None = None) -> list[Record]:
+        """Read a table of queries. Without `marks` it is the evaluation table, where a split column has no say."""
+        table = read_table(path, self._columns(QUERIES), ["query", *self._named("weight", "answers")])
+        rows = list(table)
+        records = list(_query_records(rows))
+        if marks:
+            for (place, row), (_, record) in zip(rows, records, strict=True):
+                marks.read(record.id, row, place)
+        account.sources.append(table.describe("queries") if marks else table.describe("evaluation queries", ["split"]))
+        return list(distinct(records, account.notes, "queries"))
 
-    def _records(self, rows: Sequence[tuple[str, Row]]) -> Iterator[tuple[str, Record]]:
-        day_first = day_comes_first(row.get("date") for _, row in rows)
-        for place, row in rows:
-            if not (text := as_text(row["query"])):
-                raise UserError(f"{place}: the query is empty")
-            if (weight := as_number(row.get("weight", 1), place)) < 0:
-                raise UserError(f"{place}: the weight {weight:g} is negative")
-            key = as_id(row["query_id"], place) if "query_id" in row else normalize(text)
-            date, answers = as_date(row.get("date"), place, day_first), tuple(as_lines(row.get("answers")))
-            yield place, Record(key, text, {"query": text, **_extra(row)}, date, weight, answers)
-
-    def _items(self) -> Iterator[tuple[str, Record]]:
-        named = [column for column in ("category", "description") if column in self.columns]
-        required = ["item_id", "title" if "title" in self.columns else ("title", "description"), *named]
-        for place, row in read_table(self.items_file, self._columns(ITEMS), required) if self.items_file else ():
+    def _read_items(self, account: Account) -> Iterator[tuple[str, Record]]:
+        if self.items_file is None:
+            return
+        columns = self._columns(ITEMS)
+        required = ["item_id", ("title", "description"), *self._named("title", "category", "description")]
+        dated = read_table(self.items_file, columns, required) if columns["date"] else ()
+        day_first = day_comes_first(row.get("date") for _, row in dated)
+        table = read_table(self.items_file, columns, required)
+        for place, row in table:
             fields = {name: as_text(row[name]) for name in ("title", "category", "description") if name in row}
-            key, date = as_id(row["item_id"], place), as_date(row.get("date"), place)
-            yield place, Record(key, fields.get("title", ""), fields | _extra(row), date)
+            key, date = as_id(row["item_id"], place), as_date(row.get("date"), place, day_first)
+            yield place, Record(key, fields.get("title", ""), fields | _extra_fields(row), date)
+        account.sources.append(table.describe("items"))
+        if "title" not in table.used() and table.unused():
+            account.sources.append("The items have no titles. If a column holds them, name it in data.columns.title.")
 
-    def _tally(self, known: dict[str, Record], notes: Counter[str]) -> Tally:
-        """Without a table of queries, those that the judgments name are added to `known`."""
-        tally = Tally(self.grades, notes)
-        if self.judgments is None:
-            return tally
-        spell_item = _speller({item.id for item in distinct(self._items(), notes, "items")})
-        spell_query, by_text = _speller(known.keys()), _by_text(known.values())
-        named = tuple(column for column in ("grade", "clicks") if column in self.columns)
-        for place, row in judgment_rows(self.judgments, self._columns(JUDGMENTS), named):
+    def _tally(
+        self, known: dict[str, Record], account: Account, marks: SplitMarks
+    ) -> tuple[Judgments, dict[str, list[str]]]:
+        """Read the items' ids and the judgments. Without a table of queries, add the judged ones to `known`."""
+        spell_item = _speller({item.id for item in distinct(self._read_items(account), account.notes, "items")})
+        files = [(path, held) for path, held in ((self.judgments, False), (self.eval_judgments, True)) if path]
+        if not files:
+            return {}, {}
+        tally, find_queries = Tally(self.grades, account), self._query_finder(known)
+        columns, named = with_own_names(JUDGMENTS, self.columns), self._named("grade", "clicks")
+        for path, is_held_out in files:
+            judged: set[str] = set()
+            for place, row in judgment_rows(path, columns, account, named, needs_text=not self.queries_file):
+                if (grade := tally.read_grade(row, place)) is None:
+                    continue
+                if not (keys := find_queries(row, place)):
+                    account.notes["judgments name an unknown query, and are left out"] += 1
+                for key in keys:
+                    tally.add(key, row, grade, place, spell_item)
+                    marks.read(key, row, place)
+                    judged.add(key)
+            if is_held_out:
+                if not judged:
+                    raise UserError(f"data.eval_judgments: {path} judges none of the known queries")
+                marks.hold_out(judged, f"that {path} judges")
+            elif self.eval_judgments:
+                marks.training |= judged - marks.held_out
+        if "threshold" not in self.model_fields_set:
+            tally.require_evident_threshold(files[0][0])
+        return tally.result(self.threshold)
+
+    def _query_finder(self, known: dict[str, Record]) -> Callable[[Row, str], Sequence[str]]:
+        """Return a function from a row of judgments to the ids of the queries that it names, by id or by text."""
+        spell, listed, by_text = _speller(known.keys()), set(known), _ids_by_text(known.values())
+
+        def find(row: Row, place: str) -> Sequence[str]:
             text = as_text(row.get("query"))
-            keys = [spell_query(as_id(row["query_id"], place))] if "query_id" in row else by_text.get(normalize(text))
-            for key in keys or [normalize(text)]:
-                if key not in known and text and not self.queries_file:
+            if "query_id" not in row and (keys := by_text.get(normalize(text))):
+                return keys
+            key = spell(as_id(row["query_id"], place)) if "query_id" in row else normalize(text)
+            if text and not self.queries_file and key not in listed:
+                if key not in known:
                     known[key] = Record(key, text, {"query": text})
-                if key in known:
-                    tally.add(key, row, place, spell_item)
-                else:
-                    notes["judgments name an unknown query, and are left out"] += 1
-        return tally
+                elif text != known[key].text and normalize(text) != normalize(known[key].text):
+                    raise UserError(f"{place}: the id '{key}' is already used by the query '{known[key].text}'")
+            return [key] if key in known else []
+
+        return find
 
 
-def _extra(row: Row) -> dict[str, str]:
-    return {"_".join(name[1:].split()): as_text(cell) for name, cell in row.items() if name.startswith("+")}
+def _query_records(rows: Sequence[tuple[str, Row]]) -> Iterator[tuple[str, Record]]:
+    day_first = day_comes_first(row.get("date") for _, row in rows)
+    for place, row in rows:
+        if not (text := as_text(row["query"])):
+            raise UserError(f"{place}: the query is empty")
+        key = as_id(row["query_id"], place) if "query_id" in row else normalize(text)
+        date, weight = as_date(row.get("date"), place, day_first), as_weight(row.get("weight", 1), place)
+        answers = tuple(as_lines(row.get("answers")))
+        yield place, Record(key, text, {"query": text, **_extra_fields(row)}, date, weight, answers)
 
 
-def _held(row: Row, place: str) -> bool:
-    if (held_out := _HELD_OUT.get(as_text(row["split"]).casefold())) is None:
-        raise UserError(f"{place}: the split '{row['split']}' should be one of {', '.join(_HELD_OUT)}")
-    return held_out
+def _extra_fields(row: Row) -> dict[str, str]:
+    extra = (name for name in row if name.startswith(_EXTRA))
+    return {"_".join(name.removeprefix(_EXTRA).split()): as_text(row[name]) for name in extra}
 
 
-def _by_text(queries: Iterable[Record]) -> dict[str, list[str]]:
+def _ids_by_text(queries: Iterable[Record]) -> dict[str, list[str]]:
     ids: dict[str, list[str]] = {}
     for query in queries:
         ids.setdefault(normalize(query.text), []).append(query.id)
@@ -171,7 +211,7 @@ def _by_text(queries: Iterable[Record]) -> dict[str, list[str]]:
 
 
 def _speller(ids: Collection[str]) -> Callable[[str], str]:
-    """A spreadsheet drops leading zeros, so an unknown number stands for the one known id that equals it."""
+    """Return a function that restores the leading zeros that a spreadsheet dropped, where only one known id fits."""
     numbers = Counter(key.lstrip("0") for key in ids if key.isdecimal())
     sole = {key.lstrip("0"): key for key in ids if numbers[key.lstrip("0")] == 1 and key.isdecimal()}
     return lambda key: key if key in ids else sole.get(key.lstrip("0"), key)

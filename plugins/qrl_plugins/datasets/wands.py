@@ -1,3 +1,5 @@
+"""The `wands` dataset: Wayfair's product search judgments, or any data in their layout."""
+
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Self
@@ -5,7 +7,7 @@ from typing import Self
 from pydantic import field_validator, model_validator
 
 from qrl.api import InputPath, Queries, Record, UserError, built_once, cache_folder, digest, invalid, read_table
-from qrl_plugins.datasets.readers.records import Splitting
+from qrl_plugins.datasets.splitting import Splitting
 from qrl_plugins.datasets.table import Table
 
 ROWS = {"query.csv": 480, "product.csv": 42_994, "label.csv": 233_448}
@@ -50,7 +52,7 @@ class Wands(Splitting):
         return [self._folder() / "product.csv"]
 
     def _table(self) -> Table:
-        """query_class is an annotation of the answer, so it is never read."""
+        """Return the same files as a `table` dataset. `query_class` gives away the answer, so it is never read."""
         queries, items, judgments = (self._folder() / name for name in ROWS)
         return Table.model_construct(
             queries_file=queries,
@@ -58,6 +60,7 @@ class Wands(Splitting):
             judgments=judgments,
             columns={"grade": "label", "title": "product_name", **({"weight": self.weights} if self.weights else {})},
             grades=GRADES,
+            threshold=None,
             **{key: getattr(self, key) for key in Splitting.model_fields},
         )
 
@@ -73,6 +76,7 @@ class Wands(Splitting):
 
 
 def _fetch(url: str, path: Path, expected: int) -> None:
+    """Download one file, and refuse it unless it has the expected number of rows."""
     import requests
 
     try:

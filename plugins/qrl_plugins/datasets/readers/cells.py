@@ -1,4 +1,4 @@
-"""From a table's cells to text, numbers, lists and dates."""
+"""Turning a table's cells into numbers, lists and dates."""
 
 import datetime
 import math
@@ -8,13 +8,14 @@ from contextlib import suppress
 
 from dateutil import parser
 
-from qrl.api import SemicolonCell, UserError, as_id, as_text
+from qrl.api import SemicolonCell, UserError, as_text
 
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d{1,2})(?:[-/.](\d{1,2})(?:[T ][\d:.+Z-]+)?)?)?")
 _SPREADSHEET_DAY_0 = datetime.date(1899, 12, 30)
 
 
 def as_number(cell: object, place: str) -> float:
+    """Read a number with either a point or a comma for decimals, and refuse one that could be read both ways."""
     text = "".join(as_text(cell).split())
     if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text) and ("," in text or isinstance(cell, SemicolonCell)):
         mark = "comma" if "," in text else "point"
@@ -30,15 +31,14 @@ def as_number(cell: object, place: str) -> float:
     raise UserError(f"{place}: expected a number, got {cell!r}")
 
 
-def as_ids(cell: object, place: str) -> list[str]:
-    """A list, or ids typed into one cell."""
-    if not isinstance(cell, list):
-        cell = re.findall(r"""[^\s,;|\[\]"']+""", re.sub(r"(?i)\bPMIDs?:?", "", as_text(cell)))
-    return [as_id(each, place) for each in cell]
+def as_weight(cell: object, place: str) -> float:
+    if (weight := as_number(cell, place)) < 0:
+        raise UserError(f"{place}: the weight {weight:g} is negative")
+    return weight
 
 
 def as_lines(cell: object) -> list[str]:
-    """A list, or texts in one cell between semicolons, bars or line breaks."""
+    """Return the texts of a JSON list, or of a cell that separates them with semicolons, bars or line breaks."""
     parts = map(as_text, cell) if isinstance(cell, list) else re.split(r"[;|\r\n]", as_text(cell))
     return [text for part in parts if (text := " ".join(part.split()))]
 
@@ -51,7 +51,7 @@ def day_comes_first(cells: Iterable[object]) -> bool | None:
 
 
 def as_date(cell: object, place: str, day_first: bool | None = None) -> str | None:
-    """`YYYY`, `YYYY-MM` or `YYYY-MM-DD`."""
+    """Return a date as `YYYY`, `YYYY-MM` or `YYYY-MM-DD`. `day_first` settles dates such as 01/02/2010."""
     if not (text := as_text(cell)):
         return None
     try:
@@ -70,7 +70,7 @@ def as_date(cell: object, place: str, day_first: bool | None = None) -> str | No
 
 
 def _spelt(text: str, day_first: bool) -> str:
-    """A part that follows the default was not given."""
+    """Parse a date twice with different defaults. A part that differs between the two was not in the text."""
     one, other = (parser.parse(text, dayfirst=day_first, default=datetime.datetime(n, n, n)) for n in (1, 3))
     if one.year != other.year:
         raise ValueError("no year")

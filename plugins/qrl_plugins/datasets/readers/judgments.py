@@ -1,107 +1,62 @@
-"""Reading judgments: grades, click counts or TREC qrels."""
+"""Reading the rows of a file of judgments, which is a table or TREC qrels."""
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
-from qrl.api import (
-    Columns,
-    MissingColumn,
-    Required,
-    Row,
-    UserError,
-    as_id,
-    as_text,
-    column_names,
-    open_bytes,
-    open_text,
-    read_table,
-)
-from qrl_plugins.datasets.readers.cells import as_number
+from qrl.api import Columns, MissingColumn, Required, Row, UserError, open_bytes, open_text, read_table
+from qrl_plugins.datasets.readers.records import Account
 
-WORDS: dict[str, float] = {
-    "exact": 2,
-    "partial": 1,
-    "irrelevant": 0,
-    "relevant": 1,
-    "not relevant": 0,
-    "yes": 1,
-    "no": 0,
-    "true": 1,
-    "false": 0,
-}
+JUDGED_PAIR: Required = [("query_id", "query"), "item_id"]
+"""The columns that make a table one of judgments."""
 
 
-def judgment_rows(path: Path, columns: Columns, required: tuple[str, ...] = ()) -> Iterator[tuple[str, Row]]:
-    """A file without a header is read as TREC qrels: query, iteration, item and grade."""
-    needed: Required = [("query_id", "query"), "item_id", *required]
+def judgment_rows(
+    path: Path, columns: Columns, account: Account, required: Sequence[str] = (), needs_text: bool = False
+) -> Iterator[tuple[str, Row]]:
+    """Yield rows that have either a `grade`, or `clicks`, or neither if the file lists only relevant pairs.
+
+    `needs_text` says that the caller takes the queries' texts from these rows, even where they have ids.
+    """
+    table = read_table(path, columns, [*JUDGED_PAIR, *required])
     try:
-        rows = read_table(path, columns, needed)
-        for place, row in islice(rows, 1):
-            names = column_names(path, columns, needed)
-            if not row.keys() & {"grade", "clicks"} and len(names) > len(row):
-                raise UserError(
-                    f"{path}: none of {', '.join(names)} is known as the grade. Name it in data.columns.grade, or keep"
-                    " only the query and the item if every row is relevant"
-                )
-            yield place, row
-        yield from rows
+        rows = list(islice(table, 1))
     except MissingColumn:
-        if not _is_trec(path):
+        if not is_trec(path):
             raise
-        with open_text(path) as stream:
-            for number, cells in enumerate(map(str.split, stream), start=1):
-                if len(cells) == 4:
-                    yield f"{path}:{number}", {"query_id": cells[0], "item_id": cells[2], "grade": cells[3]}
-                elif cells:
-                    raise UserError(f"{path}:{number}: a line of TREC qrels has 4 columns, not {len(cells)}") from None
+        account.sources.append(f"The judgments are read from {path} as TREC qrels: query, iteration, item and grade.")
+        yield from _trec_rows(path)
+        return
+    if not table.used().keys() & {"grade", "clicks"}:
+        rows += table  # In JSON Lines, the first object may be an unrated one that leaves the key out.
+    order = ("clicks", "grade") if "clicks" in required and "grade" not in required else ("grade", "clicks")
+    measure = next((column for column in order if column in table.used()), None)
+    if measure is None and table.unused():
+        raise UserError(
+            f"{path}: none of {', '.join(table.unused(ignored=columns))} is known as the grade. Name it in"
+            " data.columns.grade, or keep only the query and the item if every row is relevant"
+        )
+    other = "grade" if measure == "clicks" else "clicks"
+    for place, row in chain(rows, table):
+        if measure:
+            row.setdefault(measure, None)
+            row.pop(other, None)
+        yield place, row
+    ignored = [other] if needs_text or "query_id" not in table.used() else [other, "query"]
+    account.sources.append(table.describe("judgments", ignored))
 
 
-def _is_trec(path: Path) -> bool:
+def is_trec(path: Path) -> bool:
+    """Whether a file's first line is a line of TREC qrels."""
     with open_bytes(path) as stream:
         cells = next(filter(None, map(bytes.split, stream)), [])
-    return len(cells) == 4 and cells[3].lstrip(b"-").isdigit()
+    return len(cells) == 4 and b"," not in cells[0] + cells[1] and cells[3].lstrip(b"-").replace(b".", b"", 1).isdigit()
 
 
-class Tally:
-    """Clicks on a pair add up. Of its grades, the highest counts."""
-
-    def __init__(self, words: Mapping[str, float], notes: Counter[str]) -> None:
-        self._words, self._notes = {word.casefold(): grade for word, grade in words.items()}, notes
-        self._grades: dict[str, dict[str, float]] = defaultdict(dict)
-        self._clicks = False
-
-    def add(self, query: str, row: Row, place: str, spell: Callable[[str], str] = str) -> None:
-        item, grades = spell(as_id(row["item_id"], place)), self._grades[query]
-        self._clicks = "clicks" in row and "grade" not in row
-        grade = self._number(row.get("grade", row.get("clicks", 1)), place)
-        if item in grades:
-            self._notes["judgments repeat a pair"] += 1
-            grade = grade + grades[item] if self._clicks else max(grade, grades[item])
-        grades[item] = grade
-
-    def result(self, threshold: float | None = None) -> tuple[dict[str, dict[str, int]], dict[str, list[str]]]:
-        """The relevant items with their grades, and the others."""
-        least = math.ulp(0) if threshold is None else threshold
-        relevant = {
-            query: {
-                item: 1 if self._clicks else max(1, math.ceil(grade)) for item, grade in each.items() if grade >= least
-            }
-            for query, each in self._grades.items()
-        }
-        others = {
-            query: [item for item, grade in each.items() if grade < least] for query, each in self._grades.items()
-        }
-        return {query: grades for query, grades in relevant.items() if grades}, others
-
-    def _number(self, cell: object, place: str) -> float:
-        text = as_text(cell)
-        if (grade := self._words.get(text.casefold())) is not None:
-            return grade
-        if text.isdecimal():
-            return int(text)
-        if not any(map(str.isdigit, text)):
-            raise UserError(f"{place}: the label '{text}' should be a number or one of {', '.join(self._words)}")
-        return as_number(cell, place)
+def _trec_rows(path: Path) -> Iterator[tuple[str, Row]]:
+    with open_text(path) as stream:
+        for number, cells in enumerate(map(str.split, stream), start=1):
+            if len(cells) == 4:
+                yield f"{path}:{number}", {"query_id": cells[0], "item_id": cells[2], "grade": cells[3]}
+            elif cells:
+                raise UserError(f"{path}:{number}: a line of TREC qrels has 4 columns, not {len(cells)}")

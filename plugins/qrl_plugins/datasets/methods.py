@@ -1,0 +1,47 @@
+"""The method that `qrl init recipe` proposes for each kind of data, as YAML for `backend` and `sides`."""
+
+LOCAL_BOOLEAN = """\
+# A mirror on this machine. Recall is counted among the newest k hits.
+backend: {type: local, k: 100}
+
+sides:
+  query:
+    # The prompt shows three clauses that the mirror suggests, with their hits.
+    generator: {type: boolean, feedback: 3}
+    # Or screening, which also pays for fewer records to read.
+    reward: tiered_recall
+    warm_start: {type: searched, spare: 0.5}
+"""
+LIVE_BOOLEAN = """\
+# No corpus was given, so every search goes to the service, at a few a second. A local mirror is far faster.
+backend: {type: SERVICE, k: 3000}
+
+sides:
+  query:
+    generator: boolean
+    # Or screening, which also pays for fewer records to read.
+    reward: tiered_recall
+"""
+TEXT = """\
+backend: {type: local, mode: bm25, k: 100}
+
+sides:
+  query: {generator: text, reward: ndcg}
+"""
+KEYWORDS = """\
+# An item is retrieved when it shares a keyword with the query. Add blocked: FILE for words that must never be used.
+backend: {type: keywords, stem: true}
+
+sides:
+  query:
+    # The prompt shows four keywords of the query's search results, with their hits.
+    generator: {type: keywords, max_new_tokens: 24, feedback: 4}
+    reward: f1
+    warm_start: {type: searched, epochs: 3, batch_size: 8}
+  item:
+    generator: {type: keywords, max_new_tokens: 56, max_prompt_tokens: 160, examples: []}
+    reward: marginal_f1
+    # It begins with each item's category, title words and pairs of them.
+    warm_start: {type: template, epochs: 1, limit: 1000}
+    train: {steps: 15, learning_rate: 5.0e-6}
+"""
