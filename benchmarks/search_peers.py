@@ -1,4 +1,4 @@
-"""What `search_speed.py` races against. Both peers get qrl's parser, since neither reads PubMed's syntax."""
+"""The engines that `search_speed.py` compares with. Both use qrl's parser, since neither reads PubMed's syntax."""
 
 import os
 import re
@@ -10,9 +10,11 @@ from tantivy import FieldType, Occur, Query
 
 from qrl.api import Corpus, Record, Request
 from qrl_plugins.search.boolean.lucene import locate
-from qrl_plugins.search.boolean.render import patterns, phrases, to_lucene
-from qrl_plugins.search.boolean.store import WORDS, composed, first_day, last_day
+from qrl_plugins.search.boolean.render import to_lucene
+from qrl_plugins.search.boolean.spelling import patterns, standard_spelling
+from qrl_plugins.search.boolean.store import WORDS, first_day, last_day
 from qrl_plugins.search.boolean.syntax import parse
+from qrl_plugins.search.boolean.terms import phrases
 from qrl_plugins.search.boolean.tree import Dates, Group
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -20,7 +22,7 @@ FIELDS = {"ti": ["title"], **{tag: ["title", "text"] for tag in ("all", "tiab", 
 
 
 class DirectTantivy:
-    """One segment, sorted newest first, with the id in a fast field and the cheapest kind of prefix query."""
+    """tantivy at its fastest: one segment sorted newest first, ids in a fast field, and the cheapest prefix query."""
 
     def __init__(self, records: list[Record], folder: str) -> None:
         builder = tantivy.SchemaBuilder()
@@ -31,7 +33,8 @@ class DirectTantivy:
         index.register_tokenizer("words", WORDS)
         with index.writer(1_000_000_000, 1) as writer:
             for record in records:
-                document = tantivy.Document(title=composed(record.text), text=composed(record.fields["text"]))
+                title, text = standard_spelling(record.text), standard_spelling(record.fields["text"])
+                document = tantivy.Document(title=title, text=text)
                 document.add_unsigned("id", int(record.id))
                 document.add_unsigned("day", first_day(record.date))
                 writer.add_document(document)
@@ -54,18 +57,18 @@ class DirectTantivy:
                 node.operator
             ]
             return Query.boolean_query(
-                [(rest if n else lead, self._query(each)) for n, each in enumerate(node.operands)]
+                [(rest if n else lead, self._query(operand)) for n, operand in enumerate(node.operands)]
             )
         if isinstance(node, Dates):
             return self._days(first_day(node.first), last_day(node.last))
-        either = [
+        required = [
             Query.boolean_query([(Occur.Should, self._phrase(field, text)) for field in FIELDS.get(node.tag, ())])
             for text in phrases(node)
         ]
-        return Query.boolean_query([(Occur.Must, each) for each in either]) if either[1:] else either[0]
+        return Query.boolean_query([(Occur.Must, query) for query in required]) if required[1:] else required[0]
 
     def _phrase(self, field: str, text: str) -> Query:
-        schema = self._schema
+        schema, text = self._schema, standard_spelling(text)
         if "*" not in text:
             words = WORDS.analyze(text)
             return (
@@ -82,7 +85,7 @@ class DirectTantivy:
 
 
 class PlainPyserini:
-    """`LuceneSearcher` with Lucene's query parser. It is spared the date limit and the count."""
+    """`LuceneSearcher` with Lucene's query parser. It does not have to apply the date limit or count the matches."""
 
     def __init__(self, corpus: Corpus) -> None:
         subprocess.run(["make", "--silent", "-C", ROOT, ".programs/.ready"], check=True, stdout=2)

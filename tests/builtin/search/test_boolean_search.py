@@ -164,9 +164,7 @@ MESH = [
 )
 def test_pubmeds_fields_and_operators(tmp_path, query, ids):
     record = (
-        "<DescriptorRecord><DescriptorName><String>{}</String></DescriptorName><AllowableQualifiersList>"
-        "<AllowableQualifier><QualifierReferredTo><QualifierName><String>drug therapy</String></QualifierName>"
-        "</QualifierReferredTo><Abbreviation>DT</Abbreviation></AllowableQualifier></AllowableQualifiersList>"
+        "<DescriptorRecord><DescriptorName><String>{}</String></DescriptorName>"
         "<TreeNumberList><TreeNumber>{}</TreeNumber></TreeNumberList><ConceptList><Concept><TermList><Term>"
         "<String>{}</String></Term></TermList></Concept></ConceptList></DescriptorRecord>"
     )

@@ -1,43 +1,44 @@
-"""From a parsed query to tantivy's queries, and what the mirror cannot do for it."""
+"""Turning a parsed query into tantivy's queries, and naming what the mirror cannot do for it."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from tantivy import FieldType, Occur, Query
 
+from qrl_plugins.search.boolean.fields import STAND_INS, WHOLE_FIELDS, searched_fields
 from qrl_plugins.search.boolean.mesh import Mesh
-from qrl_plugins.search.boolean.render import notes, orders, patterns, phrases
-from qrl_plugins.search.boolean.store import SCHEMA, STEMS, WHOLE_FIELDS, WORDS, composed, first_day, last_day
-from qrl_plugins.search.boolean.tree import Dates, Group, Node, QueryError, Term, leaves
+from qrl_plugins.search.boolean.spelling import heading_key, patterns, standard_spelling
+from qrl_plugins.search.boolean.store import SCHEMA, STEMS, WORDS, first_day, last_day
+from qrl_plugins.search.boolean.subheadings import is_subheading, subheadings
+from qrl_plugins.search.boolean.terms import listed_ids, orders, phrases
+from qrl_plugins.search.boolean.tree import Dates, Group, Leaf, Node, QueryError, Term, leaves, notes
 from qrl_plugins.search.words import without_function_words
 
-_FIELDS = {
-    "ti": ("title",),
-    "tiab": ("title", "text"),
-    "tw": ("title", "text", "indexing"),
-    "all": ("title", "text", "indexing", "au", "ta"),
-}
 _OCCURS = {"AND": Occur.Must, "OR": Occur.Should, "NOT": Occur.MustNot}
 
 
 def any_of(queries: Sequence[Query]) -> Query:
-    return queries[0] if len(queries) == 1 else Query.boolean_query([(Occur.Should, each) for each in queries])
+    return queries[0] if len(queries) == 1 else Query.boolean_query([(Occur.Should, query) for query in queries])
 
 
 def all_of(queries: Sequence[Query]) -> Query:
-    return queries[0] if len(queries) == 1 else Query.boolean_query([(Occur.Must, each) for each in queries])
+    return queries[0] if len(queries) == 1 else Query.boolean_query([(Occur.Must, query) for query in queries])
 
 
 def days(first: int, last: int) -> Query:
+    """Return a query for the records published between two days, which are given as YYYYMMDD and included."""
     return Query.range_query(SCHEMA, "day", FieldType.Unsigned, first, last)
 
 
 def bag_of_stems(text: str) -> Query:
-    stems = STEMS.analyze(composed(without_function_words(text)))
+    """Return a query that ranks records by BM25 for the meaningful words of `text`."""
+    stems = STEMS.analyze(standard_spelling(without_function_words(text)))
     return any_of([Query.term_query(SCHEMA, "stems", stem, "freq") for stem in stems])
 
 
 class Compiler:
+    """Compiles queries for one index, given the fields that its records have and the MeSH vocabulary."""
+
     def __init__(self, fields: Collection[str], mesh: Mesh) -> None:
         self._present, self._mesh = fields, mesh
 
@@ -46,49 +47,62 @@ class Compiler:
             first, *rest = map(self.compile, node.operands)
             occur = _OCCURS[node.operator]
             lead = Occur.Must if node.operator == "NOT" else occur
-            return Query.boolean_query([(lead, first), *((occur, each) for each in rest)])
+            return Query.boolean_query([(lead, first), *((occur, query) for query in rest)])
         if isinstance(node, Dates):
             return days(first_day(node.first), last_day(node.last))
-        if node.tag in WHOLE_FIELDS:
-            return self._whole(node)
         fields = self._fields(node)
+        if fields and fields[0] in WHOLE_FIELDS:
+            return self._whole(node, fields[0])
         return all_of([self._phrase(text, fields, node.near) for text in phrases(node)])
 
     def single_words(self, term: Term) -> tuple[list[str], Collection[str]] | None:
-        """The fields and the words of a term that any one of those words satisfies, wherever it stands."""
-        if term.tag in WHOLE_FIELDS:
-            return None if term.tag == "pmid" else ([term.tag], self._keys(term))
+        """If any one of some words satisfies the term, return its fields and those words, to look up in `Postings`."""
+        fields = self._fields(term)
+        if fields and fields[0] in WHOLE_FIELDS:
+            return None if term.tag == "pmid" else (fields, self._keys(term))
         first, *rest = phrases(term)
-        return None if rest or len(words := _words(first)) > 1 else (self._fields(term), words)
+        return None if rest or len(words := _words(first)) > 1 else (fields, words)
 
     def notes(self, tree: Node) -> list[str]:
-        found = notes(tree)
-        for leaf in leaves(tree):
-            if isinstance(leaf, Dates):
-                if "day" not in self._present:
-                    found.append(f"the corpus has no dates, so [{leaf.tag}] matches nothing")
-                elif leaf.tag != "dp":
-                    found.append(f"the mirror has only publication dates, and uses them for [{leaf.tag}]")
-            elif not self._fields(leaf):
-                found.append(f"the corpus has no [{leaf.tag}] field, so those terms match nothing")
-            elif leaf.tag in ("mh", "majr", "pt") and not self._mesh.given:
-                found.append(f"without backend.mesh, [{leaf.tag}] has no narrower headings and no entry terms")
-            elif leaf.tag in ("mh", "majr") and not self._mesh.knows(leaf.text):
-                found.append(f"'{leaf.text}' is no heading or entry term of the MeSH file")
-        return list(dict.fromkeys(found))
+        """Return a message for each part of the query that the mirror does not search as PubMed would."""
+        return list(dict.fromkeys([*notes(tree), *(note for leaf in leaves(tree) for note in self._shortfalls(leaf))]))
+
+    def _shortfalls(self, leaf: Leaf) -> Iterator[str]:
+        if isinstance(leaf, Dates):
+            if "day" not in self._present:
+                yield f"the corpus has no dates, so [{leaf.tag}] matches nothing"
+            elif leaf.tag != "dp":
+                yield f"the mirror has only publication dates, and uses them for [{leaf.tag}]"
+        elif not searched_fields(leaf.tag, leaf.quoted):
+            yield f"the mirror cannot search [{leaf.written_tag}], so those terms match nothing"
+        elif not self._fields(leaf):
+            yield f"the corpus has no [{leaf.tag}] field, so those terms match nothing"
+        elif leaf.tag in STAND_INS:
+            yield f"the mirror searches {STAND_INS[leaf.tag][1]} for [{leaf.written_tag}]"
+        elif leaf.tag == "sh" and "*" not in leaf.text and not is_subheading(heading_key(leaf.text)):
+            yield f"'{leaf.text}' is not a current MeSH subheading"
+        elif leaf.tag in ("mh", "majr", "pt") and not self._mesh.given:
+            yield f"without backend.mesh, [{leaf.tag}] has no narrower headings and no entry terms"
+        elif leaf.tag in ("mh", "majr") and not self._mesh.knows(leaf.text):
+            yield f"'{leaf.text}' is no heading or entry term of the MeSH file"
 
     def _fields(self, term: Term) -> list[str]:
-        return [field for field in _FIELDS.get(term.tag, (term.tag,)) if field in self._present]
+        return [field for field in searched_fields(term.tag, term.quoted) if field in self._present]
 
     def _keys(self, term: Term) -> set[str]:
+        """Return the whole values, any one of which satisfies the term."""
         if term.tag == "pmid":
-            return set(term.text.lower().replace(",", " ").split())
-        return {self._mesh.qualifier(term.text)} if term.tag == "sh" else self._mesh.headings(term.text, term.explode)
+            return {key.lower() for key in listed_ids(term)}
+        if term.tag == "sh":
+            return subheadings(heading_key(term.text), term.explode)
+        if term.tag in ("mh", "majr", "pt"):
+            return self._mesh.headings(term.text, term.explode)
+        return {heading_key(term.text)}
 
-    def _whole(self, term: Term) -> Query:
+    def _whole(self, term: Term, field: str) -> Query:
         keys = self._keys(term)
-        wild = [_matching(term.tag, key) for key in keys if "*" in key and term.tag != "pmid"]
-        return any_of([Query.term_set_query(SCHEMA, term.tag, list(keys)), *wild])
+        wild = [_matching(field, key) for key in keys if "*" in key and field != "pmid"]
+        return any_of([Query.term_set_query(SCHEMA, field, list(keys)), *wild])
 
     def _phrase(self, text: str, fields: Sequence[str], near: int | None) -> Query:
         words = _words(text)
@@ -96,11 +110,13 @@ class Compiler:
             return any_of([_word(field, word) for field in fields for word in words])
         if "*" in text:
             return any_of([Query.regex_phrase_query(SCHEMA, field, [*map(_regex, words)]) for field in fields])
-        each = [tuple(words)] if near is None else orders(words)
-        return any_of([Query.phrase_query(SCHEMA, field, [*order], near or 0) for field in fields for order in each])
+        allowed = [tuple(words)] if near is None else orders(words)
+        return any_of([Query.phrase_query(SCHEMA, field, [*order], near or 0) for field in fields for order in allowed])
 
 
 def _words(text: str) -> list[str]:
+    """Return the words of a text as the index spells them, with their wildcards."""
+    text = standard_spelling(text)
     if "*" not in text:
         return WORDS.analyze(text)
     return ["*".join("".join(WORDS.analyze(piece)) for piece in word.split("*")) for word in patterns(text)]
@@ -122,5 +138,5 @@ def _matching(field: str, pattern: str) -> Query:
 
 
 def _regex(pattern: str) -> str:
-    """A pattern holds only letters, digits, spaces, slashes and wildcards."""
+    """Nothing needs escaping, because a pattern holds only letters, digits, spaces, slashes and wildcards."""
     return re.sub(r"\*+", ".*", pattern)

@@ -1,56 +1,72 @@
-"""The MeSH vocabulary: entry terms, and the headings below a heading."""
+"""The MeSH vocabulary: the entry terms of each heading, and the narrower headings below it."""
 
 from bisect import bisect_left
 from collections import defaultdict
 from fnmatch import filter as matching
-from functools import lru_cache
+from functools import cached_property
 from pathlib import Path
-from unicodedata import combining, normalize
+from typing import NamedTuple
 
 from qrl.api import UserError, read_xml
-from qrl_plugins.search.boolean.render import patterns
+from qrl_plugins.search.boolean.spelling import heading_key
+from qrl_plugins.search.boolean.subheadings import subheadings
+
+_RECORD = ("DescriptorRecord",)
 
 
-@lru_cache(100_000)
-def heading_key(name: str) -> str:
-    """A heading without case, accents or punctuation."""
-    return " ".join(patterns("".join(each for each in normalize("NFKD", name.casefold()) if not combining(each))))
+class _Vocabulary(NamedTuple):
+    """The content of a descriptor file. Every name is a `heading_key`."""
+
+    heading_of_entry: dict[str, str]
+    tree_numbers: dict[str, list[str]]
+    tree: list[tuple[str, str]]
+    """Every tree number with its heading, sorted, so that a heading's descendants are one slice."""
 
 
 class Mesh:
-    """Read from NLM's descriptor file, such as desc2026.gz. Without one, a heading stands only for itself."""
+    """The headings of NLM's descriptor file, such as desc2026.gz. Without a file, a heading stands only for itself.
+
+    The file takes seconds to read, so only its first record is checked until a query needs the rest.
+    """
 
     def __init__(self, path: Path | None = None) -> None:
-        self.given = path is not None
-        self._entries: dict[str, str] = {}
-        self._numbers: dict[str, list[str]] = defaultdict(list)
-        self._qualifiers: dict[str, str] = {}
-        for record in read_xml(path, ("DescriptorRecord",)) if path else ():
-            name = heading_key(record.findtext("DescriptorName/String", ""))
-            self._numbers[name] += [each.text or "" for each in record.iterfind("TreeNumberList/TreeNumber")]
-            for entry in record.iterfind("ConceptList/Concept/TermList/Term/String"):
-                self._entries.setdefault(heading_key(entry.text or ""), name)
-            self._entries[name] = name
-            for each in record.iterfind("AllowableQualifiersList/AllowableQualifier"):
-                qualifier = heading_key(each.findtext("QualifierReferredTo/QualifierName/String", ""))
-                self._qualifiers[each.findtext("Abbreviation", "").lower()] = qualifier
-        if path and not self._entries:
+        self._path, self.given = path, path is not None
+        if path and next(read_xml(path, _RECORD), None) is None:
             raise UserError(f"backend.mesh: {path} has no DescriptorRecord; give NLM's descriptor XML")
-        self._tree = sorted((number, name) for name, numbers in self._numbers.items() for number in numbers)
 
     def knows(self, text: str) -> bool:
-        return "*" in text or heading_key(text.partition("/")[0]) in self._entries or heading_key(text) in self._entries
-
-    def qualifier(self, text: str) -> str:
-        return self._qualifiers.get(key := heading_key(text), key)
+        """Whether `text`, less any subheading, is a heading or an entry term. A pattern with wildcards counts."""
+        return "*" in text or self._split(text)[0] in self._vocabulary.heading_of_entry
 
     def headings(self, text: str, explode: bool) -> set[str]:
-        """The index's keys for `heading` or `heading/qualifier`."""
-        name, slash, qualifier = (text, "", "") if heading_key(text) in self._entries else text.partition("/")
-        key = heading_key(name)
-        names = {self._entries[each] for each in matching(self._entries, key)} if "*" in key else set()
-        names.add(self._entries.get(key, key))
-        for number in [number for name in names for number in self._numbers.get(name, ())] if explode else ():
-            below = self._tree[bisect_left(self._tree, (f"{number}.",)) : bisect_left(self._tree, (f"{number}/",))]
-            names.update(name for _, name in below)
-        return {name + slash + self.qualifier(qualifier) for name in names}
+        """Return the index's keys for `heading` or `heading/subheading`. Explosion adds the narrower ones of both."""
+        entries, numbers, tree = self._vocabulary
+        key, subheading = self._split(text)
+        names = {entries[entry] for entry in matching(entries, key)} if "*" in key else set()
+        names.add(entries.get(key, key))
+        if explode:
+            for number in [number for name in names for number in numbers.get(name, ())]:
+                below = tree[bisect_left(tree, (f"{number}.",)) : bisect_left(tree, (f"{number}/",))]
+                names.update(name for _, name in below)
+        if not subheading:
+            return names
+        return {f"{name}/{narrower}" for narrower in subheadings(subheading, explode) for name in names}
+
+    def _split(self, text: str) -> tuple[str, str]:
+        """Return the keys of the heading and the subheading. A few headings have a slash of their own."""
+        if heading_key(text) in self._vocabulary.heading_of_entry:
+            return heading_key(text), ""
+        name, slash, subheading = text.rpartition("/")
+        return (heading_key(name), heading_key(subheading).lstrip("*")) if slash else (heading_key(text), "")
+
+    @cached_property
+    def _vocabulary(self) -> _Vocabulary:
+        entries: dict[str, str] = {}
+        numbers: dict[str, list[str]] = defaultdict(list)
+        for record in read_xml(self._path, _RECORD) if self._path else ():
+            name = heading_key(record.findtext("DescriptorName/String", ""))
+            numbers[name] += [number.text or "" for number in record.iterfind("TreeNumberList/TreeNumber")]
+            for entry in record.iterfind("ConceptList/Concept/TermList/Term/String"):
+                entries.setdefault(heading_key(entry.text or ""), name)
+            entries[name] = name
+        return _Vocabulary(entries, numbers, sorted((number, name) for name in numbers for number in numbers[name]))

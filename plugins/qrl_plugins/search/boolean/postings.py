@@ -1,7 +1,7 @@
-"""Each single word's records, as flat arrays beside the engine's index.
+"""The postings of single words, kept as flat arrays beside tantivy's index.
 
-tantivy hands over hits one Python object at a time, which for a common word takes far longer than the search. Here a
-word, or all the words with one beginning, is one slice in each block of records.
+tantivy returns hits one Python object at a time, which for a common word takes far longer than the search. Here the
+records of a word, or of all the words with one prefix, are one array slice for each block of records.
 """
 
 import json
@@ -14,30 +14,35 @@ from pathlib import Path
 import numpy as np
 
 BLOCK = 2**16
+"""The number of records in a block, so that a row within a block fits in two bytes."""
 KEY_BYTES = 40
-"""Longer words are cut to this, and are left to the engine."""
+"""Longer words are cut to this length, and a search for one goes to tantivy."""
 
 _FILES: dict[str, np.dtype] = {"keys": np.dtype(f"S{KEY_BYTES}"), "ends": np.dtype("<i8"), "rows": np.dtype("<u2")}
 
 
 class _Field:
+    """One field of the block that is being written. Each distinct word is given a number."""
+
     def __init__(self) -> None:
         self.numbers: dict[str, int] = defaultdict(count().__next__)
         self.words, self.rows, self.sizes = array("I"), array("H"), array("I")
 
 
 class PostingsWriter:
+    """Writes the postings one block at a time, so that its memory does not grow with the corpus."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._fields: dict[str, _Field] = defaultdict(_Field)
         self._blocks: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
-        """For each field: a block's first row, and the span of its keys."""
+        """For each field and block, this holds the first row and where the block's keys start and stop."""
         self._row = self._first = self._postings = 0
         self._keys = 1
         self._append(keys=np.array([b""]), ends=np.zeros(1), rows=np.zeros(0))
 
     def add(self, words: Mapping[str, Iterable[str]]) -> None:
-        """The next record's words, by field."""
+        """Add the next record, given the words of each of its fields."""
         for name, listed in words.items():
             field, distinct = self._fields[name], set(listed)
             field.words.extend(map(field.numbers.__getitem__, distinct))
@@ -72,6 +77,8 @@ class PostingsWriter:
 
 
 class Postings:
+    """Reads the postings through memory maps."""
+
     def __init__(self, folder: Path) -> None:
         keys, self._ends, self._rows = (
             np.asarray(np.memmap(folder / f"{name}.bin", kind, "r")) for name, kind in _FILES.items()
@@ -82,7 +89,7 @@ class Postings:
         }
 
     def rows(self, fields: Iterable[str], words: Iterable[str]) -> np.ndarray | None:
-        """The rows that have any of `words`, with repeats. None if one is too long, or has a * before its end."""
+        """Return the rows that have any of `words`, with repeats, or None if one is too long or has an inner *."""
         found = [np.zeros(0, np.uint32)]
         for word in words:
             key = word.rstrip("*").encode()

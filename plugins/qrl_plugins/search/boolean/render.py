@@ -2,60 +2,58 @@
 
 import re
 from calendar import monthrange
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from fnmatch import filter as matching
 from functools import partial
-from itertools import permutations
 from typing import NamedTuple
 
-from qrl_plugins.search.boolean.tree import HEADING_TAGS, STOPWORDS, Dates, Group, Leaf, Node, QueryError, Term, leaves
+import regex
 
-MAX_NEAR_WORDS = 4
+from qrl_plugins.search.boolean.spelling import WORD_WITH_WILDCARDS, patterns
+from qrl_plugins.search.boolean.tags import HEADING_TAGS, NAME_TAGS
+from qrl_plugins.search.boolean.terms import listed_ids, orders, phrases
+from qrl_plugins.search.boolean.tree import Dates, Group, Leaf, Node, QueryError, Term, notes
 
-_PATTERN = re.compile(r"\**[^\W_](?:[^\W_]|\*)*")
-_ESSIE_WORDS = frozenset(("AND", "OR", "NOT", "AREA", "SEARCH", "RANGE", "TILT", "EXPANSION", "COVERAGE"))
-_ESSIE_SOURCES = frozenset(("ALL", "MISSING", "MIN", "MAX", "DISTANCE"))
-_TEXT_TAGS = ("all", "tw", "tiab")
+ESSIE_LONGEST_TERM = 12
+"""ClinicalTrials.gov is reported to refuse a term of more words than this as too complicated."""
+
+_ESSIE_KEYWORD = re.compile(
+    r"(?<!\S)(?=(?:AND|OR|NOT|AREA|SEARCH|RANGE|TILT|EXPANSION|COVERAGE|ALL|MISSING|MIN|MAX|DISTANCE)(?!\S))",
+    re.IGNORECASE,
+)
+_ESSIE_SYNTAX = re.compile(r"[\[\]\\\x00-\x1f]")
+# Lucene's tokenizer keeps "Crohn's", "0.9" and "1,000" whole.
+_LUCENE_WORD = regex.compile(r"_*+[\p{L}\p{N}](?:[\w*]|(?<=\d)[.,](?=\d)|(?<=\p{L})['\u2019.](?=\p{L}))*")
 
 
 class Rendered(NamedTuple):
+    """A query in one engine's language, and a message for each thing that the engine cannot do."""
+
     query: str
     losses: list[str]
 
 
-Write = Callable[[Leaf, Callable[[str], None]], str]
-"""Writes a leaf as one operand, and reports each loss."""
+class _Parts(NamedTuple):
+    """One term in an engine's language. Several parts need parentheses when they stand beside other terms."""
+
+    parts: list[str]
+    separator: str = " AND "
+
+    def text(self, enclose: bool) -> str:
+        joined = self.separator.join(self.parts)
+        return f"({joined})" if enclose and len(self.parts) > 1 else joined
 
 
-def patterns(text: str) -> list[str]:
-    """The words of a text, with their wildcards."""
-    return _PATTERN.findall(text)
-
-
-def phrases(term: Term) -> list[str]:
-    """The texts that must all occur. A loose term has one for each word but its stopwords."""
-    words = list(filter(patterns, dict.fromkeys(term.text.split()))) if term.loose else [term.text]
-    return [word for word in words if word.lower() not in STOPWORDS] or words
-
-
-def orders(words: list[str]) -> list[tuple[str, ...]]:
-    """An engine's proximity keeps to the order of the words, so each order is searched."""
-    if len(words) > MAX_NEAR_WORDS:
-        raise QueryError(f"'{' '.join(words)}': proximity takes at most {MAX_NEAR_WORDS} words here")
-    return list(dict.fromkeys(permutations(words)))
-
-
-def notes(tree: Node) -> list[str]:
-    """What a query says to no effect, on any engine."""
-    return list(dict.fromkeys(note for leaf in leaves(tree) if isinstance(leaf, Term) for note in leaf.notes))
+_ReportLoss = Callable[[str], None]
 
 
 def to_pubmed(tree: Node) -> Rendered:
+    """Write the query for PubMed. Every field tag is kept, whether it is known or not."""
     return _render(tree, _pubmed, "NOT")
 
 
 def to_essie(tree: Node, question: str = "") -> Rendered:
-    """For ClinicalTrials.gov, where NOT is unary and AND binds more tightly than OR.
+    """Write the query in Essie, the language of ClinicalTrials.gov, where NOT is unary and AND binds before OR.
 
     It has no wildcards, and a bare stem would match nothing, so a word of the `question` that fits is searched instead.
     """
@@ -63,82 +61,103 @@ def to_essie(tree: Node, question: str = "") -> Rendered:
 
 
 def to_lucene(tree: Node) -> Rendered:
-    """For Lucene's ComplexPhraseQueryParser, over one text field."""
+    """Write the query for Lucene's query parsers, over one text field. Only its operators are in capitals."""
     return _render(tree, _lucene, "AND NOT")
 
 
-def _render(tree: Node, write: Write, subtract: str) -> Rendered:
-    losses = notes(tree)
-
-    def joined(node: Node) -> str:
-        if not isinstance(node, Group):
-            return write(node, losses.append)
-        operands = (f"({joined(each)})" if isinstance(each, Group) else joined(each) for each in node.operands)
-        return f" {subtract if node.operator == 'NOT' else node.operator} ".join(operands)
-
-    query = joined(tree)
-    if isinstance(tree, Term) and tree.loose and query.startswith("("):
-        query = query[1:-1]
-    return Rendered(query, list(dict.fromkeys(losses)))
-
-
-def _all_of(operands: Iterable[str], joint: str = " AND ") -> str:
-    first, *rest = operands
-    return f"({joint.join([first, *rest])})" if rest else first
-
-
-def _pubmed(leaf: Leaf, lose: Callable[[str], None]) -> str:
-    if isinstance(leaf, Dates):
-        return f"{leaf.first}:{leaf.last}[{leaf.tag}]"
-    if leaf.loose:
-        # The words stay side by side, so that PubMed can map them to a subject.
-        return _all_of(leaf.text.split(), " ")
-    option = f":~{leaf.near}" if leaf.near is not None else "" if leaf.explode else ":noexp"
-    text = f'"{leaf.text}"' if leaf.quoted or " " in leaf.text else leaf.text
-    return text if leaf.tag == "all" else f"{text}[{leaf.tag}{option}]"
-
-
-def _essie(words: list[str], leaf: Leaf, lose: Callable[[str], None]) -> str:
-    if isinstance(leaf, Dates):
-        lose("ClinicalTrials.gov: dates are those on which a trial was first posted")
-        first, last = leaf.first.replace("/", "-"), leaf.last.replace("/", "-")
-        return f"AREA[StudyFirstPostDate]RANGE[{(first + '-01-01')[:10]},{full_date(last)}]"
-    if "*" in leaf.text:
-        whole = (
-            next(iter(matching(words, each.lower())), each) if "*" in each else each for each in patterns(leaf.text)
-        )
-        text = " ".join(whole).replace("*", "")
-        lose(f"ClinicalTrials.gov has no wildcards, so '{leaf.text}' is searched as '{text}'")
-        leaf = leaf._replace(text=text)
-    if leaf.near is not None:
-        lose(f"ClinicalTrials.gov has no proximity, so the words of '{leaf.text}' may be anywhere")
-    if leaf.tag not in ("all", "ti"):
-        lose(f"ClinicalTrials.gov has no [{leaf.tag}], so those terms are searched in all fields")
-    texts = patterns(leaf.text) if leaf.near is not None else phrases(leaf)
-    written = _all_of(_essie_phrase(patterns(text), leaf.quoted and leaf.near is None) for text in texts)
-    return f"(AREA[BriefTitle]{written} OR AREA[OfficialTitle]{written})" if leaf.tag == "ti" else written
-
-
-def _essie_phrase(words: list[str], quoted: bool) -> str:
-    text = " ".join(f"\\{word}" if word.upper() in _ESSIE_WORDS | _ESSIE_SOURCES else word for word in words)
-    return f'"{text}"' if quoted or len(words) > 1 else text
-
-
 def full_date(date: str) -> str:
-    """The last day of `YYYY`, `YYYY-MM` or `YYYY-MM-DD`."""
+    """Return the last day of `YYYY`, `YYYY-MM` or `YYYY-MM-DD`."""
     year, month, *_ = *map(int, date.split("-")), 12
     return date if len(date) == 10 else f"{year:04}-{month:02}-{monthrange(year, month)[1]}"
 
 
-def _lucene(leaf: Leaf, lose: Callable[[str], None]) -> str:
+def _render(tree: Node, write: Callable[[Leaf, _ReportLoss], _Parts], subtract: str) -> Rendered:
+    losses = notes(tree)
+
+    def text(node: Node, enclose: bool) -> str:
+        if isinstance(node, Group):
+            operator = subtract if node.operator == "NOT" else node.operator
+            return _Parts([text(operand, True) for operand in node.operands], f" {operator} ").text(enclose)
+        if isinstance(node, Term) and node.tag == "pmid":
+            ids = [node._replace(text=key) for key in listed_ids(node)]
+            return _Parts([write(term, losses.append).text(True) for term in ids], " OR ").text(enclose)
+        return write(node, losses.append).text(enclose)
+
+    query = text(tree, False)
+    return Rendered(query, list(dict.fromkeys(losses)))
+
+
+def _pubmed(leaf: Leaf, lose: _ReportLoss) -> _Parts:
     if isinstance(leaf, Dates):
-        raise QueryError("a Pyserini index has no dates; leave the range out")
-    if leaf.tag not in _TEXT_TAGS:
+        span = leaf.first if leaf.first == leaf.last else f"{leaf.first}:{leaf.last}"
+        return _Parts([f"{span}[{leaf.tag}]"])
+    tag = f"[{leaf.written_tag or leaf.tag}]" if leaf.written_tag or leaf.tag != "all" else ""
+    if leaf.loose:
+        # The words stay side by side, so that PubMed can map them to a subject.
+        *words, last = leaf.text.split()
+        return _Parts([*words, last + tag], " ")
+    needs_quotes = leaf.quoted or (" " in leaf.text and leaf.tag not in NAME_TAGS)
+    return _Parts([f'"{leaf.text}"{tag}' if needs_quotes else leaf.text + tag])
+
+
+def _essie(question: list[str], leaf: Leaf, lose: _ReportLoss) -> _Parts:
+    if isinstance(leaf, Dates):
+        lose("ClinicalTrials.gov: dates are those on which a trial was first posted")
+        first, last = leaf.first.replace("/", "-"), leaf.last.replace("/", "-")
+        return _Parts([f"AREA[StudyFirstPostDate]RANGE[{(first + '-01-01')[:10]},{full_date(last)}]"])
+    text = leaf.text
+    if "*" in text:
+        text = WORD_WITH_WILDCARDS.sub(lambda word: _completed(word[0], question), text).replace("*", "")
+        lose(f"ClinicalTrials.gov has no wildcards, so '{leaf.text}' is searched as '{text}'")
+    if leaf.tag not in ("all", "ti"):
+        lose(f"ClinicalTrials.gov has no [{leaf.tag}], so those terms are searched in all fields")
+    term = leaf._replace(text=" ".join(_ESSIE_SYNTAX.sub(" ", text).split()))
+    if term.near is not None:
+        lose(f"ClinicalTrials.gov has no proximity, so the words of '{leaf.text}' may be anywhere")
+        written = _Parts([_essie_word(word) for word in patterns(term.text)])
+    elif not term.loose:
+        written = _Parts([f'"{text}"' if term.quoted or " " in text else _essie_word(text) for text in _texts(term)])
+    elif len(patterns(term.text)) > ESSIE_LONGEST_TERM:
+        lose(f"ClinicalTrials.gov takes {ESSIE_LONGEST_TERM} words in a term, so a longer one is split into its words")
+        written = _Parts([_essie_word(word) for word in phrases(term)])
+    else:
+        # The words stay side by side, so that the service can expand them to their synonyms.
+        written = _Parts([_essie_word(word) for word in term.text.split() if patterns(word)], " ")
+    if term.tag == "ti":
+        return _Parts([f"AREA[{area}]{written.text(True)}" for area in ("BriefTitle", "OfficialTitle")], " OR ")
+    return written
+
+
+def _completed(pattern: str, words: list[str]) -> str:
+    """Return the first of `words` that a pattern with wildcards fits, or else the pattern."""
+    return next(iter(matching(words, pattern.lower())), pattern) if "*" in pattern else pattern
+
+
+def _essie_word(word: str) -> str:
+    """Escape a word that Essie would read as syntax. Between quotes, no word is syntax."""
+    return _ESSIE_KEYWORD.sub(r"\\", word.strip(",;:"))
+
+
+def _texts(term: Term) -> list[str]:
+    """Return the texts to require of an engine without headings, where a heading and its subheading are two."""
+    return list(filter(patterns, term.text.split("/"))) if term.tag in ("mh", "majr") else phrases(term)
+
+
+def _lucene(leaf: Leaf, lose: _ReportLoss) -> _Parts:
+    if isinstance(leaf, Dates):
+        raise QueryError("a Pyserini index cannot search for dates; leave the range out")
+    if leaf.tag != "all":
         kind = "headings" if leaf.tag in HEADING_TAGS else "terms"
-        lose(f"a Pyserini index has one field, so [{leaf.tag}] {kind} are searched as text")
+        lose(f"a Pyserini index has one field, so [{leaf.tag}] {kind} are searched in all of a record's text")
     if "*" in leaf.text:
         lose(f"Lucene matches '{leaf.text}' against stems, not whole words")
-    groups = [[word.lstrip("*") for word in patterns(text.lower())] for text in phrases(leaf)]
+    groups = [_LUCENE_WORD.findall(text.lower()) for text in _texts(leaf)]
     if leaf.near is not None and len(groups[0]) > 1:
-        return _all_of((f'"{" ".join(order)}"~{leaf.near}' for order in orders(groups[0])), " OR ")
-    return _all_of(f'"{" ".join(words)}"' if len(words) > 1 else words[0] for words in groups)
+        return _Parts([f'"{" ".join(order)}"~{leaf.near}' for order in orders(groups[0])], " OR ")
+    return _Parts([_lucene_phrase(words) for words in groups])
+
+
+def _lucene_phrase(words: list[str]) -> str:
+    """Quote all but a plain word, because Lucene would OR the pieces of a word that its tokenizer splits."""
+    text = " ".join(words)
+    return text if len(words) == 1 and ("*" in text or (text.isascii() and text.isalnum())) else f'"{text}"'

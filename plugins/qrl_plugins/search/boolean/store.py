@@ -1,41 +1,31 @@
-"""The files of a local index, built by tantivy once for each corpus."""
+"""Building and opening the files of a local index. tantivy builds one once for each corpus."""
 
 import json
 import re
 from array import array
-from collections import defaultdict
 from functools import partial
 from pathlib import Path
-from unicodedata import normalize
 
 import numpy as np
 import tantivy
 from tantivy import Filter
 
-from qrl.api import Corpus, Record, UserError, built_once, cache_folder
-from qrl_plugins.search.boolean.mesh import heading_key
+from qrl.api import Corpus, UserError, built_once, cache_folder
+from qrl_plugins.search.boolean.fields import WHOLE_FIELDS, WORD_FIELDS, indexed_values
 from qrl_plugins.search.boolean.postings import Postings, PostingsWriter
 
-FORMAT = 2
+FORMAT = 3
+"""This is part of an index's folder name. Raise it whenever the same corpus would be indexed differently."""
 ROW_BITS = 28
-"""A record's `order` is the number in its id, then its row in these low bits."""
+"""A record's `order` field holds the number in its id in the high bits, and its row in this many low bits."""
 
-WORD_FIELDS = ("title", "text", "indexing", "ot", "nm", "au", "ta", "la")
-WHOLE_FIELDS = ("mh", "majr", "sh", "pt", "pmid")
-_OWN_FIELDS = {
-    "keywords": ("text", "ot"),
-    "substances": ("indexing", "nm"),
-    "authors": ("au",),
-    "journal": ("ta",),
-    "language": ("la",),
-}
 _NUMBER = re.compile(r"[0-9]+(?=[^0-9]*$)")
 
 
 def _analyzer(*filters: Filter) -> tantivy.TextAnalyzer:
     builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
-    for each in (Filter.lowercase(), Filter.ascii_fold(), *filters):
-        builder = builder.filter(each)
+    for step in (Filter.lowercase(), Filter.ascii_fold(), *filters):
+        builder = builder.filter(step)
     return builder.build()
 
 
@@ -54,40 +44,41 @@ def _schema() -> tantivy.Schema:
 SCHEMA = _schema()
 WORDS = _analyzer()
 STEMS = _analyzer(Filter.stemmer("english"))
-
-
-def composed(text: str) -> str:
-    """The engine would split a word at an accent that is a character of its own."""
-    return normalize("NFKC", text)
+"""The analyzer of the ranked text. It keeps every word, so that a query can find the A of vitamin A."""
 
 
 def first_day(date: str | None) -> int:
-    """A date as YYYYMMDD, a missing month or day being the first. No date is 0, which passes every limit."""
+    """Return a date as YYYYMMDD, taking a missing month or day as the first. No date is 0, which passes any limit."""
     return int((date + "-01-01")[:10].replace("-", "").replace("/", "")) if date else 0
 
 
 def last_day(date: str | None) -> int:
+    """Return an upper limit, as YYYYMMDD, that every day of the given year, month or day passes."""
     return int((date or "").replace("-", "").replace("/", "").ljust(8, "9"))
 
 
 class Store:
-    """A record's *row* is its position in the corpus, and its *place* is its position when sorted newest first."""
+    """An open index: tantivy's searcher, the postings, and the records' ids and days.
+
+    A record's *row* is its position in the corpus, and its *place* is its position when sorted newest first.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.searcher = _open(folder).searcher()
         self.postings = Postings(folder)
         self.fields = frozenset(json.loads((folder / "fields.json").read_bytes()))
-        """Those that some record has."""
+        """The fields that at least one record has."""
         self.ids, self.days, self.place_of_row = (
             np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in ("ids", "days", "places")
         )
 
     def places(self, orders: list[int]) -> np.ndarray:
+        """Return the places of the records that have these values in their `order` field."""
         return np.asarray(self.place_of_row[np.array(orders, dtype=np.int64) & 2**ROW_BITS - 1])
 
 
 def locate(corpus: Corpus) -> Path:
-    """The folder of the corpus's index, which is built if it is not there."""
+    """Return the folder of the corpus's index, building the index if it is not there."""
     folder = cache_folder() / "indexes" / f"boolean-{FORMAT}-{corpus.fingerprint()}"
     return built_once(folder, partial(_build, corpus))
 
@@ -109,7 +100,7 @@ def _build(corpus: Corpus, folder: Path) -> None:
             ids.append(record.id)
             orders.append(min(int(number[0][:20]) if number else 0, 2 ** (63 - ROW_BITS) - 1) << ROW_BITS | row)
             days.append(first_day(record.date))
-            values = _values(record)
+            values = indexed_values(record)
             fields.update(values)
             postings.add({name: _words(name, texts) for name, texts in values.items() if name not in ("stems", "pmid")})
             document = tantivy.Document(**values)
@@ -128,38 +119,3 @@ def _build(corpus: Corpus, folder: Path) -> None:
 
 def _words(field: str, texts: list[str]) -> list[str]:
     return texts if field in WHOLE_FIELDS else WORDS.analyze("\n".join(texts))
-
-
-def _values(record: Record) -> dict[str, list[str]]:
-    """A field of several values, such as `mesh`, has one on each line. Any field not named here is text."""
-    values: dict[str, list[str]] = defaultdict(list, title=[composed(record.text)], pmid=[record.id.lower()])
-    for name, text in record.fields.items():
-        if not text or name == "title":
-            continue
-        text = composed(text)
-        if name == "mesh":
-            for line in text.splitlines():
-                _add_heading(values, line)
-        elif name == "types":
-            values["pt"] += map(heading_key, text.splitlines())
-            values["indexing"] += text.splitlines()
-        elif name in _OWN_FIELDS:
-            for field in _OWN_FIELDS[name]:
-                values[field] += text.splitlines()
-        else:
-            values["text"].append(text)
-    return values | {"stems": values["title"] + values.get("text", [])}
-
-
-def _add_heading(values: dict[str, list[str]], line: str) -> None:
-    """`Asthma/*drug therapy/blood`, as MEDLINE writes it. A star marks a major topic."""
-    name, *qualifiers = line.split("/")
-    heading = heading_key(name.lstrip("*"))
-    values["indexing"] += [name, *qualifiers]
-    for field in ("mh", "majr") if "*" in line else ("mh",):
-        values[field].append(heading)
-    for qualifier in qualifiers:
-        key = heading_key(qualifier.lstrip("*"))
-        values["sh"].append(key)
-        for field in ("mh", "majr") if "*" in name + qualifier else ("mh",):
-            values[field].append(f"{heading}/{key}")
