@@ -43,8 +43,10 @@ _FUNCTION_WORDS = (
     )
 )
 # A preposition is part of a name after these words, as in "walk in shower", or before those, as in "in vitro".
-_BEFORE_PARTICLE = _set("add bolt built clamp clip drop iron lay plug pull push ride screw slide slip snap stick walk")
-_AFTER_PARTICLE = _set("ground situ utero vitro vivo wall")
+_BEFORE_PARTICLE = _set(
+    "add bolt built clamp clip drop iron lay plug pull push ride roll screw slide slip snap spray stick walk"
+)
+_AFTER_PARTICLE = _set("ground one situ utero vitro vivo wall")
 
 _PARTS = regex.compile(r"([^\w*-]*+)(.*[\w*-]|)(.*)")
 _CLITIC = regex.compile(r"(?<=\w)['\u2019](?:s|d|m|ll|re|ve)\b", regex.IGNORECASE)
@@ -116,7 +118,8 @@ def _is_function_word(window: Sequence[str], is_question: bool) -> bool:
         case "in" | "on":  # Not in "36 in vanity", "clip on" or "in ground pool".
             is_unit = word == "in" and regex.fullmatch(r"[\d./]+", before) is not None
             at_edge = not (before and after) and not is_question
-            is_particle = before in _BEFORE_PARTICLE or after in _AFTER_PARTICLE or at_edge
+            follows_verb = before in _BEFORE_PARTICLE and earlier != "of"
+            is_particle = follows_verb or after in _AFTER_PARTICLE or at_edge
             return after == "the" or after in _QUESTION_WORDS or not (is_unit or is_particle)
         case "who":  # Not in "the who" or "who guidelines".
             is_name = before == "the" or before in _PREPOSITIONS or not (before or is_question)
@@ -124,5 +127,5 @@ def _is_function_word(window: Sequence[str], is_question: bool) -> bool:
         case "am" | "he" | "her" | "his" | "it" | "me":  # Not in "am radio", "he washer", "her 2" or "bundle of his".
             return before in _AUXILIARIES or after in _AUXILIARIES or (word == "am" and "i" in (before, after))
         case "an" | "as" | "at":  # Not in "patients with as".
-            return bool(after) or before not in _PREPOSITIONS
+            return after not in ("", "and", "or") or before not in _PREPOSITIONS
     return True

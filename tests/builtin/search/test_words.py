@@ -10,6 +10,7 @@ from qrl_plugins.search.words import content_words, meaningful_words
         *("type I diabetes", "WHO guidelines", "HER 2 positive", "carcinoma in situ", "NO synthase", "ME/CFS"),
         *("pull down faucet", "can opener", "trash can", "off white", "a frame", "size M", "I beam", "AM radio"),
         *("walk in shower", "add-on therapy", "36 in vanity", "living will", "lumber not treated", "under cabinet"),
+        *("all in one washer", "iron on patch"),
         *("the who", "this and that", "or"),
     ],
 )
@@ -30,7 +31,8 @@ def test_every_word_of_a_name_is_kept(text, case):
         ("hepatitis b and a vaccines", "hepatitis b a vaccines"),
         ("vitamins A, C and E", "vitamins a c e"),
         ("exercise for AS in the OR", "exercise as or"),
-        ("exercise in patients with as", "exercise patients as"),
+        ("exercise in patients with as and ms", "exercise patients as ms"),
+        ("effect of iron on anaemia", "effect iron anaemia"),
         ("(asthma OR wheeze) AND child", "asthma wheeze child"),
         ("Crohn\u2019s disease and O'Brien's test", "crohn disease o brien test"),
         ("rug \u2764\ufe0f", "rug"),
