@@ -15,6 +15,7 @@ from qrl.api import (
     Judgments,
     Queries,
     Record,
+    Required,
     Row,
     UserError,
     as_id,
@@ -125,7 +126,7 @@ class Table(Splitting):
         if self.items_file is None:
             return
         columns = self._columns(ITEMS)
-        required = ["item_id", ("title", "description"), *self._named("title", "category", "description")]
+        required: Required = ["item_id", ("title", "description"), *self._named("title", "category", "description")]
         dated = read_table(self.items_file, columns, required) if columns["date"] else ()
         day_first = day_comes_first(row.get("date") for _, row in dated)
         table = read_table(self.items_file, columns, required)
