@@ -6,6 +6,7 @@ known by how it begins.
 
 import codecs
 import re
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
@@ -35,11 +36,11 @@ class Export(StrEnum):
 
 
 _TEXT_SIGNS = {
-    Export.PUBMED_XML: rb"\A\s*<(?s:.*?)\b(?:Pubmed(?:Book)?Article|MedlineCitation|DeleteCitation)",
+    Export.PUBMED_XML: rb"\A\s*(?=<)(?s:.*?)<(?:Pubmed(?:Book)?Article|MedlineCitation|DeleteCitation)",
     Export.MEDLINE: rb"^PMID- ",
     Export.RIS: rb"^[ \t]*TY {1,2}- ",
     Export.PUBMED_TEXT: rb"\A\s*\d+[.:] (?s:.*?)\bPMID:\s+\d",
-    Export.TRIALS_XML: rb"\A\s*<(?s:.*?)\bclinical_study\b",
+    Export.TRIALS_XML: rb"\A\s*(?=<)(?s:.*?)<clinical_study\b",
     Export.BIBTEX: rb"(?i)^@(?:article|book|inproceedings|misc) ?\{",
     Export.ENDNOTE: rb"^%0 |<xml>\s*<records>",
     Export.WEB_OF_SCIENCE: rb"\AFN .*\s+VR ",
@@ -71,15 +72,24 @@ def zip_members(archive: ZipFile) -> list[str]:
     return [name for name in archive.namelist() if not re.search(r"/$|(?:^|/)\.[^/]*$", name)]
 
 
-def _zip_format(path: Path) -> Export | None:
+def small_zip_members(path: Path) -> list[str] | None:
+    """List a zip's files, unless it is so large that every command would wait seconds for the list."""
     try:
-        # Listing the 600,000 files of the whole registry takes seconds, which every command would pay.
         if path.stat().st_size > _BULK_ZIP_BYTES:
-            return Export.TRIALS
+            return None
         with ZipFile(path) as archive:
-            names = [name.lower() for name in zip_members(archive)]
+            return zip_members(archive)
     except (BadZipFile, OSError) as error:
         raise UserError(f"cannot read {path}: {error}") from error
-    if any(name.endswith(".json") for name in names):
+
+
+def some_names(names: Sequence[str], limit: int = 20) -> str:
+    """Join the names of files for a message, and count those beyond the limit."""
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
+
+
+def _zip_format(path: Path) -> Export | None:
+    names = small_zip_members(path)
+    if names is None or any(name.lower().endswith(".json") for name in names):
         return Export.TRIALS
-    return Export.TRIALS_XML if any(re.search(r"nct\d+\.xml$", name) for name in names) else None
+    return Export.TRIALS_XML if any(re.search(r"(?i)nct\d+\.xml$", name) for name in names) else None

@@ -1,108 +1,119 @@
-"""PubMed's own files. Each reader gives a PMID with its last version in the file, or with None if it is deleted."""
+"""Reading PubMed's XML: baseline and update files, EFetch replies, and the older `MedlineCitationSet`."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from qrl.api import Record, UserError, open_text, read_xml
+from qrl.api import UserError, read_xml
+from qrl_plugins.datasets.readers.citations import Entry, citation_record, last_versions_first
 
-_MONTHS = {name: n for n, name in enumerate(re.findall("...", "janfebmaraprmayjunjulaugsepoctnovdec"), start=1)}
-_MONTHS |= {"win": 1, "spr": 4, "sum": 7, "fal": 10, "aut": 10}
-_DATE = re.compile(r"(?:([a-z]{3})[a-z]* )?(\d{4})(?: ?(?:([a-z]{3})[a-z]*|(\d\d?))(?: ?(\d\d?)(?!\d))?)?")
-_LANGUAGES = {"eng": "english", "fre": "french", "ger": "german", "spa": "spanish", "chi": "chinese", "jpn": "japanese"}
-_LANGUAGES |= {
-    "ita": "italian",
-    "por": "portuguese",
-    "rus": "russian",
-    "dut": "dutch",
-    "pol": "polish",
-    "kor": "korean",
+_CITATIONS = ("MedlineCitation", "BookDocument")
+_ID_LISTS = ("PubmedData", "PubmedBookData")
+
+# The elements whose text PubMed searches, by the record field that they fill. Each of these tags has one meaning
+# wherever it stands in a citation, so a single pass over the citation finds them all.
+_FIELD_OF_TAG = {
+    "ArticleTitle": "title",
+    "AbstractText": "text",
+    "Keyword": "keywords",
+    "PublicationType": "types",
+    "NameOfSubstance": "substances",
+    "SupplMeshName": "substances",
+    "CollectiveName": "authors",
+    "MedlineTA": "journal",
+    "Language": "language",
+    "Affiliation": "affiliations",
+    "DataBankName": "identifiers",
+    "AccessionNumber": "identifiers",
+    "BookTitle": "other",
+    "CollectionTitle": "other",
+    "VernacularTitle": "other",
+    "PublisherName": "other",
+    "GrantID": "other",
+    "Agency": "other",
+    "CoiStatement": "other",
+    "GeneSymbol": "other",
+    "GeneralNote": "other",
+    "SpaceFlightMission": "other",
 }
+_FIELD_OF_PERSON = {"Author": "authors", "Investigator": "other", "PersonalNameSubject": "other"}
+_FIELDS = (*dict.fromkeys(_FIELD_OF_TAG.values()), "mesh", "doi")
+_WANTED_TAGS = {*_FIELD_OF_TAG, *_FIELD_OF_PERSON, "MeshHeading", "Journal", "PubDate", "ArticleDate", "ELocationID"}
 
 
-def read_pubmed_xml(path: Path) -> Iterable[tuple[str, Record | None]]:
-    records: dict[str, Record | None] = {}
-    for element in read_xml(path, ("PubmedArticle", "PubmedBookArticle", "DeleteCitation")):
-        if element.tag == "DeleteCitation":
-            records |= dict.fromkeys(_texts(element, "PMID"))
-        elif len(element) and (key := element[0].findtext("PMID", "").strip()):
-            records[key] = _citation(key, element[0])
-        else:
-            raise UserError(f"{path}: record {len(records) + 1} has no PMID")
-    if not records:
+def read_pubmed_xml(path: Path) -> Iterable[Entry]:
+    """Return a file's records and deletions."""
+    if not (entries := last_versions_first(_entries(path))):
         raise UserError(f"{path} has no PubmedArticle; it should be a baseline or update file of PubMed")
-    return records.items()
+    return entries
 
 
-def read_medline(path: Path) -> Iterable[tuple[str, Record | None]]:
-    from Bio import Medline
-
-    with open_text(path, newline=None) as stream:
-        try:
-            entries = list(Medline.parse(line if line.strip() else "\n" for line in stream))
-        except (KeyError, IndexError, ValueError) as error:
-            raise UserError(f"{path} is not in PubMed's MEDLINE format") from error
-    records = {}
-    for number, entry in enumerate(entries, start=1):
-        if "PMID" not in entry:
-            raise UserError(f"{path}: record {number} has no 'PMID- ' line, so this is not PubMed's MEDLINE format")
-        values = {tag: value if isinstance(value, list) else [value] for tag, value in entry.items()}
-        fields = {
-            "title": values.get("TI") or values.get("BTI", []),
-            "text": [*values.get("AB", []), *values.get("OAB", [])],
-            "keywords": values.get("OT", []),
-            "mesh": values.get("MH", []),
-            "types": values.get("PT", []),
-            "substances": [re.sub(r"^[^(]*\((.*)\)$", r"\1", each) for each in values.get("RN", [])],
-            "authors": values.get("AU", []),
-            "journal": [*values.get("JT", []), *values.get("TA", [])],
-            "language": values.get("LA", []),
-        }
-        key = values["PMID"][0].strip()
-        records[key] = _record(key, fields, [*values.get("DP", []), *values.get("DEP", [])])
-    return records.items()
+def _entries(path: Path) -> Iterator[Entry]:
+    # A citation waits here for the list of ids that may follow it, which often has the only copy of its DOI.
+    waiting: tuple[str, dict[str, list[str]], list[str]] | None = None
+    count = 0
+    for element in read_xml(path, {*_CITATIONS, *_ID_LISTS, "DeleteCitation"}):
+        if waiting:
+            key, values, dates = waiting
+            if element.tag in _ID_LISTS:
+                values["doi"] += _listed_dois(element)
+            yield key, citation_record(key, values, dates)
+            waiting = None
+        if element.tag == "DeleteCitation":
+            yield from ((_text(pmid), None) for pmid in element.findall("PMID"))
+        elif element.tag in _CITATIONS:
+            count += 1
+            if not (key := element.findtext("PMID", "").strip()):
+                raise UserError(f"{path}: record {count} has no PMID")
+            waiting = (key, *_values_and_dates(element))
+    if waiting:
+        yield waiting[0], citation_record(*waiting)
 
 
-def _citation(key: str, citation: Element) -> Record:
-    article = next(citation.iterfind("Article"), citation)
-    fields = {
-        "title": _texts(article, "ArticleTitle") or _texts(article, "Book/BookTitle"),
-        "text": [*_texts(article, "Abstract/AbstractText"), *_texts(citation, "OtherAbstract/AbstractText")],
-        "keywords": _texts(citation, "KeywordList/Keyword"),
-        "mesh": [
-            "/".join("*" * (part.get("MajorTopicYN") == "Y") + (part.text or "").replace("/", " ") for part in heading)
-            for heading in citation.iterfind("MeshHeadingList/MeshHeading")
-        ],
-        "types": [*_texts(article, "PublicationTypeList/PublicationType"), *_texts(article, "PublicationType")],
-        "substances": _texts(citation, "ChemicalList/Chemical/NameOfSubstance"),
-        "authors": [
-            f"{each.findtext('LastName', '')} {each.findtext('Initials', '')}"
-            for each in article.iterfind("AuthorList/Author")
-        ],
-        "journal": [*_texts(article, "Journal/Title"), *_texts(citation, "MedlineJournalInfo/MedlineTA")],
-        "language": _texts(article, "Language"),
-    }
-    paths = ("Journal/JournalIssue/PubDate", "Book/PubDate", "ArticleDate")
-    return _record(key, fields, [" ".join(each.itertext()) for path in paths for each in article.iterfind(path)])
+def _values_and_dates(citation: Element) -> tuple[dict[str, list[str]], list[str]]:
+    values: dict[str, list[str]] = {field: [] for field in _FIELDS}
+    dates = []
+    for element in [element for element in citation.iter() if element.tag in _WANTED_TAGS]:
+        tag = element.tag
+        if tag in _FIELD_OF_TAG:
+            if text := _text(element):
+                values[_FIELD_OF_TAG[tag]].append(text)
+        elif tag in _FIELD_OF_PERSON:
+            values[_FIELD_OF_PERSON[tag]] += _names(element)
+        elif tag == "MeshHeading":
+            values["mesh"].append("/".join(map(_heading_part, element)))
+        elif tag == "Journal":
+            values["journal"] += map(_text, element.findall("Title"))
+        elif tag != "ELocationID":
+            dates.append(" ".join(element.itertext()))
+        elif element.get("EIdType") == "doi" and element.get("ValidYN") != "N":
+            values["doi"].append(_text(element))
+    values["title"] = values["title"] or [_text(title) for title in citation.findall("Book/BookTitle")]
+    values["affiliations"] = list(dict.fromkeys(values["affiliations"]))
+    values["doi"] += _listed_dois(citation)
+    return values, dates
 
 
-def _texts(parent: Element, path: str) -> list[str]:
-    """With the text of inline markup."""
-    return [text for each in parent.iterfind(path) if (text := " ".join("".join(each.itertext()).split()))]
+def _names(person: Element) -> list[str]:
+    """Return `Smith JA` and `Smith, Jane A`, since PubMed searches both. A group has neither."""
+    if not (last := person.findtext("LastName")):
+        return []
+    short = " ".join(filter(None, [last, person.findtext("Initials"), person.findtext("Suffix")]))
+    return [short, f"{last}, {first}"] if (first := person.findtext("ForeName")) else [short]
 
 
-def _record(key: str, lists: Mapping[str, list[str]], dates: Iterable[str]) -> Record:
-    """Of the print and the electronic date, the earlier counts."""
-    lists = {**lists, "language": [name for code in lists["language"] for name in (code, _LANGUAGES.get(code)) if name]}
-    fields = {name: "\n".join(values) for name, values in lists.items() if values or name in ("title", "text")}
-    return Record(key, fields["title"], fields, min(filter(None, map(_date, dates)), default=None))
+def _heading_part(part: Element) -> str:
+    """Write a descriptor or a qualifier as MEDLINE does, with a star if it is a major topic."""
+    name = (part.text or "").replace("/", " ")
+    return f"*{name}" if part.get("MajorTopicYN") == "Y" else name
 
 
-def _date(text: str) -> str | None:
-    """The start of a date as PubMed spells it: `2010 Jan-Feb`, `2010 Winter`, `2010 09 08` or `20100908`."""
-    if not (match := _DATE.search(" ".join(text.lower().split()))):
-        return None
-    before, year, name, number, day = match.groups()
-    month = int(number) if number else _MONTHS.get(name or before, 0)
-    return year if not 1 <= month <= 12 else f"{year}-{month:02}" + (f"-{int(day):02}" if day else "")
+def _listed_dois(parent: Element) -> list[str]:
+    """Return the study's own DOIs. The lists that lie deeper belong to the works that it cites."""
+    ids = parent.find("ArticleIdList")
+    return [] if ids is None else [_text(element) for element in ids if element.get("IdType") == "doi"]
+
+
+def _text(element: Element) -> str:
+    """Return an element's text on one line, including the text of inline markup."""
+    return " ".join(("".join(element.itertext()) if len(element) else element.text or "").split())

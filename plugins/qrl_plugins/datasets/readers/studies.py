@@ -1,40 +1,57 @@
-"""Reading a corpus of studies from any of its formats."""
+"""Reading a corpus of studies from files and folders, in any mix of formats."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from pyroaring import BitMap64
 
-from qrl.api import Record, UserError, as_id, as_text, file_kind, read_table
-from qrl_plugins.datasets.readers.cells import as_date, as_lines
-from qrl_plugins.datasets.readers.export_formats import export_format
-from qrl_plugins.datasets.readers.pubmed_files import read_medline, read_pubmed_xml
-from qrl_plugins.datasets.readers.records import distinct
-from qrl_plugins.datasets.readers.trial_files import read_trials
+from qrl.api import MissingColumn, Record, UserError, file_kind, warn
+from qrl_plugins.datasets.readers.citations import Entry
+from qrl_plugins.datasets.readers.export_formats import (
+    TABLE_SUFFIXES,
+    Export,
+    export_format,
+    small_zip_members,
+    some_names,
+)
+from qrl_plugins.datasets.readers.medline_files import read_medline
+from qrl_plugins.datasets.readers.pubmed_files import read_pubmed_xml
+from qrl_plugins.datasets.readers.ris_files import read_ris
+from qrl_plugins.datasets.readers.study_tables import STUDIES, EmptyTable, check_study_table, read_study_table
+from qrl_plugins.datasets.readers.trial_files import json_members, read_trials
 
-_LISTS = {
-    "mesh": ("mesh", "mesh_terms"),
-    "types": ("publication_types",),
-    "keywords": ("keywords",),
-    "authors": ("authors",),
-    "journal": ("journal",),
-    "language": ("language",),
+__all__ = ["STUDIES", "corpus_kind", "read_studies", "study_files"]
+
+_READERS: dict[Export | None, Callable[[Path], Iterable[Entry]]] = {
+    Export.PUBMED_XML: read_pubmed_xml,
+    Export.MEDLINE: read_medline,
+    Export.TRIALS: read_trials,
 }
-STUDIES = {
-    "id": ("_id", "pmid", "nct_id", "nct_number", "doc_id"),
-    "title": ("title", "study_title"),
-    "text": ("text", "abstract", "contents", "brief_summary"),
-    "date": ("date", "pub_date", "metadata.date", "year", "metadata.year", "publication_year"),
-    **{field: (*names, *(f"metadata.{name}" for name in names)) for field, names in _LISTS.items()},
+# These formats hold less of a study than the others, so their records never replace a fuller one.
+_RANKS: dict[Export | None, int] = {Export.RIS: 1, Export.PUBMED_CSV: 2, Export.TRIALS_CSV: 2}
+_REMEDIES = {
+    Export.PUBMED_TEXT: "in PubMed's Save, choose the format PubMed",
+    Export.TRIALS_XML: "download the studies as JSON",
+    Export.BIBTEX: "export it as RIS",
+    Export.ENDNOTE: "export it as RIS",
+    Export.WEB_OF_SCIENCE: "export it as RIS",
 }
-_READERS = {".xml": read_pubmed_xml, ".zip": read_trials} | dict.fromkeys((".nbib", ".medline", ".txt"), read_medline)
-_IN_FOLDERS = (".xml", ".zip", ".nbib", ".medline", ".jsonl", ".parquet", ".csv", ".tsv")
+_EMPTY = "empty"
+_UNKNOWN = "not PubMed XML, MEDLINE format, RIS, a ClinicalTrials.gov export or a table of studies"
+_UNKNOWN_BY_SUFFIX = {
+    ".xml": "XML that has no PubmedArticle",
+    ".zip": "a zip without ClinicalTrials.gov's JSON; unpack it",
+    ".md5": "a checksum",
+}
+_SYSTEM_FILES = (".DS_Store", "._")
 
 
 def corpus_kind(path: Path) -> str | None:
     """Name the bibliographic or trials export that a file is, or that a folder holds. A plain table gives None."""
-    for file in sorted(path.rglob("[!.]*")) if path.is_dir() else [path]:
+    for file in _walk(path) if path.is_dir() else [path]:
         with suppress(UserError):
             if file.is_file() and (export := export_format(file)):
                 return export.value
@@ -42,36 +59,127 @@ def corpus_kind(path: Path) -> str | None:
 
 
 def study_files(paths: Iterable[Path]) -> list[Path]:
-    """A folder stands for its files in the order of their names, which puts PubMed's updates after its baseline."""
+    """List the files to read, and warn of the files and columns that will not be read.
+
+    The warnings are raised here because every command lists the files, while only a new index reads them.
+    """
     files = []
     for path in paths:
-        inside = (each for each in path.rglob("[!.]*") if file_kind(each) in _IN_FOLDERS)
-        if not (found := sorted(inside, key=lambda each: (each.name, each)) if path.is_dir() else [path]):
-            raise UserError(f"data.corpus: {path} has no file that ends in {', '.join(_IN_FOLDERS)}")
-        files += found
+        if path.is_dir():
+            files += _folder_files(path)
+            continue
+        files.append(path)
+        # A fault in a file that the recipe names is reported when its records are needed.
+        with suppress(UserError):
+            if _inspect(path) == _EMPTY:
+                warn(f"data.corpus: {path} is empty")
     return files
 
 
 def read_studies(files: Sequence[Path]) -> Iterator[Record]:
-    """A later file's record, or its deletion, replaces an earlier file's. So the last file is read first."""
+    """Yield each study once.
+
+    A later file's record or deletion replaces an earlier one. So the last file is read first, and the first entry seen
+    for an id is the one that counts.
+    """
+    formats = {path: export_format(path) for path in reversed(files)}
     numbers, names = BitMap64(), set()
-    for path in reversed(files):
-        for key, record in _READERS.get(file_kind(path), _read_rows)(path):
+    replaced, example = 0, ""
+    for path in sorted(formats, key=lambda path: _RANKS.get(formats[path], 0)):
+        for key, record in _entries(path, formats[path], alone=len(formats) == 1):
+            # A bitmap holds all of PubMed's ids in a few megabytes.
             numeric = key.isascii() and key.isdecimal() and len(key) < 19 and key[0] != "0"
-            if (int(key) in numbers) if numeric else (key in names):
-                continue
-            numbers.add(int(key)) if numeric else names.add(key)
-            if record:
-                yield record
+            if not ((int(key) in numbers) if numeric else (key in names)):
+                numbers.add(int(key)) if numeric else names.add(key)
+                if record:
+                    yield record
+            elif record:
+                replaced, example = replaced + 1, example or f"{key} in {path}"
+    if replaced:
+        warn(
+            "data.corpus: records that are deleted, or replaced by another with the same id, are left out"
+            f" ({replaced} of them, such as {example})"
+        )
 
 
-def _read_rows(path: Path) -> Iterator[tuple[str, Record | None]]:
-    return ((record.id, record) for record in distinct(_rows(path)))
+def _entries(path: Path, export: Export | None, alone: bool) -> Iterable[Entry]:
+    if export is Export.RIS:
+        return read_ris(path, alone)
+    if export in _READERS:
+        return _READERS[export](path)
+    if reason := _unsupported(path, export):
+        raise UserError(f"cannot read {path}, which is {reason}")
+    if file_kind(path) not in TABLE_SUFFIXES:
+        try:
+            check_study_table(path)
+        except UserError as error:
+            raise UserError(f"{path} is {_UNKNOWN} ({error})") from error
+    return read_study_table(path)
 
 
-def _rows(path: Path) -> Iterator[tuple[str, Record]]:
-    for place, row in read_table(path, STUDIES, ["id", ("title", "text")]):
-        fields = {"title": as_text(row.get("title")), "text": as_text(row.get("text"))}
-        for name in sorted(_LISTS.keys() & row.keys()):
-            fields[name] = "\n".join(as_lines(row[name]))
-        yield place, Record(as_id(row["id"], place), fields["title"], fields, as_date(row.get("date"), place))
+def _folder_files(folder: Path) -> list[Path]:
+    """Return the studies' files in the order of their names, which puts PubMed's updates after its baseline."""
+    files, skipped = [], defaultdict(list)
+    for path in sorted(_walk(folder), key=lambda path: (path.name, path)):
+        if reason := _reason_to_skip(path):
+            skipped[reason].append(str(path.relative_to(folder)))
+        else:
+            files.append(path)
+    notices = [f"{some_names(names)} ({reason})" for reason, names in skipped.items()]
+    if not files:
+        raise UserError(f"data.corpus: {folder} has no file of studies. It holds {'; '.join(notices) or 'nothing'}")
+    for notice in notices:
+        warn(f"data.corpus: not read in {folder}: {notice}")
+    return files
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """Yield every file under a folder, following links. A hidden or unreadable folder is yielded, not entered."""
+    visited, unreadable = set(), list[OSError]()
+    for parent, folders, files in os.walk(folder, onerror=unreadable.append, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        hidden = [name for name in folders if name.startswith(".")]
+        folders[:] = sorted(set(folders).difference(hidden))
+        yield from (Path(parent, name) for name in sorted(files + hidden) if not name.startswith(_SYSTEM_FILES))
+    yield from (Path(error.filename) for error in unreadable)
+
+
+def _reason_to_skip(path: Path) -> str | None:
+    """Say why a file in a folder is not part of the corpus. A damaged file of studies raises an error instead."""
+    if path.name.startswith("."):
+        return "hidden"
+    if not path.is_file():
+        return "not a file that can be opened"
+    return _inspect(path)
+
+
+def _inspect(path: Path) -> str | None:
+    """Warn of the parts of a file that are not read. If it holds no studies at all, return what it is."""
+    export, suffix = export_format(path), file_kind(path)
+    if suffix == ".zip" and export is Export.TRIALS:
+        json_members(path, small_zip_members(path) or [])
+    if export in _READERS or export is Export.RIS:
+        return None
+    if reason := _unsupported(path, export):
+        return reason
+    try:
+        check_study_table(path)
+    except EmptyTable:
+        return _EMPTY
+    except UserError as error:
+        if export or (suffix in (".csv", ".tsv", ".jsonl", ".parquet") and not isinstance(error, MissingColumn)):
+            raise
+        return str(error) if suffix in TABLE_SUFFIXES else _UNKNOWN
+    if export is Export.PUBMED_CSV:
+        warn(f"{path}: PubMed's CSV has no abstracts or MeSH headings; for those, {_REMEDIES[Export.PUBMED_TEXT]}")
+    return None
+
+
+def _unsupported(path: Path, export: Export | None) -> str | None:
+    """Say what a file is, if it has no reader of its own and cannot be a table either."""
+    if export is None:
+        return _UNKNOWN_BY_SUFFIX.get(file_kind(path))
+    return f"{export}; {_REMEDIES[export]}" if export in _REMEDIES else None
