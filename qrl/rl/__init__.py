@@ -15,9 +15,10 @@ _EXPORTS = {
     "qrl.rl.health": ("Assessor",),
     "qrl.rl.lm.chat": ("Chat",),
     "qrl.rl.lm.cost": ("estimate",),
-    "qrl.rl.lm.network": ("merge_adapters", "save_model"),
+    "qrl.rl.lm.loading": ("require_whole",),
     "qrl.rl.lm.policy": ("TextRollouts",),
     "qrl.rl.lm.sampler": ("open_sampler",),
+    "qrl.rl.lm.saving": ("merge_adapters", "save_model"),
     "qrl.rl.lm.sft": ("fine_tune",),
     "qrl.rl.lm.stage": ("TextScorer", "reinforce_lm"),
     "qrl.rl.lm.token_sampling": ("Completion",),
@@ -39,10 +40,11 @@ if TYPE_CHECKING:
     from qrl.rl.health import Assessor as Assessor
     from qrl.rl.lm.chat import Chat as Chat
     from qrl.rl.lm.cost import estimate as estimate
-    from qrl.rl.lm.network import merge_adapters as merge_adapters
-    from qrl.rl.lm.network import save_model as save_model
+    from qrl.rl.lm.loading import require_whole as require_whole
     from qrl.rl.lm.policy import TextRollouts as TextRollouts
     from qrl.rl.lm.sampler import open_sampler as open_sampler
+    from qrl.rl.lm.saving import merge_adapters as merge_adapters
+    from qrl.rl.lm.saving import save_model as save_model
     from qrl.rl.lm.sft import fine_tune as fine_tune
     from qrl.rl.lm.stage import TextScorer as TextScorer
     from qrl.rl.lm.stage import reinforce_lm as reinforce_lm

@@ -11,7 +11,8 @@ from transformers import GenerationConfig
 from qrl.core.errors import TrainingError
 from qrl.core.settings import Lengths, Lora, Sampling, Training
 from qrl.rl.lm.chat import Chat
-from qrl.rl.lm.network import Network, save_model
+from qrl.rl.lm.network import Network
+from qrl.rl.lm.saving import save_model
 from qrl.rl.objectives import gae, group_advantages, policy_loss, value_loss
 from support import reference
 from support.reference import (

@@ -1,18 +1,20 @@
-"""Between text and tokens: a model's own chat template, its stop tokens, and shortening long inputs."""
+"""Converting between text and tokens, with a model's own chat template and stop tokens."""
 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from jinja2 import TemplateError
+from jinja2 import TemplateError, TemplateSyntaxError
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig
 from transformers.utils import logging
 
 from qrl.core.errors import UserError
 from qrl.core.settings import Lengths
 from qrl.core.types import Prompt, Truncated
+from qrl.rl.lm.loading import loading
 
 Tokens = tuple[int, ...]
 
@@ -24,13 +26,17 @@ _CHARACTERS_PER_TOKEN = 32
 
 
 class Chat:
+    """A model's tokenizer, with the limits on the length of a prompt and of its completion."""
+
     def __init__(self, model: str, lengths: Lengths) -> None:
         logging.disable_progress_bar()
-        try:
+        with loading(model, "config.json"):
             self.config = AutoConfig.from_pretrained(model)
+        with loading(model, "tokenizer*"):
             self.tokenizer: Any = AutoTokenizer.from_pretrained(model)
-        except (OSError, ValueError) as error:
-            raise UserError(f"model: cannot load '{model}': {str(error).splitlines()[0]}") from error
+        self._template_file = Path(model, "chat_template.jinja")
+        if self._template_file.exists() and not self.tokenizer.chat_template:
+            raise UserError(f"{self._template_file} is empty. Restore it from a copy")
         self.max_new_tokens = lengths.max_new_tokens
         context = getattr(self.config.get_text_config(), "max_position_embeddings", None) or 10**9
         self._limit = min(lengths.max_prompt_tokens, context - lengths.max_new_tokens)
@@ -40,7 +46,9 @@ class Chat:
         self._openings: dict[bool, str] = {}
 
         stops = [self._end_of_turn(), self.tokenizer.eos_token_id]
-        with suppress(OSError):
+        # A model need not have generation settings, but those in its folder must be readable.
+        settings = "generation_config.json"
+        with loading(model, settings) if Path(model, settings).exists() else suppress(OSError):
             listed = GenerationConfig.from_pretrained(model).eos_token_id
             stops += listed if isinstance(listed, list) else [listed]
         self.stops: Tokens = tuple(dict.fromkeys(stop for stop in stops if stop is not None))
@@ -49,7 +57,7 @@ class Chat:
             raise UserError(f"model: '{model}' has no end-of-sequence token")
 
     def encode(self, prompt: Prompt) -> Tokens:
-        """A prompt's tokens. Control tokens in a field are blanked, and long fields lose their ends."""
+        """Tokenise a prompt. Control tokens in its fields are blanked, and the longest fields are cut to fit."""
         room = self._limit * _CHARACTERS_PER_TOKEN
         fields = {name: self._special.sub(" ", text[:room]) for name, text in prompt.fields.items()}
 
@@ -74,6 +82,7 @@ class Chat:
         return best
 
     def encode_target(self, prompt: Prompt, completion: str) -> Tokens:
+        """Tokenise a completion for the model to learn, with its stop token."""
         text = completion.removeprefix("<think>") if self.opening(prompt.thinking) else completion
         return (*self._tokenize(self._special.sub(" ", text)), self.stops[0])
 
@@ -101,6 +110,9 @@ class Chat:
     def _apply(self, messages: list[dict[str, str]], **options: bool) -> str:
         try:
             return str(self.tokenizer.apply_chat_template(messages, tokenize=False, date_string=_FIXED_DATE, **options))
+        except TemplateSyntaxError as error:
+            template = self._template_file if self._template_file.exists() else "the model's chat template"
+            raise UserError(f"{template} is damaged: {error}") from error
         except TemplateError as error:
             raise UserError(f"the model's chat template refuses the prompt: {error}") from error
 

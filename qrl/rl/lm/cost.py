@@ -15,7 +15,7 @@ from qrl.core.settings import Lengths, Training
 from qrl.core.types import Prompt
 from qrl.rl.hardware import Hardware
 from qrl.rl.lm.chat import Chat
-from qrl.rl.lm.network import adapt
+from qrl.rl.lm.loading import adapt
 
 EFFICIENCY = 0.35
 """The share of the hardware's matrix speed that whole steps reach."""
@@ -26,6 +26,7 @@ LIBRARIES = 700_000_000
 def estimate(
     name: str, prompts: Sequence[Prompt], lengths: Lengths, training: Training, hardware: Hardware
 ) -> Estimate:
+    """Check that the model can take these prompts, and forecast the memory, disk space and speed of training it."""
     chat = Chat(name, lengths)
     tokens = [chat.encode(prompt) for prompt in prompts]
     try:
@@ -70,6 +71,7 @@ def estimate(
 
 
 def _flops(hardware: Hardware) -> float:
+    """Measure the device's speed at multiplying matrices, in operations per second."""
     size = 4096 if hardware.device.type == "cuda" else 768
     matrix = torch.ones(size, size, device=hardware.device, dtype=hardware.dtype)
     times = []

@@ -20,7 +20,7 @@ SHARERS = 8
 
 
 class _Cache:
-    """Keys and values in rows. The samples of a row share what they have in common; each sees its own columns."""
+    """A key-value cache in which several samples share a row. Each attends only to its own tokens' columns."""
 
     def __init__(self, rows: int, columns: int, device: torch.device) -> None:
         self._height, self._columns, self._device = rows, columns, device
@@ -28,14 +28,14 @@ class _Cache:
         self._tree: Tree | None = None
 
     def prefill(self, tree: Tree, first: int, nodes: np.ndarray) -> None:
-        """The next forward pass is of `tree`. Each line of its `nodes` fills a row, from row `first` on."""
+        """Prepare for a forward pass over `tree`. Each row of `nodes` fills a row of the cache, from `first` on."""
         self._tree, self._nodes, self._used = tree, self._tensor(nodes), nodes.shape[1]
         self._rows = slice(first, first + len(nodes))
 
     def advance(self, rows: np.ndarray, visible: np.ndarray) -> np.ndarray:
-        """The next forward pass is of one new token for each entry of the sorted `rows`.
+        """Prepare for a forward pass over one new token for each entry of `rows`, which is sorted.
 
-        `visible` holds the columns that each may see. Returns that, with its own new column added.
+        `visible` marks the columns that each token may attend to. Returns it with each token's own column added.
         """
         slots = np.arange(len(rows)) - np.searchsorted(rows, rows)
         self._width = int(slots.max()) + 1
@@ -81,19 +81,23 @@ class _Cache:
 def _prefill(
     model: Any, prompts: Sequence[Tokens], picker: Picker, budget: int
 ) -> tuple[_Cache, list[int], Tensor, np.ndarray, np.ndarray]:
-    """Run the prompts. Returns the cache, an order of the prompts, and in that order their logits, rows and columns."""
+    """Run the prompts through the model, and fill a cache with their keys and values.
+
+    Returns the cache, the order in which the prompts ran, and in that order their last logits, their rows of the cache
+    and the columns that they may attend to.
+    """
     # Prompts that are mostly the same instructions share a row, so that those are stored and read once for all.
     alike = 2 * len(commonprefix(list(prompts))) >= fmean(map(len, prompts))
     size = max(1, SHARERS // picker.samples) if alike else 1
     parts = split(prompts, budget)
     trees = deque(Tree([prompts[index] for index in part], model.device) for part in parts)
     bundles = [[tree.paths[at : at + size] for at in range(0, len(tree.paths), size)] for tree in trees]
-    used = max(len(np.unique(np.concatenate(bundle))) for each in bundles for bundle in each)
+    used = max(len(np.unique(np.concatenate(bundle))) for of_tree in bundles for bundle in of_tree)
     cache = _Cache(sum(map(len, bundles)), used + size * picker.samples * picker.length, model.device)
     logits, rows, visible, first = [], [], [], 0
-    for each in bundles:
-        tree, nodes = trees.popleft(), np.zeros((len(each), used), np.int64)
-        for row, bundle in enumerate(each):
+    for of_tree in bundles:
+        tree, nodes = trees.popleft(), np.zeros((len(of_tree), used), np.int64)
+        for row, bundle in enumerate(of_tree):
             union = np.unique(np.concatenate(bundle))
             nodes[row, : len(union)] = union
             rows += [first + row] * len(bundle)
@@ -101,12 +105,12 @@ def _prefill(
         cache.prefill(tree, first, nodes)
         last = torch.tensor([path[-1] for path in tree.paths], device=model.device)
         logits.append(forward(model, tree.tokens, tree.positions, cache, last))
-        first += len(each)
+        first += len(of_tree)
     return cache, [index for part in parts for index in part], torch.cat(logits), np.array(rows), np.array(visible)
 
 
 def decode_shared(model: Any, prompts: Sequence[Tokens], picker: Picker, budget: int) -> None:
-    """Samples with the same tokens so far are one node, computed once. Finished ones are not computed at all."""
+    """Decode on the prefix tree. Samples whose tokens agree so far are computed once, and finished ones not at all."""
     device = model.device
     cache, order, logits, rows, visible = _prefill(model, prompts, picker, budget)
     positions = visible.sum(axis=1)  # For each node, as are `logits`, `rows` and `visible`.
@@ -121,20 +125,20 @@ def decode_shared(model: Any, prompts: Sequence[Tokens], picker: Picker, budget:
         parents, tokens = np.divmod(children, vocabulary)
         rows, positions = cache.drop_finished(rows[parents]), positions[parents]
         visible = cache.advance(rows, visible[parents])
-        inputs, places = (torch.from_numpy(each[None]).to(device) for each in (tokens, positions))
+        inputs, places = (torch.from_numpy(array[None]).to(device) for array in (tokens, positions))
         logits = forward(model, inputs, places, cache, 0)
         positions = positions + 1
 
 
 def forward(model: Any, tokens: Tensor, positions: Tensor, layout: object, keep: Tensor | int) -> Tensor:
-    """The logits of the nodes in `keep`, or of all for 0."""
+    """Run the model with `layout` as its attention. Returns the logits of the nodes in `keep`, or of all if it is 0."""
     output = model(input_ids=tokens, position_ids=positions, use_cache=False, logits_to_keep=keep, layout=layout)
     logits: Tensor = output.logits.squeeze(0)
     return logits
 
 
 def decode_plain(model: Any, prompts: Sequence[Tokens], picker: Picker) -> None:
-    """`generate` keeps whatever state the architecture has, and is made to follow the picker's choices."""
+    """Decode through `generate`, which suits any architecture, and force it to follow the picker's choices."""
     device, longest = model.device, max(map(len, prompts))
     rows = [prompt for prompt in prompts for _ in range(picker.samples)]
     tokens = torch.tensor([(picker.stops[0],) * (longest - len(row)) + row for row in rows], device=device)

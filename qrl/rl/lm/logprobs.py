@@ -8,7 +8,7 @@ from torch import Tensor
 
 
 def _chunks(logits: Tensor) -> Iterator[tuple[slice, Tensor]]:
-    """Rows in fp32, in one buffer that the caller may overwrite. On a CPU it is small enough to stay in the cache."""
+    """Yield the rows in fp32, a few at a time, in a buffer that the caller may overwrite. It fits a CPU's cache."""
     size = max(1, (2**26 if logits.is_cuda else 2**20) // logits.shape[-1])
     buffer = logits.new_empty(min(size, len(logits)), logits.shape[-1], dtype=torch.float32)
     for start in range(0, len(logits), size):
@@ -17,6 +17,8 @@ def _chunks(logits: Tensor) -> Iterator[tuple[slice, Tensor]]:
 
 
 class _Chosen(torch.autograd.Function):
+    """A fused log-softmax and gather, whose backward pass recomputes the softmax in chunks."""
+
     @staticmethod
     def forward(ctx: Any, logits: Tensor, rows: Tensor, tokens: Tensor, temperature: float) -> Tensor:
         totals = logits.new_empty(len(logits), dtype=torch.float32)
@@ -38,7 +40,7 @@ class _Chosen(torch.autograd.Function):
             chunk.view(-1).index_add_(
                 0, (rows[inside] - part.start) * logits.shape[-1] + tokens[inside], upstream[inside]
             )
-            logits[part] = chunk  # The largest tensor of a step becomes its own gradient.
+            logits[part] = chunk  # The logits are a step's largest tensor, so their gradient reuses it.
         return logits.detach(), None, None, None
 
 

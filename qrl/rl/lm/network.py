@@ -1,22 +1,19 @@
 """A stock Hugging Face causal model as a policy, a reference or a critic."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
-from transformers import AutoModelForCausalLM, GradientCheckpointingLayer
+from transformers import GradientCheckpointingLayer
 
-from qrl.core.errors import UserError
 from qrl.core.settings import Lora, Sampling
-from qrl.rl.checkpoints import saving
 from qrl.rl.hardware import Hardware
-from qrl.rl.lm.chat import Chat, Tokens
+from qrl.rl.lm.chat import Tokens
 from qrl.rl.lm.decoding import decode_plain, decode_shared, forward
+from qrl.rl.lm.loading import adapt, load_model
 from qrl.rl.lm.logprobs import chosen_logprobs
 from qrl.rl.lm.prefix_tree import ATTENTION, Tree, can_share, split
 from qrl.rl.lm.token_sampling import Completion, Picker
@@ -25,49 +22,11 @@ Pair = tuple[Tokens, Tokens]
 """A prompt and its completion."""
 
 
-def load_model(name: str, dtype: torch.dtype) -> Any:
-    try:
-        return AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
-    except (OSError, ValueError) as error:
-        raise UserError(f"model: cannot load '{name}' as a causal model: {str(error).splitlines()[0]}") from error
-
-
-def adapt(model: Any, lora: Lora) -> Any:
-    """Add adapters to `model` in place, and return peft's handle on them."""
-    from peft import LoraConfig, get_peft_model
-
-    config = LoraConfig(r=lora.rank, lora_alpha=lora.alpha, target_modules=lora.modules or "all-linear")  # type: ignore[arg-type]
-    try:
-        return get_peft_model(model, config)
-    except ValueError as error:
-        raise UserError(f"train.lora.modules: {error}") from error
-
-
-def save_model(source: str, lora: Lora | None, weights: Mapping[str, Tensor], chat: Chat, out: Path) -> None:
-    """Write `source` with its trained `weights`, adapters merged, in fp32: bf16 would round small steps away."""
-    model = load_model(source, torch.float32)
-    adapters = adapt(model, lora) if lora else None
-    for name, weight in weights.items():
-        model.get_parameter(name).data = weight.detach().cpu()
-    _write(adapters.merge_and_unload() if adapters else model, chat, out)
-
-
-def merge_adapters(source: str, adapters: Path, chat: Chat, out: Path) -> None:
-    """Write `source` with the adapters that another trainer saved."""
-    from peft import PeftModel
-
-    adapted: Any = PeftModel.from_pretrained(load_model(source, torch.float32), adapters)
-    _write(adapted.merge_and_unload(), chat, out)
-
-
-def _write(model: Any, chat: Chat, out: Path) -> None:
-    with saving(out) as scratch:
-        model.save_pretrained(scratch)
-        chat.tokenizer.save_pretrained(scratch)
-
-
 class Network:
-    """The model stays in eval mode, so dropout never makes training differ from sampling."""
+    """A causal model that samples completions and computes their log-probabilities or values.
+
+    It stays in eval mode, so that dropout never makes training differ from sampling.
+    """
 
     def __init__(
         self, name: str, hardware: Hardware, *, trains: bool = False, lora: Lora | None = None, critic: bool = False
@@ -87,6 +46,7 @@ class Network:
                 self.weights[key] = parameter.data.float()
                 parameter.data = self.weights[key].to(hardware.dtype)
         self.shares = can_share(model.config)
+        """Whether batches run as prefix trees, which compute shared tokens once."""
         if self.shares:
             model.set_attn_implementation(ATTENTION)
         for layer in model.modules() if trains and hardware.gradient_checkpointing else ():
@@ -107,7 +67,7 @@ class Network:
         sampling: Sampling,
         stops: Tokens,
     ) -> list[Completion]:
-        """`samples` completions of each prompt in turn."""
+        """Draw `samples` completions of at most `length` tokens for each prompt. They come prompt by prompt."""
         completions = []
         size = max(1, self.hardware.decode_rows // samples)
         budget = 3 * self.hardware.micro_batch_tokens  # Sampling keeps no activations, so more tokens fit.
@@ -121,7 +81,7 @@ class Network:
         return completions
 
     def micro_batches(self, pairs: Sequence[Pair]) -> Iterator[list[int]]:
-        """Indices of `pairs`, in parts that each compute at most the hardware's token budget."""
+        """Divide the indices of `pairs` into parts that each keep to the hardware's token budget."""
         budget, sequences = self.hardware.micro_batch_tokens, _inputs(pairs)
         if self.shares:
             yield from split(sequences, budget)
@@ -150,9 +110,9 @@ class Network:
             nodes = np.concatenate(
                 [path[len(prompt) - 1 :] for path, (prompt, _) in zip(tree.paths, pairs, strict=True)]
             )
-            keep, rows = (torch.from_numpy(each).to(device) for each in np.unique(nodes, return_inverse=True))
+            keep, rows = (torch.from_numpy(array).to(device) for array in np.unique(nodes, return_inverse=True))
             return forward(self.model, tree.tokens, tree.positions, tree, keep), rows
-        # Padding on the right needs no mask: nothing before it can see it.
+        # Padding on the right needs no mask, because causal attention hides it from the tokens before it.
         width = max(map(len, sequences))
         tokens = torch.tensor([sequence + (0,) * (width - len(sequence)) for sequence in sequences], device=device)
         places = [row * width + len(p) - 1 + step for row, (p, c) in enumerate(pairs) for step in range(len(c))]

@@ -15,7 +15,8 @@ from qrl.core.settings import Sampling
 from qrl.core.types import Prompt
 from qrl.rl.hardware import Hardware
 from qrl.rl.lm.chat import Chat, Tokens
-from qrl.rl.lm.network import Network, Pair, save_model
+from qrl.rl.lm.network import Network, Pair
+from qrl.rl.lm.saving import save_model
 from qrl.rl.lm.token_sampling import Completion
 from qrl.rl.policy import Critic, Policy, Rollouts, Trainable
 

@@ -25,7 +25,7 @@ SHARING = frozenset({"gpt2", "granite", "llama", "mistral", "olmo2", "phi3", "qw
 
 
 def can_share(config: Any) -> bool:
-    """Whether a model may take the fast path. Windows, recurrent layers and length-dependent positions may not."""
+    """Whether a model can run as a tree. Sliding windows, recurrent layers and length-dependent RoPE rule it out."""
     layers = getattr(config, "layer_types", None)
     full = set(layers) == {"full_attention"} if layers else getattr(config, "sliding_window", None) is None
     positions = (getattr(config, "rope_parameters", None) or {}).get("rope_type")
@@ -33,6 +33,8 @@ def can_share(config: Any) -> bool:
 
 
 class Layout(Protocol):
+    """Knows which tokens of a forward pass may attend to which, as a tree or a decoding cache does."""
+
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
         """Attention over one row of tokens. Every tensor is [tokens, heads, width]."""
 
@@ -93,7 +95,7 @@ def split(sequences: Sequence[Tokens], budget: int) -> list[list[int]]:
 
 
 class Tree:
-    """Sequences as nodes in depth-first order.
+    """A prefix tree of token sequences, with its nodes in depth-first order.
 
     In that order, an ancestor of any node in a block lies in the block or is an ancestor of its first node. So a block
     attends to one path and to itself, and the cost of attention grows with the depth, not with the whole batch.
@@ -132,6 +134,6 @@ class Tree:
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
         heads = key.shape[1]
         rows = self._keys[:, None] * heads + torch.arange(heads, device=key.device)[:, None]
-        # An embedding look-up, because its backward pass adds up a shared node's gradients quickly and repeatably.
+        # Indexing would do, but an embedding's backward pass sums a shared node's gradients quickly and repeatably.
         key, value = (F.embedding(rows, states.flatten(0, 1)) for states in (key, value))
         return self._mask.attend(query, key, value, scale)

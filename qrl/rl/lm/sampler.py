@@ -1,4 +1,4 @@
-"""Bulk generation, from prompts to text."""
+"""Generating text from prompts, for validation and for all work outside training."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -13,11 +13,13 @@ from qrl.rl.lm.network import Network
 def complete(
     network: Network, chat: Chat, sampling: Sampling, prompts: Sequence[Prompt], seeds: Sequence[int]
 ) -> list[str]:
+    """One completion for each prompt and its seed. One that reached the token limit is a `Truncated`."""
     tokens = [chat.encode(prompt) for prompt in prompts]
     completions = network.sample(tokens, seeds, 1, chat.max_new_tokens, sampling, chat.stops)
-    return [chat.decode(prompt, each.tokens) for prompt, each in zip(prompts, completions, strict=True)]
+    return [chat.decode(prompt, drawn.tokens) for prompt, drawn in zip(prompts, completions, strict=True)]
 
 
 def open_sampler(model: str, lengths: Lengths, sampling: Sampling, hardware: Hardware) -> Complete:
+    """Load a model, and return the function that completes prompts with it."""
     chat = Chat(model, lengths)
     return partial(complete, Network(model, hardware), chat, sampling)

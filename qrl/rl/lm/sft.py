@@ -11,7 +11,8 @@ from qrl.rl.batches import batch_at
 from qrl.rl.checkpoints import Checkpoints
 from qrl.rl.hardware import Hardware
 from qrl.rl.lm.chat import Chat
-from qrl.rl.lm.network import Network, save_model
+from qrl.rl.lm.network import Network
+from qrl.rl.lm.saving import save_model
 from qrl.rl.optimizer import Optimizer
 
 

@@ -17,10 +17,12 @@ BLOCK = 256
 
 @dataclass(frozen=True)
 class Completion:
+    """The tokens that a model drew for one prompt."""
+
     tokens: Tokens
-    """As sampled: up to and with the first stop token, or without one if it was cut off."""
+    """The last is the first stop token that was drawn, unless the completion was cut off."""
     logprobs: tuple[float, ...]
-    """The sampler's own, or zeros if it was greedy."""
+    """The log-probability that the sampler gave each token. Greedy decoding gives zeros."""
     truncated: bool
 
 
@@ -44,7 +46,7 @@ class Picker:
             picked, checked = _sample(logits, source, draws, self._sampling)
             self._logprobs[rows, step] = checked.cpu().numpy()
         else:
-            checked, picked = (each[source] for each in logits.float().max(dim=-1))
+            checked, picked = (column[source] for column in logits.float().max(dim=-1))
         if not checked.isfinite().all():
             raise TrainingError("the model's output is not a number (NaN); lower the learning rate")
         tokens = self._tokens[rows, step] = picked.cpu().numpy()
@@ -62,7 +64,7 @@ class Picker:
 
 
 def _sample(logits: Tensor, source: Tensor, draws: Tensor, sampling: Sampling) -> tuple[Tensor, Tensor]:
-    """Choose a block of the vocabulary, then a token in it: much cheaper than one draw over all of it."""
+    """Draw a block of the vocabulary, then a token in it, which is much cheaper than one draw over all tokens."""
     ids = None
     if sampling.top_k or sampling.top_p < 1:
         logits, ids = logits.topk(min(sampling.top_k or logits.shape[-1], logits.shape[-1]))
@@ -82,5 +84,6 @@ def _sample(logits: Tensor, source: Tensor, draws: Tensor, sampling: Sampling) -
 
 
 def _invert(weights: Tensor, draws: Tensor) -> Tensor:
+    """Turn a uniform draw for each row of `weights` into an index, by inverting the cumulative distribution."""
     cumulative = weights.double().cumsum(-1)
     return (cumulative <= draws[:, None] * cumulative[:, -1:]).sum(-1)
