@@ -10,7 +10,7 @@ import pytest
 import requests
 from huggingface_hub import snapshot_download
 
-from qrl.api import Lengths, Prompt, Sampling
+from qrl.api import Lengths, Prompt, Sampling, Truncated
 from qrl_plugins.samplers.openai import OpenAI
 from qrl_plugins.samplers.torch import TorchSampler
 from qrl_plugins.samplers.vllm import Vllm
@@ -19,6 +19,7 @@ from support import SMOL
 pytestmark = [pytest.mark.vllm, pytest.mark.usefixtures("offline")]
 
 PROMPTS = [Prompt("What is the capital of {land}?", {"land": land}) for land in ("France", "Japan", "Italy")]
+PROMPTS.append(Prompt("Tell a long story.", {}))
 LENGTHS = Lengths(max_new_tokens=12)
 
 
@@ -38,15 +39,15 @@ def model(monkeypatch):
 
 def greedy(sampler, model):
     complete = sampler.open(model, LENGTHS, Sampling())
-    written = complete(PROMPTS, [0, 1, 2])
+    written = complete(PROMPTS, range(len(PROMPTS)))
     sampler.close(complete)
-    return written
+    return [(text, isinstance(text, Truncated)) for text in written]
 
 
 def test_vllm_writes_what_torch_writes_and_frees_its_engine(model):
     written = greedy(Vllm(engine={"enforce_eager": True, "dtype": "float32"}), model)
-    assert written == greedy(TorchSampler(precision="fp32"), model) and "Paris" in written[0]
-    assert not [each for each in psutil.Process().children(recursive=True) if "EngineCore" in each.name()]
+    assert written == greedy(TorchSampler(precision="fp32"), model) and "Paris" in written[0][0] and written[-1][1]
+    assert not [child for child in psutil.Process().children(recursive=True) if "EngineCore" in child.name()]
 
 
 def test_an_openai_server_writes_what_torch_writes(model):

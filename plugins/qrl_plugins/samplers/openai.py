@@ -1,3 +1,5 @@
+"""A sampler that asks an OpenAI-compatible server for its completions."""
+
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +18,7 @@ from qrl.api import (
     Sampling,
     Service,
     ServiceOptions,
+    Truncated,
     Unscorable,
     UserError,
 )
@@ -28,7 +31,7 @@ class OpenAI(Sampler, ServiceOptions):
     changeable_on_resume = ("chunk", *ServiceOptions.model_fields)
 
     base_url: str
-    """Such as https://api.openai.com/v1. It has no default, since your inputs are sent there."""
+    """The server's address, such as https://api.openai.com/v1. It has no default, since your inputs are sent there."""
     served_as: dict[InputPath, str] = Field({})
     """The server's name for each model folder, where that is not the folder's path."""
     body: dict[str, JsonValue] = Field({})
@@ -38,7 +41,7 @@ class OpenAI(Sampler, ServiceOptions):
     """How long an answer is reused. By default none is, since a name may come to stand for other weights."""
 
     def open(self, model: str, lengths: Lengths, sampling: Sampling) -> Complete:
-        """A model folder gets the very tokens that it was trained on. Any other model gets the chat."""
+        """For a model folder, send tokens made exactly as in training. For any other model, send chat messages."""
         shared: dict[str, Any] = {"temperature": sampling.temperature, "top_p": sampling.top_p, "top_k": sampling.top_k}
         shared |= {"model": model, "max_tokens": lengths.max_new_tokens}
         chat = None
@@ -55,14 +58,14 @@ class OpenAI(Sampler, ServiceOptions):
             return {key: value for key, value in body.items() if value is not None}
 
         def complete(prompts: Sequence[Prompt], seeds: Sequence[int]) -> list[str]:
-            texts = []
-            answers = service.map(
-                lambda body: service.retrying(lambda: _text(service, body)), list(map(request, prompts, seeds))
-            )
+            texts: list[str] = []
+            calls = [{"body": body} for body in map(request, prompts, seeds)]
+            answers = service.map(lambda call: service.retrying(lambda: _choice(service, call["body"])), calls)
             for prompt, answer in zip(prompts, answers, strict=True):
                 if isinstance(answer, Unscorable):
                     raise Outage(f"the model's server failed ({answer.reason}). The same command goes on from here")
-                texts.append(chat.opening(prompt.thinking) + answer if chat else answer)
+                text = (chat.opening(prompt.thinking) if chat else "") + answer["text"]
+                texts.append(Truncated(text) if answer["finish_reason"] == "length" else text)
             return texts
 
         return complete
@@ -76,18 +79,20 @@ class OpenAI(Sampler, ServiceOptions):
             return self.served_as[folder]
         service = self._service("models")
         listed = service.retrying(lambda: service.ask_json("GET", headers=_headers()))["data"]
-        for each in listed:
-            if folder in (Path(each["id"]).resolve(), Path(each.get("root") or "").resolve()):
-                return str(each["id"])
-        names = ", ".join(each["id"] for each in listed)
+        for served in listed:
+            if folder in (Path(served["id"]).resolve(), Path(served.get("root") or "").resolve()):
+                return str(served["id"])
+        names = ", ".join(served["id"] for served in listed)
         raise UserError(f"sampler: {self.base_url} serves {names}, not {folder}; serve that, or name it in served_as")
 
 
-def _text(service: Service, body: dict[str, Any]) -> str:
+def _choice(service: Service, body: dict[str, Any]) -> dict[str, Any]:
+    """Ask for one completion. Returns its text, and the reason why it ended."""
     answer = service.ask_json("POST", json=body, headers=_headers())
     try:
         choice = answer["choices"][0]
-        return str((choice["text"] if "prompt" in body else choice["message"]["content"]) or "")
+        text = choice["text"] if "prompt" in body else choice["message"]["content"]
+        return {"text": str(text or ""), "finish_reason": choice.get("finish_reason")}
     except (IndexError, KeyError, TypeError):
         raise Retry("the answer has no completion") from None
 

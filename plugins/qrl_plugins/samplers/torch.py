@@ -1,3 +1,5 @@
+"""The default sampler, which runs the model in this process."""
+
 from qrl.api import Complete, Lengths, Sampler, Sampling
 from qrl_plugins.trainers.torch_options import TorchOptions
 

@@ -1,3 +1,5 @@
+"""A sampler that runs the model on a vLLM engine."""
+
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,8 +28,9 @@ class Vllm(Sampler):
         os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
         from vllm import LLM
 
-        from qrl.rl import Chat
+        from qrl.rl import Chat, require_whole
 
+        require_whole(model)
         chat = Chat(model, lengths)
         # A checkpoint's own generation settings are never used.
         options: dict[str, Any] = {"max_model_len": chat.max_tokens, "generation_config": "vllm", **self.engine}
@@ -40,6 +43,8 @@ class Vllm(Sampler):
 
 @dataclass(frozen=True)
 class _Engine:
+    """Completes prompts on a running engine. vLLM returns the stop token, so `Chat` can tell what was cut off."""
+
     engine: Any
     chat: "Chat"
     sampling: Sampling
@@ -56,4 +61,4 @@ class _Engine:
             ],
             use_tqdm=False,
         )
-        return [chat.decode(prompt, each.outputs[0].token_ids) for prompt, each in zip(prompts, outputs, strict=True)]
+        return [chat.decode(prompt, out.outputs[0].token_ids) for prompt, out in zip(prompts, outputs, strict=True)]
