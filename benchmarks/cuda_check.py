@@ -53,7 +53,7 @@ def check_gradients(folder: str, precision: str) -> dict[str, Any]:
     network = Network(folder, hardware, trains=True)
     prompts = [(5,) * 40 + tuple(rng.choices(range(3, 500), k=rng.randint(10, 60))) for _ in range(4)]
     completions = network.sample(prompts, range(4), 4, 24, Sampling(temperature=0.8), tuple(range(0, 152_000, 20)))
-    pairs = [(prompts[row // 4], each.tokens) for row, each in enumerate(completions)]
+    pairs = [(prompts[row // 4], drawn.tokens) for row, drawn in enumerate(completions)]
     ours = network.logprobs(pairs, 0.8)
     weights = torch.randn_like(ours)
     (ours @ weights).backward()
@@ -67,7 +67,7 @@ def check_gradients(folder: str, precision: str) -> dict[str, Any]:
 
     both = list(zip(network.model.parameters(), model.parameters(), strict=True))
     gap, size = sum((a.grad - b.grad).square().sum() for a, b in both), sum(b.grad.square().sum() for _, b in both)
-    sampled = plain.new_tensor([value for each in completions for value in each.logprobs])
+    sampled = plain.new_tensor([value for drawn in completions for value in drawn.logprobs])
     errors = {
         "gradient": float(gap / size) ** 0.5,
         "logprobs": (ours - plain).abs().mean().item(),
@@ -92,11 +92,13 @@ def main() -> int:
         train_speed.apart(make_model, folder, TINY if options.tiny else QWEN3_1_7B)
         gradients = [train_speed.apart(check_gradients, folder, precision) for precision in TOLERANCE]
         print(*gradients, sep="\n", file=sys.stderr)
-        race = ["--model", folder, "--cases", "short", "long", "--tune", *options.tune, *["--json"] * options.json]
+        race = ["--model", folder, "--cases", "short", "long", "--tune", *options.tune]
+        if options.json:
+            race.append("--json")
         cases = train_speed.run(train_speed.parse(race))
     if options.json:
         print(json.dumps({"gradients": gradients, "cases": cases}))
-    return 0 if all(each["passed"] for each in gradients) else 1
+    return 0 if all(check["passed"] for check in gradients) else 1
 
 
 if __name__ == "__main__":

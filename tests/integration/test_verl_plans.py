@@ -1,6 +1,7 @@
 """What can be checked of the verl trainer without verl."""
 
 import shlex
+import sys
 
 import pytest
 
@@ -47,5 +48,6 @@ def test_what_verl_cannot_honour_is_refused_by_name(shop, tiny, overrides, cause
 
 
 @pytest.mark.parametrize(("override", "extra"), [("trainer=verl", "verl"), ("sampler=vllm", "vllm")])
-def test_a_missing_extra_gives_its_install_command(shop, override, extra):
+def test_a_missing_extra_gives_its_install_command(shop, override, extra, monkeypatch):
+    monkeypatch.setitem(sys.modules, extra, None)  # This makes the module unimportable, even where it is installed.
     assert f"pip install '.[{extra}]'" in refusal("train", shop, "--out", shop.parent / "run", override)
