@@ -1,7 +1,7 @@
 """Scoring a step's rollouts, and judging from them how training is going."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Generic
@@ -10,6 +10,7 @@ import numpy as np
 
 from qrl.core.scores import Scores
 from qrl.core.settings import Training
+from qrl.core.types import Event
 from qrl.rl.objectives import tied
 from qrl.rl.policy import R, Rollouts
 
@@ -20,10 +21,18 @@ class Assessment:
 
     rewards: np.ndarray
     metrics: dict[str, float]
+    example: str
     warning: str | None
     """Advice for the user. Training goes on."""
     failure: str | None
     """Why training must stop, if it must."""
+
+    def events(self, step: int, total: int, metrics: Mapping[str, float]) -> list[Event]:
+        """What to report of the step, with the trainer's own `metrics` added."""
+        events = [Event("rl", step=step, total=total, metrics={**self.metrics, **metrics}, text=self.example)]
+        if self.warning:
+            events.append(Event("note", text=self.warning))
+        return events
 
 
 class Assessor(Generic[R]):
@@ -41,7 +50,8 @@ class Assessor(Generic[R]):
         scores = self._score(rollouts)
         metrics = describe(rollouts, scores) | {"seconds/score": perf_counter() - began}
         self._record(step, rollouts, scores)
-        return Assessment(scores.rewards, metrics, self._warning(metrics["tied"]), self._failure(rollouts, scores))
+        warning, failure = self._warning(metrics["tied"]), self._failure(rollouts, scores)
+        return Assessment(scores.rewards, metrics, rollouts.example(), warning, failure)
 
     def _lasts(self, sign: str, holds: bool) -> bool:
         self._streaks[sign] = self._streaks[sign] + 1 if holds else 0

@@ -70,13 +70,12 @@ class Loop(Generic[R]):
         assessment = self._assessor.assess(step, rollouts)
         scored = perf_counter()
         weights = np.array([stage.weights[key] for key in ids], float)
-        metrics = assessment.metrics | self.learner.update(rollouts, assessment.rewards, weights, stage.schedule(step))
+        metrics = self.learner.update(rollouts, assessment.rewards, weights, stage.schedule(step))
         ended = perf_counter()
 
         metrics |= {"seconds/sample": sampled - began, "seconds/update": ended - scored, "seconds": ended - began}
-        stage.report(Event("rl", step=step, total=stage.steps(), metrics=metrics, text=rollouts.example()))
-        if assessment.warning:
-            stage.report(Event("note", text=assessment.warning))
+        for event in assessment.events(step, stage.steps(), metrics):
+            stage.report(event)
         return assessment.failure
 
 

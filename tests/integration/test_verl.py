@@ -1,6 +1,7 @@
 """Stock verl trains a tiny model on the CPU. `make test-verl` sets up its environment and runs these."""
 
 import json
+import os
 import secrets
 import subprocess
 import sys
@@ -31,7 +32,6 @@ def spelling(sample):
 def command(shop, tiny, monkeypatch):
     """Makes the arguments of `qrl train`, for some ranks and overrides."""
     for name, value in {
-        "PYTHONPATH": Path(__file__).parent / "verl_cpu",
         "VERL_USE_EXTERNAL_MODULES": "cpu_platform",
         "VERL_ENGINE_DEVICE": "cuda",  # This chooses the stock FSDP engine.
         "TORCHDYNAMO_DISABLE": 1,
@@ -41,6 +41,7 @@ def command(shop, tiny, monkeypatch):
         "QRL_TEST_PROMPTS": shop.parent / "prompts.jsonl",
     }.items():
         monkeypatch.setenv(name, str(value))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "verl_cpu"), prepend=os.pathsep)
     (shop.parent / "spelling.py").write_text(REWARD)
     replace_text(shop, "no/such-model", tiny(template="chatml"))
     replace_text(shop, "reward: f1", "reward: [f1, 'spelling.py:spelling']")
@@ -88,7 +89,7 @@ def assert_moved(before, after):
     """By more than the merger's rounding to bf16."""
     old, new = (load_file(folder / "model/model.safetensors") for folder in (before, after))
     rounding = max((old[name].bfloat16().float() - old[name].float()).abs().max() for name in old)
-    assert all(each.isfinite().all() for each in new.values())
+    assert all(weight.isfinite().all() for weight in new.values())
     assert max((new[name].float() - old[name].float()).abs().max() for name in old) > max(2 * rounding, 0.005)
 
 
@@ -108,11 +109,13 @@ def assert_verl_received_qrl_scores(run, stage):
 
 
 def ray_processes():
-    alive = (each.info for each in psutil.process_iter(["cmdline", "status"]) if each.info["status"] != "zombie")
+    alive = (
+        process.info for process in psutil.process_iter(["cmdline", "status"]) if process.info["status"] != "zombie"
+    )
     return [
-        each["cmdline"]
-        for each in alive
-        if any("ray" in part.lower().split("/") or part.startswith("ray::") for part in each["cmdline"][:2])
+        info["cmdline"]
+        for info in alive
+        if any("ray" in part.lower().split("/") or part.startswith("ray::") for part in info["cmdline"][:2])
     ]
 
 
@@ -168,7 +171,8 @@ def test_two_sides_for_two_rounds_resume_after_a_kill(command, shop):
     done = steps(run)
     assert not (run / "stages/2/stage.json").exists()
     for _ in range(60):
-        time.sleep(bool(ray_processes()))
+        if ray_processes():
+            time.sleep(1)
     assert not ray_processes()
 
     result = qrl(*arguments)
@@ -224,11 +228,16 @@ def test_a_failure_shows_its_cause_and_keeps_the_finished_stage(command, shop):
     assert (shop.parent / "run/stages/0/stage.json").exists() and not ray_processes()
 
 
-def test_an_unscorable_sample_is_in_no_baseline():
+@pytest.mark.parametrize(("scale", "expected"), [(False, [1, 0, -1, -2, 2]), (True, [1.5, 0, -1.5, -0.5, 0.5])])
+def test_advantages_skip_unscorable_samples_and_keep_the_weights(monkeypatch, scale, expected):
     from types import SimpleNamespace
 
-    from qrl_plugins.trainers.verl.workers import grpo
+    from qrl_plugins.trainers.verl import workers
 
-    rewards, mask = torch.tensor([[0, 5.0], [0, 0], [3, 0]]), torch.tensor([[1, 1], [0, 0], [1, 0]])
-    advantages, _ = grpo(rewards, mask, ["a"] * 3, SimpleNamespace(norm_adv_by_std_in_grpo=False))
-    assert advantages.tolist() == [[1, 1], [0, 0], [-1, 0]]
+    monkeypatch.setenv(workers.ENDPOINT_VARIABLE, "unused")
+    monkeypatch.setattr(workers, "ask_once", lambda *_: {"a": 1.5, "b": 0.5})
+    rewards = torch.tensor([[0, 5.0], [0, 0], [3, 0], [0, 0], [0, 4]])
+    mask = torch.tensor([[1, 1], [0, 0], [1, 0], [1, 1], [1, 1]])
+    advantages, _ = workers.grpo(rewards, mask, list("aaabb"), SimpleNamespace(norm_adv_by_std_in_grpo=scale))
+    spread = 2**0.5 if scale else 1
+    torch.testing.assert_close(advantages, torch.tensor(expected)[:, None] * mask / spread, atol=1e-3, rtol=0)

@@ -11,13 +11,15 @@ if TYPE_CHECKING:
 
 
 class TorchOptions(Options):
+    """The device, the precision and the limits on memory."""
+
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     """`auto` takes bf16 where the hardware has instructions for it."""
     micro_batch_tokens: PositiveInt | None = None
     """Tokens per forward pass: by default 768 on a CPU and 4,096 on a GPU. It bounds memory, whatever the batch."""
     decode_rows: PositiveInt = 256
-    """Completions sampled at once."""
+    """How many completions are sampled at once."""
 
     def hardware(self, gradient_checkpointing: bool = False) -> "Hardware":
         from qrl.rl import choose_hardware

@@ -1,4 +1,4 @@
-"""From a job to verl's command line."""
+"""The verl trainer's options and files, and the command line that they and a job give."""
 
 import json
 import math
@@ -13,9 +13,11 @@ from pydantic import Field, JsonValue, PositiveInt
 from qrl.api import Options, RlJob, SftJob, UserError
 
 WORKERS = "qrl_plugins.trainers.verl.workers"
+ENDPOINT_VARIABLE = "QRL_VERL_ENDPOINT"
+"""The environment variable that tells verl's workers where the endpoint file is."""
 ACTOR, MODEL, ROLLOUT = (f"actor_rollout_ref.{part}" for part in ("actor", "model", "rollout"))
-# What qrl must know in order to score, count and find things.
-_OWN = (
+# A user may not override these keys, because qrl relies on them to score samples, count steps and find files.
+_RESERVED = (
     "data.train_files data.val_files data.train_batch_size data.gen_batch_size data.custom_cls "
     "trainer.default_local_dir trainer.total_training_steps trainer.save_freq trainer.test_freq "
     f"trainer.val_before_train trainer.nnodes trainer.n_gpus_per_node trainer.use_v1 trainer.v1.trainer_mode "
@@ -25,8 +27,10 @@ _OWN = (
 
 
 class VerlOptions(Options):
+    """Where verl runs, and the settings that are passed through to it."""
+
     gpus: PositiveInt | None = None
-    """On each node. By default, all that this machine has."""
+    """The number of GPUs on each node. By default, as many as this machine has."""
     nodes: PositiveInt = 1
     ray_address: str | None = None
     """An existing Ray cluster, as `auto` or HOST:PORT. Its nodes need qrl, and the run folder at the same path."""
@@ -40,7 +44,7 @@ class VerlOptions(Options):
     overrides: dict[str, JsonValue] = Field({})
     """Keys of verl's `main_ppo`, as on its command line. A key that it lacks begins with +."""
     sft_overrides: dict[str, JsonValue] = Field({})
-    """The same for its SFT trainer."""
+    """Keys of verl's SFT trainer, in the same form."""
 
     def local_gpus(self) -> int:
         import torch
@@ -59,6 +63,7 @@ class Files:
         self.train, self.validation = folder / "train.parquet", folder / "validation.parquet"
         self.agent, self.endpoint = folder / "agent.yaml", folder / "endpoint.json"
         self.checkpoints, self.best = folder / "steps", folder / "best"
+        self.unscored, self.validated = folder / "unscored-validation.json", folder / "validated-step.json"
         self.log, self.metrics = folder / "verl.log", folder / "verl-metrics.jsonl"
 
     def saved_step(self) -> int:
@@ -70,12 +75,12 @@ class Files:
 
 
 def command(job: RlJob | SftJob, options: VerlOptions, check: bool = False) -> list[str]:
-    """With `check`, and verl installed, its own configuration must know every key."""
+    """The command that runs `job`. With `check`, a key that verl does not know is refused, if verl is installed."""
     if options.nodes > 1 and not options.ray_address:
         raise UserError(f"trainer.nodes: {options.nodes} nodes need trainer.ray_address")
     if isinstance(job, RlJob):
         name, given, key = "ppo_trainer", options.overrides, "overrides"
-        program, own = ["verl.trainer.main_ppo"], _reinforcing(job, options)
+        program, own = ["verl.trainer.main_ppo"], _rl_settings(job, options)
     else:
         name, given, key = "sft_trainer_engine", options.sft_overrides, "sft_overrides"
         local = [
@@ -87,16 +92,17 @@ def command(job: RlJob | SftJob, options: VerlOptions, check: bool = False) -> l
         program = (
             ["verl.trainer.sft_trainer_ray"] if options.ray_address else [*local, "-m", "verl.trainer.sft_trainer"]
         )
-        own = _fine_tuning(job, options)
+        own = _sft_settings(job, options)
     passed = dict(_flat(given))
-    for each in passed:
-        if any(f"{each.lstrip('+')}.".startswith(f"{mine}.") for mine in _OWN.split()):
-            raise UserError(f"trainer.{key}: qrl sets {each} itself, from the recipe")
+    for setting in passed:
+        if any(f"{setting.lstrip('+')}.".startswith(f"{reserved}.") for reserved in _RESERVED.split()):
+            raise UserError(f"trainer.{key}: qrl sets {setting} itself, from the recipe")
     settings = _common(job, options) | own | passed
     if "file" not in settings["trainer.logger"]:
         settings["trainer.logger"] = [*settings["trainer.logger"], "file"]
     arguments = [
-        f"{each}={json.dumps(value, ensure_ascii=False, separators=(',', ':'))}" for each, value in settings.items()
+        f"{setting}={json.dumps(value, ensure_ascii=False, separators=(',', ':'))}"
+        for setting, value in settings.items()
     ]
     if check and (spec := find_spec("verl")) and spec.origin:
         _compose(Path(spec.origin).parent / "trainer/config", name, arguments, key)
@@ -135,7 +141,7 @@ def _common(job: RlJob | SftJob, options: VerlOptions) -> dict[str, Any]:
 
 
 def _model(job: RlJob | SftJob, options: VerlOptions, prefix: str) -> dict[str, Any]:
-    """FlashAttention has to be compiled, so without it SDPA runs on padded batches."""
+    """One model's settings. FlashAttention has to be compiled, so where it is absent, SDPA runs on padded batches."""
     settings: dict[str, Any] = {
         f"{prefix}.path": job.model,
         f"{prefix}.enable_gradient_checkpointing": options.gradient_checkpointing,
@@ -151,18 +157,18 @@ def _model(job: RlJob | SftJob, options: VerlOptions, prefix: str) -> dict[str, 
     return settings
 
 
-def _tokens(job: RlJob | SftJob, options: VerlOptions) -> int:
+def _token_budget(job: RlJob | SftJob, options: VerlOptions) -> int:
     return max(options.micro_batch_tokens, job.lengths.max_prompt_tokens + job.lengths.max_new_tokens + 1)
 
 
-def _fine_tuning(job: SftJob, options: VerlOptions) -> dict[str, Any]:
+def _sft_settings(job: SftJob, options: VerlOptions) -> dict[str, Any]:
     if job.batch_size % options.ranks():
         raise UserError(
             f"warm_start.batch_size: verl cannot share {job.batch_size} examples among {options.ranks()} GPUs"
         )
     return _model(job, options, "model") | {
         "data.train_batch_size": job.batch_size,
-        "data.max_token_len_per_gpu": _tokens(job, options),
+        "data.max_token_len_per_gpu": _token_budget(job, options),
         "data.custom_cls.path": f"pkg://{WORKERS}",
         "data.custom_cls.name": "Examples",
         "data.num_workers": 0,
@@ -176,10 +182,10 @@ def _fine_tuning(job: SftJob, options: VerlOptions) -> dict[str, Any]:
     }
 
 
-def _reinforcing(job: RlJob, options: VerlOptions) -> dict[str, Any]:
+def _rl_settings(job: RlJob, options: VerlOptions) -> dict[str, Any]:
     training, files, ppo = job.training, Files(job.checkpoint), job.training.algorithm == "ppo"
     mini_batch = training.mini_batch_size or training.batch_size
-    _refuse(job, mini_batch, options.ranks())
+    _refuse_unsupported(job, mini_batch, options.ranks())
     every = training.validate_every if job.validation_prompts else None
     settings = _model(job, options, MODEL) | {
         "algorithm.adv_estimator": "gae" if ppo else "qrl_grpo",
@@ -198,7 +204,7 @@ def _reinforcing(job: RlJob, options: VerlOptions) -> dict[str, Any]:
         "data.dataloader_num_workers": 0,
         f"{ACTOR}.strategy": "fsdp2",
         f"{ACTOR}.ppo_mini_batch_size": mini_batch,
-        f"{ACTOR}.ppo_max_token_len_per_gpu": _tokens(job, options),
+        f"{ACTOR}.ppo_max_token_len_per_gpu": _token_budget(job, options),
         f"{ACTOR}.ppo_epochs": training.passes,
         **{f"{ACTOR}.clip_ratio{end}": training.clip for end in ("", "_low", "_high")},
         f"{ACTOR}.use_kl_loss": not ppo and training.kl > 0,
@@ -226,6 +232,7 @@ def _reinforcing(job: RlJob, options: VerlOptions) -> dict[str, Any]:
         "trainer.max_actor_ckpt_to_keep": 1,
         "trainer.max_critic_ckpt_to_keep": 1,
         "+ray_kwargs.ray_init.runtime_env.env_vars.VERL_FILE_LOGGER_PATH": str(files.metrics),
+        f"+ray_kwargs.ray_init.runtime_env.env_vars.{ENDPOINT_VARIABLE}": str(files.endpoint),
         "+ray_kwargs.ray_init.address": options.ray_address or "local",
     }
     if training.lora:
@@ -235,7 +242,7 @@ def _reinforcing(job: RlJob, options: VerlOptions) -> dict[str, Any]:
     if ppo:
         settings |= _model(job, options, "critic.model") | {
             "critic.strategy": "fsdp2",
-            "critic.ppo_max_token_len_per_gpu": _tokens(job, options),
+            "critic.ppo_max_token_len_per_gpu": _token_budget(job, options),
             "critic.cliprange_value": training.value_clip,
             "critic.optim.lr": training.critic_learning_rate,
             "critic.optim.weight_decay": training.weight_decay,
@@ -244,7 +251,7 @@ def _reinforcing(job: RlJob, options: VerlOptions) -> dict[str, Any]:
     return settings
 
 
-def _refuse(job: RlJob, mini_batch: int, ranks: int) -> None:
+def _refuse_unsupported(job: RlJob, mini_batch: int, ranks: int) -> None:
     training = job.training
     if training.batch_size % mini_batch:
         raise UserError(f"train.mini_batch_size: verl needs {mini_batch} to divide batch_size, {training.batch_size}")
@@ -254,5 +261,3 @@ def _refuse(job: RlJob, mini_batch: int, ranks: int) -> None:
         raise UserError(f"train.{key}: verl cannot share an update's {samples} among {ranks} GPUs")
     if training.algorithm == "ppo" and not training.scale_advantages:
         raise UserError("train.scale_advantages: verl always whitens PPO's advantages, so it cannot be false")
-    if training.algorithm == "grpo" and training.scale_advantages and len(set(job.weights.values())) > 1:
-        raise UserError("train.scale_advantages: on verl it would cancel the queries' weights; set it to false")

@@ -25,6 +25,8 @@ _WRAPPERS = ("ChildFailedError", "RayTaskError")
 
 
 class Program:
+    """A running verl program. Leaving its `with` block ends it, with every process that it started."""
+
     def __init__(self, command: list[str], files: Files, ray_address: str | None = None) -> None:
         gc.collect()
         torch.cuda.empty_cache()
@@ -62,7 +64,7 @@ class Program:
         self._end_marked(family)
 
     def running(self) -> bool:
-        """Raises if the program has failed."""
+        """Whether the program is still running. If it has failed, this raises with the last error in its log."""
         if (status := self._process.poll()) not in (None, 0):
             text = self._files.log.read_text(errors="replace")
             causes = [cause for cause in _CAUSE.findall(text) if not cause.startswith(_WRAPPERS)] or text.splitlines()
@@ -70,7 +72,15 @@ class Program:
             raise TrainingError(f"verl failed with status {status}: {cause}\nIts whole output is in {self._files.log}")
         return status is None
 
-    def new_metrics(self) -> Iterator[tuple[int, dict[str, Any]]]:
+    def follow(self, wait: Callable[[], None]) -> Iterator[tuple[int, dict[str, Any]]]:
+        """Yield each step's number and metrics until the program ends, calling `wait` between looks at its log."""
+        running = True
+        while running:
+            wait()
+            running = self.running()
+            yield from self._new_metrics()
+
+    def _new_metrics(self) -> Iterator[tuple[int, dict[str, Any]]]:
         with self._files.metrics.open("rb") as stream:
             stream.seek(self._read)
             for line in stream:
@@ -82,17 +92,17 @@ class Program:
     def _end_marked(self, family: list[psutil.Process] | None = None) -> None:
         """Ray's processes leave their session, so those of this job are known by a mark in their environment."""
         found = [
-            each
-            for each in psutil.process_iter(["environ"])
-            if (each.info["environ"] or {}).get(_MARK) == str(self._files.folder)
+            process
+            for process in psutil.process_iter(["environ"])
+            if (process.info["environ"] or {}).get(_MARK) == str(self._files.folder)
         ]
-        for each in (ours := [*found, *(family or [])]):
+        for process in (ours := [*found, *(family or [])]):
             with suppress(psutil.Error):
-                each.kill()
+                process.kill()
         psutil.wait_procs(ours, timeout=5)
 
 
 def _ending_with_parent() -> Callable[[], object] | None:
-    """The library is loaded here, since that is not safe between fork and exec."""
+    """A `preexec_fn` that ends the child when qrl dies. libc is loaded here, which is unsafe after the fork."""
     parent_death_signal = 1
     return partial(ctypes.CDLL(None).prctl, parent_death_signal, signal.SIGTERM) if sys.platform == "linux" else None

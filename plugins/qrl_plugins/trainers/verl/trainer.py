@@ -1,3 +1,5 @@
+"""The trainer plugin that runs each stage on verl."""
+
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,20 +16,20 @@ class Verl(Trainer, VerlOptions):
     changeable_on_resume = ("ray_address", "host", "micro_batch_tokens", "gradient_checkpointing", "save_every")
 
     def fit(self, job: SftJob) -> None:
-        from qrl_plugins.trainers.verl.stages import fine_tune
+        from qrl_plugins.trainers.verl.stages import run_job
 
-        fine_tune(job, self)
+        run_job(job, self)
 
     def train(self, job: RlJob) -> None:
-        from qrl_plugins.trainers.verl.stages import reinforce
+        from qrl_plugins.trainers.verl.stages import run_job
 
-        reinforce(job, self)
+        run_job(job, self)
 
     def plan(self, job: RlJob | SftJob) -> str | None:
         return shlex.join(command(job, self, check=True)) if job.steps() else None
 
     def estimate(self, model: str, prompts: Sequence[Prompt], lengths: Lengths, training: Training) -> Estimate:
-        """One device's figures, shared out among the ranks."""
+        """Estimate for one device like this machine's, then divide the memory and the work among the ranks."""
         from qrl.rl import choose_hardware, estimate
 
         hardware = choose_hardware(gradient_checkpointing=self.gradient_checkpointing)

@@ -1,10 +1,8 @@
-"""What verl's own processes load: pre-tokenised data, a rollout that asks qrl for its reward, and GRPO's baseline."""
+"""What verl's own processes load: tokenised data, a rollout that asks qrl for its reward, and GRPO's advantages."""
 
-import asyncio
-import json
+import os
 from collections import defaultdict
-from itertools import count
-from pathlib import Path
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,9 +13,13 @@ from verl.experimental.agent_loop.agent_loop import AgentLoopBase, AgentLoopOutp
 from verl.trainer.ppo.core_algos import register_adv_est
 
 from qrl.rl import group_advantages
+from qrl_plugins.trainers.verl.config import ENDPOINT_VARIABLE
+from qrl_plugins.trainers.verl.reward_server import RewardClient, ask_once
 
 
 class _Rows(Dataset[dict[str, Any]]):
+    """A Parquet file's rows. verl's RL and SFT trainers each pass its path under a name of their own."""
+
     def __init__(self, data_files: str | None = None, parquet_files: str | None = None, **_: Any) -> None:
         self._rows = parquet.read_table(data_files or parquet_files).to_pylist()
 
@@ -26,6 +28,8 @@ class _Rows(Dataset[dict[str, Any]]):
 
 
 class Examples(_Rows):
+    """The warm start's examples, with a loss on the target's tokens alone."""
+
     def __getitem__(self, index: int) -> dict[str, Any]:
         prompt, target = self._rows[index]["prompt"], self._rows[index]["target"]
         return {
@@ -36,6 +40,8 @@ class Examples(_Rows):
 
 
 class Prompts(_Rows):
+    """RL's prompts. `Rollout` reads the row under `qrl`, and the other keys are those that verl requires."""
+
     def __getitem__(self, index: int) -> dict[str, Any]:
         return {
             "qrl": self._rows[index],
@@ -47,39 +53,18 @@ class Prompts(_Rows):
         }
 
 
-class _Line:
-    """A process's one connection to qrl, which answers once it has a whole step."""
-
-    def __init__(self) -> None:
-        self._waiting: dict[int, asyncio.Future[float | None]] = {}
-        self._numbers, self._opening = count(), asyncio.Lock()
-        self._writer: asyncio.StreamWriter | None = None
-
-    async def ask(self, endpoint: str, message: dict[str, Any]) -> float | None:
-        async with self._opening:
-            if self._writer is None:
-                host, port, secret = json.loads(Path(endpoint).read_text())
-                reader, self._writer = await asyncio.open_connection(host, port)
-                self._writer.write(f"{secret}\n".encode())
-                self._listening = asyncio.create_task(self._listen(reader))
-        number = next(self._numbers)
-        self._waiting[number] = asyncio.get_running_loop().create_future()
-        self._writer.write(json.dumps({"number": number, **message}).encode() + b"\n")
-        return await self._waiting[number]
-
-    async def _listen(self, reader: asyncio.StreamReader) -> None:
-        async for line in reader:
-            number, reward = json.loads(line)
-            self._waiting.pop(number).set_result(reward)
-
-
-_LINE = _Line()
+@cache
+def _client() -> RewardClient:
+    """This process's one connection to qrl."""
+    return RewardClient(os.environ[ENDPOINT_VARIABLE])
 
 
 class Rollout(AgentLoopBase):  # type: ignore[misc]
-    def __init__(self, *arguments: Any, endpoint: str, stops: list[int], **options: Any) -> None:
+    """Generates one completion from a prompt's exact tokens, and waits for qrl to score it."""
+
+    def __init__(self, *arguments: Any, stops: list[int], **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._endpoint, self._stops = endpoint, list(stops)
+        self._stops = list(stops)
 
     async def run(self, sampling_params: dict[str, Any], **sample: Any) -> Any:
         row, length = sample["qrl"], self.rollout_config.response_length
@@ -94,13 +79,13 @@ class Rollout(AgentLoopBase):  # type: ignore[misc]
             message = {"id": row["id"], "validation": row["validation"], "group": sample["uid"], "tokens": tokens}
             message |= {"step": int(sample["global_steps"]), "logprobs": logprobs}
         except Exception as error:
-            await _LINE.ask(self._endpoint, {"error": repr(error)})
+            await _client().ask({"error": repr(error)})
             raise
-        reward = await _LINE.ask(self._endpoint, message)
+        reward = await _client().ask(message)
         return AgentLoopOutput(
             prompt_ids=row["prompt"],
             response_ids=tokens,
-            # Without a token to its name, an unscorable sample is in no loss and no baseline.
+            # A zero mask excludes an unscorable sample from the loss and from its group's baseline.
             response_mask=[int(reward is not None)] * len(tokens),
             response_logprobs=logprobs,
             reward_score=reward or 0.0,
@@ -114,13 +99,16 @@ class Rollout(AgentLoopBase):  # type: ignore[misc]
 def grpo(
     token_level_rewards: torch.Tensor, response_mask: torch.Tensor, index: Any, config: Any
 ) -> tuple[torch.Tensor, torch.Tensor]:
+    """verl's hook for advantages, answered as qrl's own trainer would. `index` names the group of each sample."""
     groups = defaultdict(list)
     for row, group in enumerate(index):
         groups[group].append(row)
-    rewards, scored = token_level_rewards.sum(dim=1).tolist(), response_mask.any(dim=1).tolist()
-    advantages = torch.zeros(len(rewards))
-    for rows in groups.values():
-        group = np.array([[rewards[row] if scored[row] else np.nan for row in rows]])
-        advantages[rows] = torch.tensor(group_advantages(group, config.norm_adv_by_std_in_grpo, np.ones(1))[0]).float()
-    per_token = advantages.to(response_mask.device)[:, None] * response_mask
+    rewards = token_level_rewards.sum(dim=1).where(response_mask.any(dim=1).bool(), torch.nan).double().cpu().numpy()
+    # verl tells this hook nothing of a group's input, so qrl is asked. verl's padding has no weight, and no reward.
+    scale = config.norm_adv_by_std_in_grpo
+    weights = ask_once(os.environ[ENDPOINT_VARIABLE], {"weights": True}) if scale else {}
+    advantages = np.zeros(len(rewards), np.float32)
+    for group, rows in groups.items():
+        advantages[rows] = group_advantages(rewards[None, rows], scale, np.array([weights.get(group, 1.0)]))[0]
+    per_token = torch.from_numpy(advantages).to(response_mask.device)[:, None] * response_mask
     return per_token, per_token
