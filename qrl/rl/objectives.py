@@ -38,10 +38,11 @@ def gae(rewards: Tensor, values: Tensor, lengths: np.ndarray, gamma: float, deca
     following = np.roll(estimates, -1)
     following[np.cumsum(lengths[lengths > 0]) - 1] = 0
     # With a row for each sample, one pass backwards over the columns serves all the samples.
-    present = np.arange(lengths.max()) < lengths[:, None]
+    longest = int(lengths.max())
+    present = np.arange(longest) < lengths[:, None]
     table = np.zeros(present.shape)
     table[present] = rewards.numpy() + gamma * following - estimates
-    for column in reversed(range(table.shape[1] - 1)):
+    for column in reversed(range(longest - 1)):
         table[:, column] += gamma * decay * table[:, column + 1]
     return torch.from_numpy(table[present]).float()
 

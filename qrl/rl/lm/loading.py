@@ -51,9 +51,10 @@ def loading(model: str, *patterns: str) -> Iterator[None]:
 def load_model(name: str, dtype: torch.dtype) -> Any:
     """Load a causal model. If its files lack a weight, it is refused, where transformers would make one up."""
     with loading(name, *_WEIGHT_FILES):
-        model, report = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             name, dtype=dtype, output_loading_info=True, ignore_mismatched_sizes=True
         )
+        model, report = loaded
         if wrong := [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]:
             raise ValueError(f"the weights are not those of its config.json ({min(wrong)} is missing or misshapen)")
     return model

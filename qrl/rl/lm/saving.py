@@ -32,7 +32,7 @@ def merge_adapters(source: str, adapters: Path, chat: Chat, out: Path) -> None:
         adapted = get_peft_model(model, PeftConfig.from_pretrained(str(adapters)))
         # verl leaves the adapter's name on the keys of an embedding, and peft would skip those.
         saved = load_file(adapters / "adapter_model.safetensors")
-        report = set_peft_model_state_dict(adapted, {key.removesuffix(".default"): saved[key] for key in saved})
+        report: Any = set_peft_model_state_dict(adapted, {key.removesuffix(".default"): saved[key] for key in saved})
         if missing := [key for key in report.missing_keys if "lora_" in key]:
             raise KeyError(missing[0])
     _write(_merge(adapted), chat, out)
