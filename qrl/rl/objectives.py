@@ -40,7 +40,7 @@ def gae(rewards: Tensor, values: Tensor, lengths: np.ndarray, gamma: float, deca
     # With a row for each sample, one pass backwards over the columns serves all the samples.
     longest = int(lengths.max())
     present = np.arange(longest) < lengths[:, None]
-    table = np.zeros(present.shape)
+    table = np.zeros(present.shape, order="F")
     table[present] = rewards.numpy() + gamma * following - estimates
     for column in reversed(range(longest - 1)):
         table[:, column] += gamma * decay * table[:, column + 1]
