@@ -11,7 +11,7 @@ import pytest
 
 from qrl.api import Lengths, Outage, Prompt, Score, Training, Truncated, Unscorable
 from qrl.rl import Chat
-from qrl_plugins.trainers.verl.config import Files
+from qrl_plugins.trainers.verl.files import Files
 from qrl_plugins.trainers.verl.reward_server import RewardClient, RewardServer, ask_once
 from qrl_plugins.trainers.verl.steps import Steps
 from qrl_plugins.trainers.verl.validation import Validation

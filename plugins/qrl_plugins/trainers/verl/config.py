@@ -1,4 +1,4 @@
-"""The verl trainer's options and files, and the command line that they and a job give."""
+"""Translating a job and the trainer's options into verl's command line."""
 
 import json
 import math
@@ -8,9 +8,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, JsonValue, PositiveInt
-
-from qrl.api import Options, RlJob, SftJob, UserError
+from qrl.api import RlJob, SftJob, UserError
+from qrl_plugins.trainers.verl.files import Files
+from qrl_plugins.trainers.verl.options import VerlOptions
 
 WORKERS = "qrl_plugins.trainers.verl.workers"
 ENDPOINT_VARIABLE = "QRL_VERL_ENDPOINT"
@@ -24,54 +24,6 @@ _RESERVED = (
     f"{ROLLOUT}.n {ROLLOUT}.val_kwargs.n {ROLLOUT}.agent.default_agent_loop {MODEL}.path model.path "
     "reward.custom_reward_function custom_reward_function algorithm.filter_groups"
 )
-
-
-class VerlOptions(Options):
-    """Where verl runs, and the settings that are passed through to it."""
-
-    gpus: PositiveInt | None = None
-    """The number of GPUs on each node. By default, as many as this machine has."""
-    nodes: PositiveInt = 1
-    ray_address: str | None = None
-    """An existing Ray cluster, as `auto` or HOST:PORT. Its nodes need qrl, and the run folder at the same path."""
-    host: str | None = None
-    """The address at which that cluster's nodes reach this machine. By default, its host name."""
-    micro_batch_tokens: PositiveInt = 8192
-    """Tokens per forward pass on each GPU."""
-    gradient_checkpointing: bool = True
-    save_every: PositiveInt = 25
-    """Steps between checkpoints, in a stage that does not validate. Otherwise each validation saves."""
-    overrides: dict[str, JsonValue] = Field({})
-    """Keys of verl's `main_ppo`, as on its command line. A key that it lacks begins with +."""
-    sft_overrides: dict[str, JsonValue] = Field({})
-    """Keys of verl's SFT trainer, in the same form."""
-
-    def local_gpus(self) -> int:
-        import torch
-
-        return self.gpus or torch.cuda.device_count() or 1
-
-    def ranks(self) -> int:
-        return self.nodes * self.local_gpus()
-
-
-class Files:
-    """A job's folder, which is verl's working directory."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder = folder.absolute()
-        self.train, self.validation = folder / "train.parquet", folder / "validation.parquet"
-        self.agent, self.endpoint = folder / "agent.yaml", folder / "endpoint.json"
-        self.checkpoints, self.best = folder / "steps", folder / "best"
-        self.unscored, self.validated = folder / "unscored-validation.json", folder / "validated-step.json"
-        self.log, self.metrics = folder / "verl.log", folder / "verl-metrics.jsonl"
-
-    def saved_step(self) -> int:
-        marker = self.checkpoints / "latest_checkpointed_iteration.txt"
-        return int(marker.read_text() or 0) if marker.exists() else 0
-
-    def step(self, number: int) -> Path:
-        return self.checkpoints / f"global_step_{number}"
 
 
 def command(job: RlJob | SftJob, options: VerlOptions, check: bool = False) -> list[str]:

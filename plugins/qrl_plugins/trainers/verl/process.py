@@ -17,7 +17,7 @@ import psutil
 import torch
 
 from qrl.api import TrainingError
-from qrl_plugins.trainers.verl.config import Files
+from qrl_plugins.trainers.verl.files import Files
 
 _MARK = "QRL_VERL_JOB"
 _CAUSE = re.compile(r"""\b\w*(?:Error|Exception)(?:(?:\(\w+\))?: |\(["']).*""")

@@ -14,7 +14,9 @@ from pyarrow import parquet
 
 from qrl.api import Event, RlJob, SftJob, atomic, remove, write_json
 from qrl.rl import Chat, merge_adapters, require_whole, save_model
-from qrl_plugins.trainers.verl.config import WORKERS, Files, VerlOptions, command
+from qrl_plugins.trainers.verl.config import WORKERS, command
+from qrl_plugins.trainers.verl.files import Files
+from qrl_plugins.trainers.verl.options import VerlOptions
 from qrl_plugins.trainers.verl.process import Program
 from qrl_plugins.trainers.verl.reward_server import RewardServer
 from qrl_plugins.trainers.verl.steps import Steps

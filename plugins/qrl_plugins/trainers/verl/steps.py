@@ -8,7 +8,7 @@ from typing import Any
 
 from qrl.api import Event, Outage, RlJob, TrainingError
 from qrl.rl import Assessor, Chat, Completion, TextRollouts, TextScorer
-from qrl_plugins.trainers.verl.config import Files
+from qrl_plugins.trainers.verl.files import Files
 from qrl_plugins.trainers.verl.reward_server import Question
 from qrl_plugins.trainers.verl.validation import Validation
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from qrl.api import Estimate, Lengths, Prompt, RlJob, SftJob, Trainer, Training
-from qrl_plugins.trainers.verl.config import VerlOptions, command
+from qrl_plugins.trainers.verl.config import command
+from qrl_plugins.trainers.verl.options import VerlOptions
 
 
 class Verl(Trainer, VerlOptions):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from qrl.api import Event, Prompt, RlJob, atomic, write_json
 from qrl.rl import UNVALIDATED, Chat
-from qrl_plugins.trainers.verl.config import Files
+from qrl_plugins.trainers.verl.files import Files
 
 
 class Validation:
