@@ -27,7 +27,7 @@ def test_logprobs_and_gradients_equal_the_reference(tiny, architecture, config):
     folder = tiny(architecture, **config)
     network, model = Network(folder, hardware(), trains=True), reference.stock(folder)
     assert network.shares == ((architecture, config) in FAST)
-    pairs = [each.pair for group in random_groups(1) for each in group]
+    pairs = [sample.pair for group in random_groups(1) for sample in group]
     ours, theirs = network.logprobs(pairs, 0.7), torch.cat([reference.logprobs(model, *pair, 0.7) for pair in pairs])
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
     weights = torch.randn(len(ours))
@@ -44,7 +44,7 @@ def test_the_samplers_logprobs_equal_the_reference_at_any_temperature(tiny, arch
     # A cold temperature makes samples coincide, and many stop tokens make whole groups finish early.
     stops = tuple(range(0, model.config.vocab_size, 5))
     completions = network.sample(prompts, range(8), 4, 10, Sampling(temperature=0.3), stops)
-    assert len({len(each.tokens) for each in completions}) > 1
+    assert len({len(sample.tokens) for sample in completions}) > 1
     for row, completion in enumerate(completions):
         expected = reference.logprobs(model, prompts[row // 4], completion.tokens, 0.3)
         assert completion.logprobs == pytest.approx(expected.tolist(), abs=1e-3)
@@ -53,7 +53,7 @@ def test_the_samplers_logprobs_equal_the_reference_at_any_temperature(tiny, arch
 @pytest.mark.parametrize("longest", [1, 3, 100, 200])
 @pytest.mark.parametrize("seed", range(3))
 def test_trees_of_any_shape(tiny, seed, longest):
-    pairs = [each.pair for group in random_groups(seed, longest=longest) for each in group]
+    pairs = [sample.pair for group in random_groups(seed, longest=longest) for sample in group]
     with torch.no_grad():
         expected = torch.cat(
             [reference.logprobs(model, *pair) for model in [reference.stock(tiny())] for pair in pairs]
@@ -83,7 +83,7 @@ def test_prompts_with_long_shared_instructions(tiny, samples):
 def test_a_sample_depends_on_its_own_seed_and_not_on_the_batch(tiny):
     network, sampling = Network(tiny(), hardware()), Sampling(temperature=0.7, top_p=0.8, top_k=20)
     prompts = [group[0].prompt for group in random_groups(4, prompts=5)]
-    together = [each.tokens for each in network.sample(prompts, range(5), 1, 8, sampling, (0,))]
+    together = [sample.tokens for sample in network.sample(prompts, range(5), 1, 8, sampling, (0,))]
     alone = [network.sample([prompt], [seed], 1, 8, sampling, (0,))[0].tokens for seed, prompt in enumerate(prompts)]
     assert together == alone
     assert network.sample(prompts[:1], [99], 1, 8, sampling, (0,))[0].tokens != alone[0]
@@ -104,13 +104,15 @@ def test_picks_follow_the_distribution(sampling, expected):
     picked = Picker([0], 20_000, 1, sampling, (0,)).pick(probabilities.log(), torch.zeros(20_000, dtype=torch.long))
     assert set(picked) <= set(tokens)
     assert [(picked == token).mean() for token in tokens] == pytest.approx(
-        [each / sum(expected) for each in expected], abs=0.01
+        [share / sum(expected) for share in expected], abs=0.01
     )
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_micro_batches_keep_to_the_token_budget(seed):
-    sequences = [each.prompt + each.completion.tokens for group in random_groups(seed, prompts=8) for each in group]
+    sequences = [
+        sample.prompt + sample.completion.tokens for group in random_groups(seed, prompts=8) for sample in group
+    ]
     budget = random.Random(seed).randint(20, 300)
     parts = split(sequences, budget)
     assert sorted(index for part in parts for index in part) == list(range(len(sequences)))

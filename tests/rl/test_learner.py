@@ -30,13 +30,13 @@ from support.reference import (
 def expected_gradient(folder, groups):
     """GRPO's first update, from its definition."""
     model = reference.stock(folder)
-    groups = [[each for each in group if each.reward is not None] for group in groups]
-    tokens = sum(len(each.completion.tokens) for group in groups for each in group)
+    groups = [[sample for sample in group if sample.reward is not None] for group in groups]
+    tokens = sum(len(sample.completion.tokens) for group in groups for sample in group)
     for group in groups:
-        rewards = [each.reward for each in group]
-        for each in group:
-            advantage = (each.reward - fmean(rewards)) / (stdev(rewards) + 1e-4)
-            (-advantage * reference.logprobs(model, *each.pair).sum() / tokens).backward()
+        rewards = [sample.reward for sample in group]
+        for sample in group:
+            advantage = (sample.reward - fmean(rewards)) / (stdev(rewards) + 1e-4)
+            (-advantage * reference.logprobs(model, *sample.pair).sum() / tokens).backward()
     return reference.gradient(model)
 
 
@@ -70,8 +70,8 @@ def test_equal_rewards_give_exactly_zero():
 
 def test_a_tied_group_is_skipped_but_its_tokens_still_divide_the_loss(tiny):
     groups = random_groups(1)
-    for each in groups[0]:
-        each.reward = -2.9
+    for sample in groups[0]:
+        sample.reward = -2.9
     assert_same(learner_gradient(tiny(), groups)[0], expected_gradient(tiny(), groups))
     assert learner_gradient(tiny(), groups[:1]) == (None, {})
 
@@ -91,16 +91,18 @@ def test_a_completion_keeps_its_first_stop_token_of_any_kind_and_nothing_after(t
     # The template ends a turn with <|im_end|>, and the model's own end token is also its padding.
     assert chat.stops == (2, 0) and chat.tokenizer.pad_token_id == 0
     completions = Network(tiny(), hardware()).sample([(10, 11)], [0], 128, 100, Sampling(temperature=3), chat.stops)
-    assert {each.tokens[-1] for each in completions if not each.truncated} == {0, 2}
-    assert not any({0, 2} & set(each.tokens[:-1]) for each in completions)
+    assert {sample.tokens[-1] for sample in completions if not sample.truncated} == {0, 2}
+    assert not any({0, 2} & set(sample.tokens[:-1]) for sample in completions)
     ending = [[rollout((10, 11), (0,), 1.0), rollout((10, 11), (2,), 0.0)]]
     assert_same(learner_gradient(tiny(), ending)[0], expected_gradient(tiny(), ending))
 
 
 def test_a_batch_that_is_all_cut_off_trains_with_no_stop_token_added(tiny):
     completions = Network(tiny(), hardware()).sample([(10, 11)], [0], 4, 3, Sampling(temperature=1), (0,))
-    assert [(len(each.tokens), each.truncated, 0 in each.tokens) for each in completions] == [(3, True, False)] * 4
-    groups = [[Rollout((10, 11), each, float(reward)) for reward, each in enumerate(completions)]]
+    assert [(len(sample.tokens), sample.truncated, 0 in sample.tokens) for sample in completions] == [
+        (3, True, False)
+    ] * 4
+    groups = [[Rollout((10, 11), sample, float(reward)) for reward, sample in enumerate(completions)]]
     gradient, metrics = learner_gradient(tiny(), groups)
     assert math.isfinite(metrics["loss"])
     assert_same(gradient, expected_gradient(tiny(), groups))
@@ -110,8 +112,8 @@ def test_a_batch_that_is_all_cut_off_trains_with_no_stop_token_added(tiny):
 def test_a_checkpoints_own_sampling_settings_are_ignored(tiny, config):
     def sample(folder):
         return [
-            each.tokens
-            for each in Network(folder, hardware()).sample([(10, 11)], [0], 64, 4, Sampling(temperature=1), (0,))
+            drawn.tokens
+            for drawn in Network(folder, hardware()).sample([(10, 11)], [0], 64, 4, Sampling(temperature=1), (0,))
         ]
 
     folder = tiny(**config, name_or_path="opinionated")
@@ -131,14 +133,14 @@ def test_with_dropout_in_the_model_the_first_ratio_is_one(tiny):
     )
     completions = learner.policy.network.sample([(10, 11)], [0], 8, 6, Sampling(temperature=0.6), (0,))
     metrics = learner.update(
-        *columns([[Rollout((10, 11), each, float(reward)) for reward, each in enumerate(completions)]])
+        *columns([[Rollout((10, 11), sample, float(reward)) for reward, sample in enumerate(completions)]])
     )
     assert metrics["clipped"] == 0 and metrics["sampler_gap"] < 1e-4 and metrics["kl"] < 1e-6
 
 
 def test_a_gap_between_sampler_and_trainer_is_reported(tiny):
     model, group = reference.stock(tiny()), [rollout((10,), (11, 12), 1.0), rollout((10,), (12, 11), 0.0)]
-    expected = -torch.cat([reference.logprobs(model, *each.pair) for each in group]).mean().item()
+    expected = -torch.cat([reference.logprobs(model, *sample.pair) for sample in group]).mean().item()
     assert learner_gradient(tiny(), [group])[1]["sampler_gap"] == pytest.approx(expected, rel=1e-4)
 
 
@@ -196,8 +198,8 @@ def test_the_value_loss_is_clipped():
 def test_ppos_first_gradient_follows_the_returns(tiny):
     # The critic starts at 0, so with gamma and lambda at 1 each token's advantage is its completion's reward.
     groups, model = random_groups(0, samples=1), reference.stock(tiny())
-    tokens = sum(len(each.completion.tokens) for (each,) in groups)
-    sum(-each.reward * reference.logprobs(model, *each.pair).sum() / tokens for (each,) in groups).backward()
+    tokens = sum(len(sample.completion.tokens) for (sample,) in groups)
+    sum(-sample.reward * reference.logprobs(model, *sample.pair).sum() / tokens for (sample,) in groups).backward()
     assert_same(learner_gradient(tiny(), groups, algorithm="ppo", scale_advantages=False)[0], reference.gradient(model))
 
 
@@ -214,9 +216,9 @@ def test_each_algorithm_learns_a_task(tiny, algorithm, settings):
     for step in range(60):
         # The first prompt wants even tokens and the second odd ones, and the second always earns 2 more.
         completions = learner.policy.network.sample(prompts, [step, step + 100], 16, 2, Sampling(temperature=1), (-1,))
-        right = [fmean(token % 2 == row // 16 for token in each.tokens) for row, each in enumerate(completions)]
+        right = [fmean(token % 2 == row // 16 for token in sample.tokens) for row, sample in enumerate(completions)]
         rollouts = [
-            Rollout(prompts[row // 16], each, right[row] + 2 * (row // 16)) for row, each in enumerate(completions)
+            Rollout(prompts[row // 16], sample, right[row] + 2 * (row // 16)) for row, sample in enumerate(completions)
         ]
         metrics = learner.update(*columns([rollouts[:16], rollouts[16:]]))
     assert fmean(right) > 0.8
