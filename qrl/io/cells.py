@@ -14,16 +14,18 @@ def as_text(cell: object) -> str:
         cell = None if math.isnan(cell) else int(cell) if cell.is_integer() else cell
     if isinstance(cell, list):
         cell = "\n".join(map(as_text, cell))
-    text = "" if cell is None else str(cell).strip()
+    text = "" if cell is None else str(cell).rstrip("\0").strip()
     # JSON can spell half of a surrogate pair, which no tokenizer takes.
     return text if text.isascii() else normalize("NFC", text.encode(errors="replace").decode().replace("\xa0", " "))
 
 
 def as_id(value: object, place: str) -> str:
     """Return an id as a string, even where a spreadsheet or a JSON writer made it a number."""
-    if isinstance(value, str) and value.isalnum():
+    if isinstance(value, str) and value.isalnum() and value.isascii():
         return value
     text = as_text(value)
+    if text.isdecimal():
+        text = normalize("NFKC", text)  # An East Asian keyboard types full-width digits.
     exponent = re.fullmatch(r"(\d)(?:[.,](\d+))?E\+(\d+)", text, re.IGNORECASE)
     if exponent and len(exponent[2] or "") == int(exponent[3]):
         return exponent[1] + (exponent[2] or "")
@@ -31,7 +33,8 @@ def as_id(value: object, place: str) -> str:
         raise UserError(
             f"{place}: a spreadsheet has rounded the id {value}; format the column as text and enter it again"
         )
-    if not text or type(value) not in (str, int, float) or (isinstance(value, float) and not value.is_integer()):
+    is_fraction = isinstance(value, float) and not value.is_integer()
+    if not text.strip("-") or type(value) not in (str, int, float) or is_fraction:
         raise UserError(f"{place}: expected an id, got {value!r}")
     return re.sub(r"^(\d+)\.0$", r"\1", text)
 

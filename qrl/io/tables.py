@@ -1,11 +1,12 @@
-"""Reading tables as people save them: delimited text, workbooks, JSON Lines and parquet."""
+"""Reading tables as people save them: delimited text, workbooks, JSON and parquet."""
 
+import json
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from qrl.core.errors import UserError
 from qrl.io.delimited import SemicolonCell, read_delimited
-from qrl.io.files import file_kind, open_bytes, read_jsonl
+from qrl.io.files import file_kind, open_bytes, open_text, read_jsonl
 from qrl.io.header import Columns, Header, MissingColumn, Required, Row
 from qrl.io.workbooks import read_workbook
 
@@ -47,7 +48,9 @@ class TableRows(Iterator[tuple[str, Row]]):
 def read_table(path: Path, columns: Columns, required: Required) -> TableRows:
     """Read a table in the format that its name ends with. Its header is the first line with the `required` columns."""
     header, kind = Header(path, columns, required), file_kind(path)
-    if kind in (".jsonl", ".ndjson", ".json"):
+    if kind == ".json":
+        return TableRows(header, header.pick(_read_json(path)))
+    if kind in (".jsonl", ".ndjson"):
         return TableRows(header, header.pick(read_jsonl(path)))
     if kind == ".parquet":
         return TableRows(header, header.pick(_read_parquet(path)))
@@ -60,6 +63,22 @@ def column_names(path: Path, columns: Columns, required: Required) -> list[str]:
     rows = read_table(path, columns, required)
     next(rows, None)
     return rows.unused(ignored=columns)
+
+
+def _read_json(path: Path) -> Iterator[tuple[str, Row]]:
+    """Read a `.json` file, which is either one array of objects or JSON Lines."""
+    with open_text(path) as stream:
+        if not (start := stream.read(100)).lstrip().startswith("["):
+            yield from read_jsonl(path)
+            return
+        try:
+            rows = json.loads(start + stream.read())
+        except json.JSONDecodeError as error:
+            raise UserError(f"{path}:{error.lineno}: {error.msg}; the file should be one JSON array") from error
+    for number, row in enumerate(rows, start=1):
+        if not isinstance(row, dict):
+            raise UserError(f"{path}: entry {number} of the array should be an object")
+        yield f"{path}:{number}", row
 
 
 def _read_parquet(path: Path) -> Iterator[tuple[str, Row]]:

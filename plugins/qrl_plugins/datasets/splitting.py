@@ -36,7 +36,7 @@ class SplitMarks:
         if "split" not in row:
             return
         value = as_text(row["split"])
-        split = SPLIT_WORDS.get(re.sub(r"[ _-]|set$", "", value.casefold()))
+        split = SPLIT_WORDS.get(re.sub(r"[ ._-]|set$", "", normalize(value)))
         if split is None:
             raise UserError(
                 f"{place}: the split '{value}' should be one of {', '.join(SPLIT_WORDS)}. To leave the column unread,"

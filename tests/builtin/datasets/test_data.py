@@ -1,3 +1,5 @@
+"""Resaved and faulty files of the `wands` and `pico` datasets."""
+
 import gzip
 
 import pytest

@@ -61,6 +61,12 @@ def test_unrated_rows_are_skipped_and_counted(tmp_path):
     assert Table(judgments=write_jsonl(tmp_path / "j.jsonl", rows)).queries().judgments == {"desk": {"a": 2}}
 
 
+def test_full_width_characters_are_read_as_plain_ones(tmp_path):
+    typed = "7,2.5,Test.".translate({code: code + 0xFEE0 for code in b"725.Test"})
+    queries = read(tmp_path, f"query,sku,grade,split\nrug,8,1,train\ndesk,{typed}\n")
+    assert (queries.judgments["desk"], texts(queries)) == ({"7": 2.5}, (["rug"], ["desk"]))
+
+
 SPLIT = "query,sku,split\ndesk,a,train\nlamp,a,TEST\nrug,a,train\nrug,b,valid\nsofa,a,train\n"
 
 

@@ -1,3 +1,5 @@
+"""The `table` dataset in every file format, and topics in spreadsheets."""
+
 import csv
 import datetime
 import gzip
@@ -46,7 +48,9 @@ def save(path, rows):
     elif path.suffix == ".parquet":
         parquet.write_table(pyarrow.Table.from_pylist(objects), path)
     elif path.suffix == ".jsonl":
-        path.write_text("".join(json.dumps(each) + "\n" for each in objects))
+        path.write_text("".join(json.dumps(row) + "\n" for row in objects))
+    elif path.suffix == ".json":
+        path.write_text(json.dumps(objects, indent=2))
     else:
         with (gzip.open if path.suffix == ".gz" else open)(path, "wt", newline="", encoding="utf-8-sig") as stream:
             csv.writer(stream, delimiter={".tsv": "\t", ".txt": ";"}.get(path.suffix, ",")).writerows(rows)
@@ -61,15 +65,15 @@ def recipe(folder, end="csv", **tables):
     return folder / "recipe.yaml"
 
 
-@pytest.mark.parametrize("end", ["csv", "tsv", "txt", "csv.gz", "xlsx", "jsonl", "parquet"])
+@pytest.mark.parametrize("end", ["csv", "tsv", "txt", "csv.gz", "xlsx", "jsonl", "json", "parquet"])
 def test_every_format_gives_the_same_data(tmp_path, end):
     task = task_of(recipe(tmp_path, end))
     assert task.judgments == {"1": {"007": 5}, "2": {"8": 3}, "4": {"9": 4}}
-    assert [(each.id, each.text, each.weight) for each in task.train] == [
+    assert [(query.id, query.text, query.weight) for query in task.train] == [
         ("1", "oak desk", 4 / 3),
         ("2", "lamp, red", 2 / 3),
     ]
-    assert [(each.id, each.text, each.fields["description"]) for each in task.items] == [
+    assert [(item.id, item.text, item.fields["description"]) for item in task.items] == [
         tuple(row) for row in TABLES["items"][1:]
     ]
 
@@ -80,8 +84,9 @@ def test_more_columns_become_fields(tmp_path):
     assert "have a column 'brnd'" in refusal("eval", path, "data.fields=[brnd]")
 
 
-def test_trec_qrels(tmp_path):
-    (tmp_path / "qrels").write_text("1 0 007 5\n\n4\tQ0\t9\t3\n4 0 8 -1\n")
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_trec_qrels(tmp_path, newline):
+    (tmp_path / "qrels").write_text("1 0 007 5\n\n4\tQ0\t9\t3\n4 0 8 -1\n", newline=newline)
     assert task_of(recipe(tmp_path), f"data.judgments={tmp_path}/qrels").judgments == {"1": {"007": 5}, "4": {"9": 3}}
 
 
@@ -122,6 +127,7 @@ def test_check_counts_what_is_wrong_with_the_data(tmp_path, tiny):
     [
         ("items", "007", "1.23457E+11", "items.csv:2: a spreadsheet has rounded the id"),
         ("queries", "desk,2", 'desk,"1,500"', "queries.csv:2: the comma in '1,500'"),
+        ("items", "007", "-", "items.csv:2: expected an id"),
         ("queries", "desk,2", "desk,-2", "queries.csv:2: the weight -2 is negative"),
         ("judgments", "1,7,5", "1,7,good", "judgments.csv:2: the label 'good'"),
         ("judgments", "Rating", "Verdict", "judgments.csv: none of query_id, sku, Verdict is known as the grade"),
@@ -169,7 +175,7 @@ def test_topics_in_a_spreadsheet(reviews, dates):
         ["children", "judo", 500, dates[1]],
     ]
     task = task_of(reviews, f"data.train={save(reviews.parent / 'topics.xlsx', rows)}")
-    assert [(each.fields["I"], each.date, list(task.judgments[each.id])) for each in task.train] == [
+    assert [(topic.fields["I"], topic.date, list(task.judgments[topic.id])) for topic in task.train] == [
         ("yoga", "2010-09-08", ["500", "1000"]),
         ("judo", "2005-01-25", ["500"]),
     ]
@@ -191,6 +197,8 @@ def test_init_writes_a_recipe_that_checks_and_overwrites_nothing(tmp_path, revie
         "pico": ["corpus.jsonl", "eval.jsonl", "train.jsonl"],
     }.items():
         command = ["init", "recipe", *(tmp_path / name for name in files), "--out", tmp_path / f"new/{kind}.yaml"]
+        if kind == "table":
+            command.append("data.threshold=1")
         assert qrl(*command).exit_code == 0
         assert qrl_json("check", tmp_path / f"new/{kind}.yaml", f"model={tiny()}")["queries"]["train"] == 3
         assert "exists" in refusal(*command)

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from dateutil import parser
 
-from qrl.api import SemicolonCell, UserError, as_text
+from qrl.api import SemicolonCell, UserError, as_text, normalize
 
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d{1,2})(?:[-/.](\d{1,2})(?:[T ][\d:.+Z-]+)?)?)?")
 _SPREADSHEET_DAY_0 = datetime.date(1899, 12, 30)
@@ -16,7 +16,7 @@ _SPREADSHEET_DAY_0 = datetime.date(1899, 12, 30)
 
 def as_number(cell: object, place: str) -> float:
     """Read a number with either a point or a comma for decimals, and refuse one that could be read both ways."""
-    text = "".join(as_text(cell).split())
+    text = "".join(normalize(as_text(cell)).split())
     if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text) and ("," in text or isinstance(cell, SemicolonCell)):
         mark = "comma" if "," in text else "point"
         raise UserError(

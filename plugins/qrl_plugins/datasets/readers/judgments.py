@@ -49,7 +49,7 @@ def judgment_rows(
 def is_trec(path: Path) -> bool:
     """Whether a file's first line is a line of TREC qrels."""
     with open_bytes(path) as stream:
-        cells = next(filter(None, map(bytes.split, stream)), [])
+        cells = next(filter(None, map(bytes.split, stream.read(10_000).splitlines())), [])
     return len(cells) == 4 and b"," not in cells[0] + cells[1] and cells[3].lstrip(b"-").replace(b".", b"", 1).isdigit()
 
 

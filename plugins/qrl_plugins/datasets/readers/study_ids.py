@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from unicodedata import normalize
 from urllib.parse import unquote
 
 from qrl.api import UserError, as_id, as_text
@@ -57,6 +58,7 @@ def read_study_ids(cell: object, place: str) -> StudyIds:
 
 
 def _read_text(text: str, place: str, found: StudyIds) -> None:
+    text = normalize("NFKC", text)
     if re.fullmatch(r"[1-9]\d?([,. ])\d{3}\1\d{3}", text):
         raise UserError(f"{place}: '{text}' could be one id or three; write an id without thousands separators")
     if "%2f" in text.lower():
