@@ -22,7 +22,7 @@ from qrl_plugins.datasets.file_roles import (
 from qrl_plugins.datasets.methods import LIVE_BOOLEAN, LOCAL_BOOLEAN
 from qrl_plugins.datasets.readers.columns import JUDGMENTS, with_own_names
 from qrl_plugins.datasets.readers.judgments import JUDGED_PAIR
-from qrl_plugins.datasets.readers.studies import STUDIES, corpus_kind
+from qrl_plugins.datasets.readers.studies import STUDIES, corpus_kind, study_files
 from qrl_plugins.datasets.readers.topics import HEADINGS, QUESTION, TOPICS
 
 _ROWS_SAMPLED = 50
@@ -64,6 +64,7 @@ def draft_pico(files: Sequence[Path], options: Mapping[str, Any]) -> Draft | Non
         else:
             reason = "its topics have no included studies" if path in topics else "it is neither topics nor the corpus"
             sources.append(f"{path} is unused: {reason}.")
+    study_files(data.get("corpus", []))  # Listing the corpus warns of the files and columns that it leaves unread.
     hints = []
     if not {*data, *options} & {"eval", "eval_ids", "eval_share"}:
         hints.append("Unless a split column says otherwise, a tenth of the topics is held out. Or add eval: FILE.")
@@ -94,20 +95,23 @@ def _holds_topics(path: Path, columns: Columns) -> bool:
     """Whether a file is a table of review questions. A shop's table may also have a `query` and a `label`."""
     if not is_table(path) or corpus_kind(path) or not (found := found_columns(path, columns, [QUESTION])):
         return False
-    if "included" not in found:
-        return {"P", "I"} <= found.keys()
     if "P" in found and "I" in found:
         return True
-    if found_columns(path, JUDGMENTS, JUDGED_PAIR):
+    if "included" not in found or found_columns(path, JUDGMENTS, JUDGED_PAIR):
         return False
-    if found.keys() & {"P", "I"} or found["included"].casefold() not in ("label", "relevant"):
+    if "P" in found or "I" in found:
+        return True
+    # A whole question beside a column of grades is a judgment, unless it has the labels of DeepRetrieval's files.
+    if "input" in found and not found_columns(path, JUDGMENTS, ["grade"]):
         return True
     return any("P:" in str(row.get("input")) for _, row in islice(read_table(path, columns, [QUESTION]), 1))
 
 
 def _holds_studies(path: Path) -> bool:
-    if path.is_dir() or corpus_kind(path):
+    if corpus_kind(path):
         return True
+    if path.is_dir():
+        return any(map(_holds_studies, files_in(path)))
     return is_table(path) and bool(found_columns(path, STUDIES, ["id", ("title", "text")]))
 
 

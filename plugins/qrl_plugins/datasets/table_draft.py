@@ -102,6 +102,8 @@ def _role(path: Path, columns: Mapping[str, Columns]) -> str | None:
     named = [role for role, (_, _, starts) in _ROLES.items() if any(word.startswith(starts) for word in words)]
     if fits["judgments"]:
         return "judgments"
+    if named == ["judgments"] and not fits["items"]:
+        _explain(path, "judgments", columns)
     if fits["queries"] and fits["items"]:
         # A table of just `id` and `text` could be either.
         if fits["queries"]["query"] != fits["items"].get("description"):

@@ -101,11 +101,15 @@ def _draft(files: Sequence[Path], options: Mapping[str, Any]) -> Draft:
 
 
 def _account(queries: Queries) -> list[str]:
-    return [
+    """Return the sentences that say what was read. Data without a single query is refused."""
+    sentences = [
         *queries.sources,
         *(f"{count:,} {note}." for note, count in queries.notes.items()),
         f"Queries: {len(queries.train):,} for training and validation, {len(queries.eval):,} for evaluation.",
     ]
+    if not (queries.train or queries.eval):
+        raise UserError(f"no query was found in these files. {' '.join(sentences[:-1])}")
+    return sentences
 
 
 def _package(kind: str, name: str, out: Path) -> None:

@@ -83,10 +83,10 @@ def test_a_reviews_files_never_give_a_shops_recipe(files, cause):
 
 def test_a_folder_of_a_reviews_files():
     topics("d/train.csv", "d/dev.csv")
-    write({"d/pubmed-set.txt": MEDLINE, "d/README.md": "Notes"})
+    write({"d/pubmed-set.txt": MEDLINE, "d/README.md": "Notes", "d/runs/log.csv": "step\n1\n"})
     data, printed = init("d")
     assert data == {"type": "pico", "train": "d/train.csv", "eval": "d/dev.csv", "corpus": ["d/pubmed-set.txt"]}
-    assert "d/README.md is unused" in printed
+    assert "d/README.md is unused" in printed and "d/runs is unused" in printed
 
 
 @pytest.mark.parametrize(
@@ -125,6 +125,16 @@ def test_options_settle_the_threshold_and_the_columns_and_all_is_accounted_for()
     assert (data["threshold"], data["columns"]) == (2, {"query": "Term"})
     for words in ("shops.csv is unused", "Unused columns: 'price'", "'rating' as grade", "1: 1; 2: 1; 3: 2"):
         assert words in printed
+
+
+def test_judgments_without_their_queries_stop_it():
+    assert "no query was found" in refusal("init", "recipe", *write({"j.csv": "qid,sku\n1,a\n", "stock.csv": ITEMS}))
+
+
+def test_graded_studies_are_not_taken_for_included_ones():
+    files = write({"labels.csv": "query,pmid,grade\ngout,1,2\ngout,2,0\n"})
+    assert "lacks the column item_id" in refusal("init", "recipe", *files)
+    assert init(*files, "data.columns.item_id=pmid")[0]["type"] == "table"
 
 
 def test_without_files_it_writes_placeholders():

@@ -56,9 +56,9 @@ def test_an_id_that_a_spreadsheet_formatted_is_refused(cell):
 
 
 def test_a_doi_stands_for_the_corpus_record_and_the_rest_are_named(tmp_path, caplog):
-    corpus = write_jsonl(tmp_path / "corpus.jsonl", [{"_id": "10.5555/ab", "title": "Gout"}])
+    corpus = write_jsonl(tmp_path / "corpus.jsonl", [{"_id": "7", "title": "Gout", "doi": "10.5555/ab"}])
     queries = read(tmp_path, "P,PMIDs\ngout,doi:10.5555/AB\nacne,10.5555/gone; Lund 1999\n", corpus=corpus)
-    assert studies(queries) == {"gout": ["10.5555/ab"], "acne": ["doi:10.5555/gone"]}
+    assert studies(queries) == {"gout": ["7"], "acne": ["doi:10.5555/gone"]}
     assert "'Lund 1999' (line 3)" in caplog.text and "10.5555/gone" in caplog.text
     assert sorted(queries.notes.values()) == [1, 1]
 

@@ -43,7 +43,7 @@ TOPICS: Columns = {
         _phrase("included|relevant", _STUDY_WORDS),
         re.compile(rf"(?!number)(?:{_phrase(_ID_WORDS, 'relevant', 'numbers?', _STUDY_WORDS).pattern})"),
     ),
-    "decision": ("decision", "label_included", "included", "include", "relevant", "label"),
+    "decision": ("decision", "label_included", "included", "include", "relevant", "relevance", "label"),
     "date": (
         *("pub_date", "date", "search_date", "publication_date"),
         re.compile(r"(?=.*search)(?=.*\b(?:date|last|until|to)\b)(?!.*\b(?:first|start|from|strategy|terms?|by)\b).*"),
