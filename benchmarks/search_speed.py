@@ -96,7 +96,9 @@ def scaling(data: Path, sizes: list[int]) -> list[dict]:
 
 
 def rollouts(task: Task) -> list[Request]:
-    return [Request(task.queries[row["id"]], row["query"]) for _, row in read_jsonl(ROLLOUTS) if runnable(row["query"])]
+    return [
+        Request(task.splits.by_id[row["id"]], row["query"]) for _, row in read_jsonl(ROLLOUTS) if runnable(row["query"])
+    ]
 
 
 def record(data: Path, overrides: list[str]) -> None:
@@ -136,7 +138,7 @@ def main() -> None:
     strategies = (row["query"] for _, row in read_jsonl(options.data / "boolean_queries.jsonl"))
     experts = [Request(Record("", ""), text) for text in strategies if runnable(text)]
     with tempfile.TemporaryDirectory() as folder:
-        peer = DirectTantivy(task.items, folder)
+        peer = DirectTantivy(task.items.all, folder)
         cases = [
             against_tantivy(f"{name}-tantivy", task, peer, each, options.k)
             for name, each in (("rollouts", recorded), ("expert", experts))

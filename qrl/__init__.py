@@ -1,7 +1,8 @@
-"""Train language models, by reinforcement learning, to rewrite searches.
+"""Train search rewriters by reinforcement learning.
 
-`qrl.load` opens a trained run. Plugins import from `qrl.api`, and trainers on torch from `qrl.rl`. This module imports
-nothing until it is needed, so that the command line starts quickly.
+`train`, `evaluate` and `load` do what the commands do. Overrides are `key=value` strings, as on the command line, and
+a mistake in the input raises `qrl.api.UserError`. Plugins import from `qrl.api`, and policies and trainers on torch
+from `qrl.rl`. This module imports nothing until it is needed, so that the command line starts quickly.
 """
 
 from pathlib import Path
@@ -10,22 +11,31 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from qrl.evaluation.comparison import Evaluation
     from qrl.inference.model import Model
+    from qrl.workflows import Source
+
+
+def train(recipe: "Source", *overrides: str, out: str | Path | None = None, progress: bool = True) -> "Evaluation":
+    """Train into the folder `out`, or resume the run that is there, and evaluate the result.
+
+    `recipe` is a YAML file, a shipped recipe's name or a mapping. `out` defaults to `runs/NAME`.
+    """
+    from qrl import workflows
+
+    return workflows.train(recipe, overrides, out, progress)
+
+
+def evaluate(run: "Source", *overrides: str, prompted: bool = False, progress: bool = True) -> "Evaluation":
+    """Score a run and its baselines on the evaluation split. Given a recipe, score the baselines alone.
+
+    `prompted` adds the recipe's model as it is before training.
+    """
+    from qrl import workflows
+
+    return workflows.evaluate(run, overrides, prompted, progress)
 
 
 def load(run: str | Path, *overrides: str, side: Literal["query", "item"] = "query") -> "Model":
-    """The best model of a run folder. Overrides are `key=value`, as on the command line."""
+    """Open the best model of a run folder, for rewriting."""
     from qrl.inference.model import Model
 
-    return Model(run, *overrides, side=side)
-
-
-def evaluate(run: str | Path, *overrides: str) -> "Evaluation":
-    """Score a run and its baselines on the evaluation split."""
-    from qrl.runs.folder import Run
-    from qrl.runs.rewrite_store import Rewriter
-    from qrl.task.task import Task
-    from qrl.training.engine import evaluate_run
-
-    folder = Run(Path(run))
-    task = Task(folder.read_recipe(overrides))
-    return evaluate_run(task, folder, Rewriter(task, folder))
+    return Model.open(run, overrides, side)

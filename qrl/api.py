@@ -1,14 +1,15 @@
 """The public API: everything that a plugin needs."""
 
-from qrl.core.errors import Outage, TrainingError, UserError, suggest, warn
+from qrl.core.errors import Outage, TrainingError, UserError, blaming, suggest, warn
 from qrl.core.jobs import Entry, Estimate, ExportJob, RewardContext, RlJob, SftJob, WarmStartJob
 from qrl.core.options import InputPath, Options, invalid
+from qrl.core.search import Ranking, Searcher
 from qrl.core.settings import Lengths, Lora, Sampling, Training
 from qrl.core.types import (
+    Candidate,
     Complete,
     Corpus,
     Event,
-    Feedback,
     FormatError,
     Hits,
     Judgments,
@@ -19,10 +20,13 @@ from qrl.core.types import (
     Request,
     RewardFn,
     Rewrite,
+    RewriteFn,
+    Rewrites,
     Sample,
     Score,
     Search,
     SideName,
+    Suggest,
     Truncated,
     Unscorable,
     fill,
@@ -30,12 +34,17 @@ from qrl.core.types import (
 )
 from qrl.evaluation.metrics import f_measure
 from qrl.hooks.backend import Backend
+from qrl.hooks.baseline import Baseline, BaselineJob
 from qrl.hooks.dataset import Dataset, Draft
 from qrl.hooks.generator import Example, Generator
+from qrl.hooks.language import Language
 from qrl.hooks.output import Exporter, Observer
+from qrl.hooks.policy import Cost, Policy, SideContext, StageJob, StartJob, Workload
 from qrl.hooks.registry import hookimpl
 from qrl.hooks.reward import Reward
+from qrl.hooks.suggester import FitJob, Suggester, SuggesterContext
 from qrl.hooks.training import Sampler, Trainer, WarmStart
+from qrl.io.arrays import load_state, save_state
 from qrl.io.cells import as_id, as_text, require
 from qrl.io.files import open_bytes, open_text, read_jsonl, read_xml
 from qrl.io.hashing import cache_folder, derive_seed, digest
@@ -45,9 +54,13 @@ from qrl.io.writing import atomic, built_once, remove, write_json, write_jsonl
 
 __all__ = [
     "Backend",
+    "Baseline",
+    "BaselineJob",
+    "Candidate",
     "Columns",
     "Complete",
     "Corpus",
+    "Cost",
     "Dataset",
     "Draft",
     "Entry",
@@ -56,12 +69,13 @@ __all__ = [
     "Example",
     "ExportJob",
     "Exporter",
-    "Feedback",
+    "FitJob",
     "FormatError",
     "Generator",
     "Hits",
     "InputPath",
     "Judgments",
+    "Language",
     "Lengths",
     "Lora",
     "MissingColumn",
@@ -69,8 +83,10 @@ __all__ = [
     "Options",
     "Outage",
     "Outcome",
+    "Policy",
     "Prompt",
     "Queries",
+    "Ranking",
     "Record",
     "Request",
     "Required",
@@ -79,6 +95,8 @@ __all__ = [
     "RewardContext",
     "RewardFn",
     "Rewrite",
+    "RewriteFn",
+    "Rewrites",
     "RlJob",
     "Row",
     "Sample",
@@ -86,11 +104,18 @@ __all__ = [
     "Sampling",
     "Score",
     "Search",
+    "Searcher",
     "SemicolonCell",
     "Service",
     "ServiceOptions",
     "SftJob",
+    "SideContext",
     "SideName",
+    "StageJob",
+    "StartJob",
+    "Suggest",
+    "Suggester",
+    "SuggesterContext",
     "Trainer",
     "Training",
     "TrainingError",
@@ -99,9 +124,11 @@ __all__ = [
     "UserError",
     "WarmStart",
     "WarmStartJob",
+    "Workload",
     "as_id",
     "as_text",
     "atomic",
+    "blaming",
     "built_once",
     "cache_folder",
     "column_names",
@@ -112,6 +139,7 @@ __all__ = [
     "fill",
     "hookimpl",
     "invalid",
+    "load_state",
     "normalize",
     "open_bytes",
     "open_text",
@@ -120,6 +148,7 @@ __all__ = [
     "read_xml",
     "remove",
     "require",
+    "save_state",
     "suggest",
     "warn",
     "write_json",

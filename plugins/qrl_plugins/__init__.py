@@ -1,12 +1,29 @@
 """The built-in plugins. They register through the `qrl` entry point, as anyone's would."""
 
-from qrl.api import Backend, Dataset, Exporter, Generator, Observer, Reward, Sampler, Trainer, WarmStart, hookimpl
+from qrl.api import (
+    Backend,
+    Baseline,
+    Dataset,
+    Exporter,
+    Generator,
+    Language,
+    Observer,
+    Policy,
+    Reward,
+    Sampler,
+    Suggester,
+    Trainer,
+    WarmStart,
+    hookimpl,
+)
 from qrl_plugins.backends.clinicaltrials import ClinicalTrials
 from qrl_plugins.backends.keywords import KeywordBackend
 from qrl_plugins.backends.local import Local
 from qrl_plugins.backends.opensearch import OpenSearch
 from qrl_plugins.backends.pubmed import PubMed
 from qrl_plugins.backends.pyserini import Pyserini
+from qrl_plugins.baselines.bm25 import Bm25, LearnedRanker, TunedBm25
+from qrl_plugins.baselines.rare_words import RareWords
 from qrl_plugins.datasets.beir import Beir
 from qrl_plugins.datasets.pico import Pico
 from qrl_plugins.datasets.table import Table
@@ -16,8 +33,12 @@ from qrl_plugins.exporters.tables import Csv, JsonLines
 from qrl_plugins.generators.boolean import Boolean
 from qrl_plugins.generators.keywords import Keywords
 from qrl_plugins.generators.text import Text
+from qrl_plugins.languages.boolean import BooleanLanguage
+from qrl_plugins.languages.keywords import KeywordsLanguage
+from qrl_plugins.languages.text import TextLanguage
 from qrl_plugins.observers.tensorboard import TensorBoard
 from qrl_plugins.observers.wandb import WeightsAndBiases
+from qrl_plugins.policies.lm import LanguageModel
 from qrl_plugins.rewards.f1 import F1
 from qrl_plugins.rewards.marginal_f1 import MarginalF1
 from qrl_plugins.rewards.ndcg import Ndcg
@@ -28,6 +49,8 @@ from qrl_plugins.rewards.transposed_f1 import TransposedF1
 from qrl_plugins.samplers.openai import OpenAI
 from qrl_plugins.samplers.torch import TorchSampler
 from qrl_plugins.samplers.vllm import Vllm
+from qrl_plugins.suggesters.clauses import Clauses
+from qrl_plugins.suggesters.index_keywords import IndexKeywords
 from qrl_plugins.trainers.torch import TorchTrainer
 from qrl_plugins.trainers.verl.trainer import Verl
 from qrl_plugins.warm_starts.frequent import Frequent
@@ -43,6 +66,11 @@ def qrl_datasets() -> list[type[Dataset]]:
 
 
 @hookimpl
+def qrl_languages() -> list[type[Language]]:
+    return [BooleanLanguage, TextLanguage, KeywordsLanguage]
+
+
+@hookimpl
 def qrl_generators() -> list[type[Generator]]:
     return [Boolean, Text, Keywords]
 
@@ -50,6 +78,21 @@ def qrl_generators() -> list[type[Generator]]:
 @hookimpl
 def qrl_backends() -> list[type[Backend]]:
     return [Local, KeywordBackend, PubMed, ClinicalTrials, Pyserini, OpenSearch]
+
+
+@hookimpl
+def qrl_suggesters() -> list[type[Suggester]]:
+    return [Clauses, IndexKeywords]
+
+
+@hookimpl
+def qrl_policies() -> list[type[Policy]]:
+    return [LanguageModel]
+
+
+@hookimpl
+def qrl_baselines() -> list[type[Baseline]]:
+    return [Bm25, TunedBm25, LearnedRanker, RareWords]
 
 
 @hookimpl

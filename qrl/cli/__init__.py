@@ -14,7 +14,7 @@ import typer
 from qrl.core.errors import TrainingError, UserError
 
 app = typer.Typer(
-    help="Train language models, by reinforcement learning, to rewrite searches.",
+    help="Train search rewriters by reinforcement learning.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -76,10 +76,6 @@ def _run(command: str, *arguments: object) -> None:
         getattr(import_module(f"qrl.cli.commands.{module}"), function or module)(*arguments)
 
 
-def _run_folder(recipe: str, out: Path | None) -> Path:
-    return out or Path("runs", Path(recipe).stem)
-
-
 @app.command()
 def init(
     kind: Annotated[str, typer.Argument(help="recipe, reward, backend or generator.")],
@@ -101,13 +97,13 @@ def check(
     json: Json = False,
 ) -> None:
     """Validate a recipe; show a prompt, baselines and estimates."""
-    _run("check", recipe, overrides or [], _run_folder(recipe, out), sample, json)
+    _run("check", recipe, overrides or [], out, sample, json)
 
 
 @app.command()
 def train(recipe: RecipeName, overrides: Overrides = None, out: RunOut = None, json: Json = False) -> None:
     """Train, then evaluate. The same command resumes."""
-    _run("train", recipe, overrides or [], _run_folder(recipe, out), json)
+    _run("train", recipe, overrides or [], out, json)
 
 
 @app.command("eval")
@@ -118,7 +114,7 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """Score the evaluation split, of one run or several. A recipe gives baselines only."""
-    _run("evaluate.evaluate_all", arguments, prompted, trec, json)
+    _run("evaluate", arguments, prompted, trec, json)
 
 
 @app.command()
@@ -165,13 +161,13 @@ def export(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Write every item's keywords for a search engine."""
+    """Write every item's rewrite as files for a search engine."""
     _run("export", run, overrides or [], out, form, json)
 
 
 @app.command()
 def index(source: Source, overrides: Overrides = None, json: Json = False) -> None:
-    """Build a recipe's index, or give a run's new items their keywords."""
+    """Build a recipe's index, or rewrite a run's new items."""
     _run("search.index", source, overrides or [], json)
 
 

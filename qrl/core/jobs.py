@@ -1,22 +1,35 @@
-"""What the engine hands to plugins when it asks for work."""
+"""What the engine hands to plugins when it asks them for work."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from qrl.core.search import Searcher
 from qrl.core.settings import Lengths, Lora, Sampling, Training
-from qrl.core.types import Complete, Corpus, Event, Judgments, Outcome, Prompt, Record, Rewrite, Search, SideName
+from qrl.core.types import (
+    Complete,
+    Corpus,
+    Judgments,
+    Outcome,
+    Prompt,
+    Record,
+    Rewrite,
+    Rewrites,
+    Search,
+    SideName,
+    Watch,
+)
 
 
 @dataclass(frozen=True)
 class RewardContext:
-    """What a reward may prepare from. It holds no validation or evaluation label."""
+    """What a reward may prepare from at the start of a stage. It holds no validation or evaluation label."""
 
     side: SideName
     inputs: Sequence[Record]
     """The side's training inputs."""
-    rewrites: Mapping[str, Rewrite]
+    rewrites: Rewrites
     """For the item side, every item's rewrite when the stage began."""
     corpus: Corpus
     """The frozen side, which `search` runs on."""
@@ -30,39 +43,45 @@ class WarmStartJob:
 
     side: SideName
     language: str
-    """That of the side's generator."""
+    """The name of the language that the side's generator writes."""
     inputs: Sequence[Record]
     items: Corpus
-    """The items, with the rewrites that their side's warm start left in the index."""
-    item_targets: Mapping[str, Rewrite]
+    """The items, with the rewrites that the item side has after its own warm start."""
+    item_targets: Rewrites
     """The targets of the item side's warm start."""
     judgments: Judgments
-    search: Callable[[], Search]
-    """Opens the backend over `items`."""
-    sample: Callable[[Sequence[Record], Sampling], Mapping[str, Rewrite]]
-    """The well-formed rewrites of the side's base model."""
+    search: Callable[[], Searcher]
+    """Returns the backend, opened over `items`."""
+    sample: Callable[[Sequence[Record], Sampling], Rewrites]
+    """Returns the well-formed rewrites of the side's base model."""
     reward: Callable[[Sequence[tuple[str, Rewrite]]], Sequence[Outcome]]
-    """What the side's rewards give to (input id, rewrite) pairs. For the query side only."""
-    suggest: Callable[[Record], Record]
-    """A query with suggestions in its `feedback` field, even if its prompt shows none."""
+    """Scores (input id, rewrite) pairs with the side's rewards. It is for the query side only."""
+    suggest: Callable[[Record], Sequence[str]]
+    """Returns an input's best suggestions, even if its prompt shows none."""
+    shows_suggestions: bool
+    """Whether the side's prompts show those suggestions."""
+    join: Callable[[Sequence[str]], Rewrite]
+    """Returns the rewrite that is made of some suggestions."""
 
 
 @dataclass(frozen=True)
 class Job:
-    """Train `model`, and leave a Hugging Face folder at `out`."""
+    """A request to train `model`, and to leave the result in the folder `out`."""
 
     model: str
     out: Path
     checkpoint: Path
-    """Where the trainer keeps its own state. If that is there, the job goes on from it."""
+    """Where the trainer keeps its own state. If that exists, the job resumes from it."""
     lengths: Lengths
     seed: int
-    report: Callable[[Event], None]
+    report: Watch
     """Takes each step's event. The engine fills in its stage and side."""
 
 
 @dataclass(frozen=True)
 class SftJob(Job):
+    """Supervised fine-tuning of a language model on (prompt, completion) pairs."""
+
     examples: Sequence[tuple[Prompt, str]]
     epochs: float
     batch_size: int
@@ -75,6 +94,8 @@ class SftJob(Job):
 
 @dataclass(frozen=True)
 class RlJob(Job):
+    """One RL stage of a language model."""
+
     prompts: Mapping[str, Prompt]
     weights: Mapping[str, float]
     """Each input's weight, 1 on average. Where a group's rewards are standardised, it multiplies the advantages."""
@@ -82,7 +103,7 @@ class RlJob(Job):
     sampling: Sampling
     """How to decode for `validate`."""
     score: Callable[[Sequence[tuple[str, str]]], Sequence[Outcome]]
-    """The scoring seam: (input id, completion) pairs to their outcomes."""
+    """Scores (input id, completion) pairs."""
     validate: Callable[[Complete], float | None] | None
     """Scores the current weights on the validation split, higher being better. `out` gets the best."""
     validation_prompts: Sequence[Prompt]
@@ -90,7 +111,7 @@ class RlJob(Job):
     extendable: bool
     """Leave a checkpoint at the last step, for a longer schedule to go on from."""
     record: Callable[[int, Sequence[tuple[str, str]], Sequence[Outcome]], None]
-    """Keeps a step's sample of rollouts in the run folder."""
+    """Logs a few of a step's rollouts in the run folder."""
 
     def steps(self) -> int:
         return self.training.total_steps(len(self.prompts))
@@ -104,12 +125,12 @@ class Entry:
     text: str
     rewrite: Rewrite
     terms: Sequence[str]
-    """What the backend matches on."""
+    """The index terms that the backend matches it on."""
 
 
 @dataclass(frozen=True)
 class ExportJob:
-    """Write files into the empty folder `out`. `items` is a stream, which can be read once."""
+    """A request to write files into the empty folder `out`. `items` is a stream, which can be read only once."""
 
     out: Path
     items: Iterable[Entry]
@@ -118,7 +139,7 @@ class ExportJob:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A trainer's forecast for one side."""
+    """A trainer's forecast of one language model's size and speed."""
 
     parameters: int
     memory: int

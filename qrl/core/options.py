@@ -1,12 +1,17 @@
 """The base of every recipe section: strict keys, checked paths, and errors that name the key."""
 
+import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo, model_validator
 from pydantic_core import PydanticCustomError
 
 from qrl.core.errors import suggest
+
+# A URL with a user name, or `user:password@host` without a scheme. A password may itself hold a slash.
+_CREDENTIALS = re.compile(r"\s*(\w+://([^\s/?#]+|[^\s/?#:]*:(?!\d+/)\S*)|[\w.-]+:(?!//)\S+)@[\w\[][^\s@]*\s*")
 
 
 class Override(str):
@@ -16,6 +21,15 @@ class Override(str):
 def invalid(message: str, key: str | None = None) -> PydanticCustomError:
     """An error for a validator to raise. `key` extends the path of the section being validated."""
     return PydanticCustomError("qrl", "{message}", {"message": message, "key": key})
+
+
+def refuse_credentials(node: object, key: str = "") -> None:
+    """Refuse a URL with a password anywhere in a recipe, since a run stores its recipe. The message omits the URL."""
+    if isinstance(node, str) and _CREDENTIALS.fullmatch(node):
+        raise invalid("a URL must not hold a user name or password; give those in environment variables", key)
+    if isinstance(node, dict | list):
+        for name, inner in node.items() if isinstance(node, dict) else enumerate(node):
+            refuse_credentials(inner, f"{key}.{name}".lstrip("."))
 
 
 def explain(error: ValidationError) -> str:
@@ -60,9 +74,21 @@ class Options(BaseModel):
         found: dict[str, Path] = {}
         for name, value in self:
             key = (fields[name].alias or name) if name in fields else name
-            listed = {f"{key}.{n}": each for n, each in enumerate(value)} if isinstance(value, list) else {key: value}
+            listed = {f"{key}.{n}": part for n, part in enumerate(value)} if isinstance(value, list) else {key: value}
             found |= {key: path for key, path in listed.items() if isinstance(path, Path)}
         return found
+
+    def with_paths(self, moved: Mapping[str, Path]) -> Self:
+        """A copy in which the options that `paths` calls by the keys of `moved` name those files."""
+        fields = type(self).model_fields
+        update: dict[str, object] = {}
+        for name, value in self:
+            key = (fields[name].alias or name) if name in fields else name
+            if isinstance(value, list):
+                update[name] = [moved.get(f"{key}.{index}", old) for index, old in enumerate(value)]
+            elif key in moved:
+                update[name] = moved[key]
+        return self.model_copy(update=update) if moved else self
 
 
 def _locate(value: str | Path, info: ValidationInfo) -> Path:

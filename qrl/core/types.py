@@ -1,4 +1,4 @@
-"""The vocabulary that the engine and the plugins share."""
+"""The data types that the engine and the plugins share."""
 
 import re
 import unicodedata
@@ -7,19 +7,22 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 SideName = Literal["query", "item"]
-"""The `query` side rewrites queries, and the `item` side rewrites what they search for."""
+"""The `query` side rewrites queries, and the `item` side rewrites the items that they search."""
 
 Rewrite = str | tuple[str, ...]
-"""A query in some search language, or a set of keywords."""
+"""What a policy makes of an input. Its `Language` decides whether it is one text or a tuple of parts."""
+
+Rewrites = Mapping[str, Rewrite]
+"""Record id to rewrite."""
 
 Judgments = Mapping[str, Mapping[str, float]]
-"""Query id to item id to grade. Only relevant pairs are listed, so every grade is positive."""
+"""Query id to item id to relevance grade. Only relevant pairs are listed, so every grade is positive."""
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 def normalize(text: str) -> str:
-    """NFKC, case folding and collapsed white space. Queries that are equal in this form are one query."""
+    """Apply NFKC and case folding, and collapse white space. Queries with the same result count as one query."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
     return " ".join(text.casefold().split())
@@ -31,28 +34,32 @@ class Record:
 
     id: str
     text: str
-    """Its own text: what the user typed, or the item's title."""
+    """What the user typed, or the item's title."""
     fields: Mapping[str, str] = field(default_factory=dict)
-    """What a prompt may show and a backend may index."""
+    """Named texts that a prompt may show and a backend may index."""
     date: str | None = None
     """`YYYY`, `YYYY-MM` or `YYYY-MM-DD`: when an item appeared, or the last day that a query may see."""
     weight: float = 1.0
     """How much a query matters, such as its traffic."""
     answers: tuple[str, ...] = ()
-    """Strings that a passage which answers the query holds."""
+    """For question answering: a passage that contains one of these strings answers the query."""
     excluded: tuple[str, ...] = ()
     """The ids of items that are removed from this query's hits, such as the query's own copy in the corpus."""
+
+    def content(self) -> tuple[object, ...]:
+        """The record as JSON values, for hashing and for saving."""
+        return self.id, self.text, dict(self.fields), self.date, self.weight, self.answers
 
 
 @dataclass(frozen=True, slots=True)
 class Queries:
-    """A dataset's queries. The engine cuts the validation split from `train`."""
+    """A dataset's queries and judgments. The engine takes the validation split from `train`."""
 
     train: Sequence[Record]
     eval: Sequence[Record]
     judgments: Judgments
     irrelevant: Mapping[str, Collection[str]] = field(default_factory=dict)
-    """The items that were judged for each query and found wanting."""
+    """For each query, the items that were judged not relevant."""
     notes: Mapping[str, int] = field(default_factory=dict)
     """Message to count, such as `{"duplicates are skipped": 3}`. `qrl check` prints the count, then the message."""
     sources: Sequence[str] = ()
@@ -61,17 +68,20 @@ class Queries:
 
 @dataclass(frozen=True, slots=True)
 class Corpus:
-    """What a backend searches: records, read only when needed, with their frozen rewrites."""
+    """The records that a backend searches, with their frozen rewrites. They are read only when `read` is called."""
 
     read: Callable[[], Iterable[Record]]
     fingerprint: Callable[[], str]
-    """A hash of the records' content, to key an index or a cache."""
-    rewrites: Mapping[str, Rewrite] = field(default_factory=dict)
+    """Returns a hash of the records' content, to key an index or a cache."""
+    rewrites: Rewrites = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
-    """A chat whose last message is a template. It stays apart from its fields so that only they are ever shortened."""
+    """A chat whose last message is a template.
+
+    The fields are kept apart from the template so that a prompt that is too long loses input text, never instructions.
+    """
 
     template: str
     fields: Mapping[str, str]
@@ -100,27 +110,34 @@ class FormatError:
     """A completion holds no usable rewrite. This is the model's fault, and it is penalised."""
 
     reason: str
+    completion: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, slots=True)
 class Unscorable:
-    """A service failed. There is no penalty, no cache entry and no share in the group's baseline."""
+    """A service failed. The sample is not penalised or cached, and is left out of its group's baseline."""
 
     reason: str
 
 
 class Request(NamedTuple):
-    """One search: a rewrite, and the record that it stands for."""
+    """One search: a rewrite, and the input that it was made from."""
 
     record: Record
     rewrite: Rewrite
 
 
 class Hits:
-    """What one search found: the fetched `ids`, best first, out of `total` matches."""
+    """The result of one search: the fetched `ids`, best first, out of `total` matches.
+
+    A backend that knows its matches before it has ranked them may subclass this and compute `ids` on demand.
+    """
 
     rejected: str | None = None
-    """Why the engine refused the query, which then counts as having found nothing."""
+    """Why the search engine refused the query, which then counts as having found nothing."""
+    scores: Sequence[float] = ()
+    """The score of each id, if the backend ranks by one."""
+    _notes: Callable[[], Sequence[str]] = tuple
 
     def __init__(
         self,
@@ -128,14 +145,15 @@ class Hits:
         total: int | None = None,
         rejected: str | None = None,
         notes: Callable[[], Sequence[str]] = tuple,
+        scores: Sequence[float] = (),
     ) -> None:
-        self._ids, self.rejected, self._notes = ids, rejected, notes
+        self._ids, self.rejected, self._notes, self.scores = ids, rejected, notes, scores
         self.total = len(ids) if total is None else total
 
     @property
     def notes(self) -> Sequence[str]:
-        """What the engine made of the query, for a person to read."""
-        return getattr(self, "_notes", tuple)()
+        """How the search engine interpreted the query, for a person to read."""
+        return self._notes()
 
     @property
     def ids(self) -> Sequence[str]:
@@ -146,13 +164,36 @@ class Hits:
         """The fetched ids in any order. A backend may answer this without ranking them."""
         return self.ids
 
+    def positions(self) -> Sequence[int] | None:
+        """The members' positions in the corpus in ascending order, if the backend has them cheaper than their ids."""
+        return None
+
     def count(self, wanted: Mapping[str, object]) -> int:
         """How many of the fetched ids are keys of `wanted`."""
         return len(wanted.keys() & self.members)
 
+    def without(self, excluded: Collection[str], k: int | None = None) -> "Hits":
+        """The first `k` hits that are not in `excluded`."""
+        if not excluded:
+            return self
+        ranks = [rank for rank, key in enumerate(self.ids) if key not in excluded]
+        total, ranks = self.total - (len(self.ids) - len(ranks)), ranks[:k]
+        scores = [self.scores[rank] for rank in ranks] if len(self.scores) else ()
+        return Hits([self.ids[rank] for rank in ranks], total, self.rejected, self._notes, scores)
+
+
+class Candidate(NamedTuple):
+    """A word, phrase or clause that a suggester offers for a rewrite."""
+
+    text: str
+    score: float = 1.0
+    """How strongly the suggester recommends it, from 0 to 1."""
+    numbers: Mapping[str, float] = {}
+    """Further evidence by name. A prompt shows `hits`."""
+
 
 class Sample(NamedTuple):
-    """What a reward sees of one well-formed completion."""
+    """What a reward sees of one well-formed rewrite."""
 
     record: Record
     rewrite: Rewrite
@@ -162,7 +203,7 @@ class Sample(NamedTuple):
     lookup: Callable[[], Mapping[str, Record]] = dict
 
     def top(self, k: int) -> list[Record]:
-        """The first hits with their text. The corpus is read into memory for it, and an id that it lacks has none."""
+        """The first `k` hits as records. This reads the corpus into memory; an id that is not in it has no text."""
         records = self.lookup()
         return [records.get(key) or Record(key, "") for key in self.hits.ids[:k]]
 
@@ -177,12 +218,21 @@ class Score:
 
 
 Outcome = Score | Unscorable
+
 Search = Callable[[Sequence[Request]], Sequence[Hits | Unscorable]]
+"""An opened backend. If it has a `close` method, the engine calls that when it has finished with it."""
+
 RewardFn = Callable[[Sequence[Sample]], Sequence[float | Score | Unscorable]]
-Feedback = Callable[[Mapping[str, Rewrite]], Callable[[Record], str]]
-"""The items' rewrites, to what writes a query's `feedback` field."""
+"""Gives a reward to each sample of a batch."""
+
+Suggest = Callable[[Sequence[Record]], Sequence[Sequence[Candidate]]]
+"""Gives the candidates for each input, best first."""
+
+RewriteFn = Callable[[Sequence[Record]], Iterable[Rewrite | FormatError]]
+"""A loaded policy. It gives a rewrite for each input, and may yield them as they are made."""
+
 Complete = Callable[[Sequence[Prompt], Sequence[int]], list[str]]
-"""Prompts, and a seed for each, to one completion each."""
+"""A loaded language model. Given prompts and a seed for each, it returns one completion for each."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -196,4 +246,7 @@ class Event:
     total: int = 0
     metrics: Mapping[str, float] = field(default_factory=dict)
     text: str = ""
-    """A sample rewrite, or the note."""
+    """A sample rewrite, the title of the work in progress, or the note."""
+
+
+Watch = Callable[[Event], None]

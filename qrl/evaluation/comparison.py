@@ -1,68 +1,63 @@
-"""Several systems' results on the same queries, and what can be said of them."""
+"""Several systems' results on the same queries, and how they compare."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from statistics import fmean, median
 from typing import Any
 
 from qrl.core.errors import UserError
 from qrl.core.types import Hits, Record
 from qrl.evaluation.metrics import Values
+from qrl.evaluation.retrieval import System
 from qrl.evaluation.statistics import compare, interval
-from qrl.task.task import Rewrites, Task
+from qrl.task.task import Task
 
 
-def has_labels(task: Task) -> bool:
-    return task.needs_judgments("query") or any(task.judgments.get(query.id) for query in task.eval)
-
-
-def judged(task: Task) -> list[Record]:
-    """The evaluation queries that can be scored: those with something relevant, or all if there are no judgments."""
-    queries = [query for query in task.eval if task.judgments.get(query.id) or not has_labels(task)]
-    if not queries:
-        raise UserError(f"data: none of the {len(task.eval)} evaluation queries has a relevant item")
-    return queries
-
-
-@dataclass(frozen=True)
-class System:
-    """Both sides' rewrites. A query without one had a format error."""
-
-    queries: Rewrites
-    items: Rewrites
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Evaluation:
+    """Every system's hits and scores for each evaluation query. `qrl.train` and `qrl.evaluate` return one."""
+
     task: Task
+    metric: str
+    """The metric that systems are compared on."""
     queries: Sequence[Record]
-    """Those that every system could answer."""
+    """The queries that every system could answer."""
     systems: Mapping[str, System]
-    """Those that rewrite. The others are the backend's baselines."""
+    """The systems that rewrite queries. The others are baselines that only retrieve."""
     baselines: Sequence[str]
+    """The names of the systems that were not trained."""
     hits: Mapping[str, Sequence[Hits]]
     values: Mapping[str, Mapping[str, Values]]
     """System to metric to a value for each query."""
     counts: Mapping[str, int]
     facts: Mapping[str, Any] = field(default_factory=dict)
+    """Further entries for the summary."""
 
-    @property
-    def metric(self) -> str:
-        return next(iter(self.values["original"]))
+    def __repr__(self) -> str:
+        scores = ", ".join(f"{name} {values[self.metric].mean():.3f}" for name, values in self.values.items())
+        return f"<Evaluation of {len(self.queries)} queries by {self.metric}: {scores}>"
 
     def summary(self) -> dict[str, Any]:
+        """The means, intervals and paired comparisons, as `qrl eval --json` prints them."""
+        return deepcopy(self._summary)
+
+    @cached_property
+    def _summary(self) -> dict[str, Any]:
         main = {name: row[self.metric] for name, row in self.values.items()}
         strongest = max(self.baselines, key=lambda name: main[name].mean())
-        summary = {
+        summary: dict[str, Any] = {
+            "metric": self.metric,
             "systems": {name: {m: float(v.mean()) for m, v in row.items()} for name, row in self.values.items()},
             "intervals": {name: {m: interval(v) for m, v in row.items()} for name, row in self.values.items()},
-            "median_hits": {name: median(each.total for each in found) for name, found in self.hits.items()},
+            "median_hits": {name: median(hits.total for hits in found) for name, found in self.hits.items()},
             "format_errors": {
                 name: sum(query.id not in system.queries for query in self.queries)
                 for name, system in self.systems.items()
             },
             "unjudged": {name: self._unjudged(found) for name, found in self.hits.items()},
-            "counts": self.counts,
+            "counts": dict(self.counts),
             "comparisons": [
                 {"system": name, "against": other, "metric": self.metric, **compare(main[name], main[other])}
                 for name in main
@@ -77,10 +72,9 @@ class Evaluation:
             summary["items"] = {name: self._reach(found) for name, found in self.hits.items()}
         return summary | dict(self.facts)
 
-    def beside(self, name: str, other: "Evaluation") -> "Evaluation":
-        """With another run's trained system, on the queries that both could score."""
-        asked = [{q.id: (q.text, each.task.judgments.get(q.id)) for q in judged(each.task)} for each in (self, other)]
-        if asked[0] != asked[1] or self.values["original"].keys() != other.values["original"].keys():
+    def with_run(self, name: str, other: "Evaluation") -> "Evaluation":
+        """Add another run's trained system under `name`, keeping the queries that both runs could score."""
+        if self._questions() != other._questions() or self.values["original"].keys() != other.values["original"].keys():
             raise UserError(
                 f"{name} has other evaluation queries, judgments or metrics; overrides can make them the same"
             )
@@ -94,19 +88,20 @@ class Evaluation:
             self,
             queries=[self.queries[row] for row in own],
             systems={**self.systems, name: other.systems["trained"]},
-            hits={key: [each.hits[system][row] for row in rows] for key, (each, system, rows) in sources.items()},
+            hits={key: [run.hits[system][row] for row in rows] for key, (run, system, rows) in sources.items()},
             values={
-                key: {m: v[rows] for m, v in each.values[system].items()}
-                for key, (each, system, rows) in sources.items()
+                key: {m: v[rows] for m, v in run.values[system].items()} for key, (run, system, rows) in sources.items()
             },
             counts={**self.counts, "scored": len(own), "unscorable": self.counts["unscorable"] + lost},
         )
 
     def details(self) -> Iterator[dict[str, Any]]:
-        """For each query: every system's rewrite and score, and the relevant ids that RL gained and lost."""
+        """For each query: every system's rewrite and score, and for a run the relevant ids that RL gained and lost."""
         for row, query in enumerate(self.queries):
-            relevant = self.task.judgments.get(query.id, {}).keys()
-            before, after = (relevant & self.hits[name][row].members for name in ("start", "trained"))
+            relevant = self.task.splits.judgments.get(query.id, {}).keys()
+            before, after = (
+                relevant & self.hits[name][row].members if name in self.hits else set() for name in ("start", "trained")
+            )
             yield {
                 "id": query.id,
                 "text": query.text,
@@ -117,22 +112,26 @@ class Evaluation:
                 "lost": sorted(before - after),
             }
 
+    def _questions(self) -> dict[str, object]:
+        splits = self.task.splits
+        return {query.id: (query.text, splits.judgments.get(query.id)) for query in splits.scorable()}
+
     def _unjudged(self, found: Sequence[Hits]) -> float:
         """The share of all fetched hits that nobody judged for their query."""
         fetched = judged = 0
         for query, hits in zip(self.queries, found, strict=True):
             members = set(hits.members)
-            known = (self.task.judgments.get(query.id, ()), self.task.irrelevant.get(query.id, ()))
+            known = (self.task.splits.judgments.get(query.id, ()), self.task.splits.irrelevant.get(query.id, ()))
             fetched, judged = fetched + len(members), judged + len(members) - len(members.difference(*known))
         return 1 - judged / fetched if fetched else 0.0
 
     def _reach(self, found: Sequence[Hits]) -> dict[str, float | None]:
-        """Whether items hide: recall of those that no training query wants, and the share that no query retrieves."""
-        retrieved, recalled, wanted = set(), [], self.task.wanted
+        """Signs that items are hiding: the recall of cold items, and the share of all items that no query retrieves."""
+        retrieved, recalled, wanted = set(), [], self.task.splits.wanted
         for query, hits in zip(self.queries, found, strict=True):
             retrieved.update(members := set(hits.members))
-            recalled += [item in members for item in self.task.judgments.get(query.id, ()) if item not in wanted]
+            recalled += [item in members for item in self.task.splits.judgments.get(query.id, ()) if item not in wanted]
         return {
             "cold_recall": fmean(recalled) if recalled else None,
-            "never_retrieved": 1 - len(retrieved) / max(1, len(self.task.items)),
+            "never_retrieved": 1 - len(retrieved) / max(1, len(self.task.items.all)),
         }

@@ -1,106 +1,87 @@
-"""Scoring systems side by side on the same queries."""
+"""Scoring the baselines and the trained systems side by side, on the same evaluation queries."""
 
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 
 import numpy as np
 
-from qrl.core.errors import UserError, blaming
-from qrl.core.types import Hits, Record, Request, Unscorable
-from qrl.evaluation.comparison import Evaluation, System, has_labels, judged
-from qrl.evaluation.metrics import Values, measure
-from qrl.task.scoring import Scorer, open_search
-from qrl.task.task import Rewrites, Task
-
-Results = Sequence[Hits | Unscorable | None]
-"""One system's result for each query. None stands for a format error."""
-
-
-def retrieve(task: Task, queries: Sequence[Record], system: System) -> Results:
-    search = open_search(task.recipe.backend, task.corpus("item", system.items))
-    asked = [query for query in queries if query.id in system.queries]
-    found = search([Request(query, system.queries[query.id]) for query in asked])
-    by_id = dict(zip((query.id for query in asked), found, strict=True))
-    return [by_id.get(query.id) for query in queries]
+from qrl.core.errors import TrainingError, UserError, blaming
+from qrl.core.types import FormatError, Hits, Record, Rewrites, Unscorable
+from qrl.evaluation.comparison import Evaluation
+from qrl.evaluation.metrics import Values
+from qrl.evaluation.retrieval import System, measure_hits, retrieve, rewards
+from qrl.hooks.baseline import BaselineJob
+from qrl.hooks.policy import SideContext
+from qrl.recipe.schema import REWARD
+from qrl.task.task import Task
 
 
-def _rewards(task: Task, queries: Sequence[Record], system: System) -> list[float | Unscorable]:
-    """Without judgments, the query side's reward is the only measure."""
-    scorer, write = Scorer(task, "query", {"item": system.items}), task.recipe.sides["query"].generator.write
-    pairs = [(query.id, write(system.queries[query.id])) for query in queries if query.id in system.queries]
-    values = {
-        key: each if isinstance(each, Unscorable) else each.value
-        for (key, _), each in zip(pairs, scorer(pairs), strict=True)
-    }
-    return [values.get(query.id, scorer.penalty) for query in queries]
+def evaluate(task: Task, trained: Mapping[str, System], guided: System | None = None) -> Evaluation:
+    """A query that a service fails on for any system is left out of all of them."""
+    queries, labelled = task.splits.scorable(), task.splits.labelled
+    generator = task.recipe.sides["query"].generator
+    original = System({query.id: generator.original(query) for query in queries}, task.initial_rewrites("item"))
+    untrained = {"original": original} | ({"guided": guided} if guided else {})
+    systems = {**untrained, **trained}
 
-
-def validate(task: Task, system: System, every_metric: bool = False) -> dict[str, float]:
-    """The backend's first metric on the validation queries. Nothing if any is unscorable, as it would not compare."""
-    queries = [query for query in task.validation if task.judgments.get(query.id)]
-    results = (
-        retrieve(task, queries, system)
-        if queries
-        else _rewards(task, task.validation, system)
-        if task.validation
-        else []
-    )
-    if not results or any(isinstance(each, Unscorable) for each in results):
-        return {}
-    if not queries:
-        return {"reward": fmean(each for each in results if isinstance(each, float))}
-    names = task.recipe.backend.metrics()[: None if every_metric else 1]
-    values = measure(names, _as_hits(results), [task.judgments[query.id] for query in queries])
-    weights = [query.weight for query in queries]
-    return {name: float(np.average(each, weights=weights if any(weights) else None)) for name, each in values.items()}
-
-
-def evaluate(task: Task, trained: Mapping[str, System]) -> Evaluation:
-    """Score the baselines and the `trained` systems on the evaluation queries that all of them could answer."""
-    backend, queries, labelled = task.recipe.backend, judged(task), has_labels(task)
-    systems = _without_a_model(task, queries, trained["start"].items if "start" in trained else task.given("item"))
-    results: dict[str, Results] = {"original": retrieve(task, queries, systems["original"])}
-    if labelled:
-        tuning = [query for query in (*task.train, *task.validation) if task.judgments.get(query.id)]
-        with blaming("backend", backend.name):
-            results |= backend.baselines(task.corpus("item"), queries, tuning, task.judgments_of(tuning))
-    baselines = list(dict.fromkeys([*results, *systems]))
-    systems |= trained
+    results = {"original": retrieve(task, queries, original)} | (_run_baselines(task, queries) if labelled else {})
+    baselines = list(dict.fromkeys([*results, *untrained]))
     results |= {name: retrieve(task, queries, system) for name, system in systems.items() if name != "original"}
-    rewards = {} if labelled else {name: _rewards(task, queries, system) for name, system in systems.items()}
+    earned = {} if labelled else {name: rewards(task, queries, system) for name, system in systems.items()}
 
-    columns: list[Sequence[object]] = [*results.values(), *rewards.values()]
-    failures = {row: each for column in columns for row, each in enumerate(column) if isinstance(each, Unscorable)}
+    columns: list[Sequence[object]] = [*results.values(), *earned.values()]
+    failures = {row: cell for column in columns for row, cell in enumerate(column) if isinstance(cell, Unscorable)}
     rows = [row for row in range(len(queries)) if row not in failures]
     if not rows:
         raise UserError(f"no evaluation query could be scored: {failures[0].reason}")
     scored = [queries[row] for row in rows]
-    hits = {name: _as_hits([found[row] for row in rows]) for name, found in results.items()}
+    hits = {name: [cell for row in rows if isinstance(cell := found[row], Hits)] for name, found in results.items()}
     values = {
-        name: _measure(task, scored, found) if labelled else {"reward": np.array([rewards[name][row] for row in rows])}
+        name: _measure(task, scored, found) if labelled else {REWARD: np.array([earned[name][row] for row in rows])}
         for name, found in hits.items()
     }
-    counts = {"scored": len(rows), "unscorable": len(failures), "nothing_relevant": len(task.eval) - len(queries)}
-    return Evaluation(task, scored, systems, baselines, hits, values, counts)
+    counts = {
+        "scored": len(rows),
+        "unscorable": len(failures),
+        "nothing_relevant": len(task.splits.eval) - len(queries),
+    }
+    metric = task.recipe.reported_metrics()[0] if labelled else REWARD
+    return Evaluation(task, metric, scored, systems, baselines, hits, values, counts)
 
 
-def _without_a_model(task: Task, queries: Sequence[Record], items: Rewrites) -> dict[str, System]:
-    generator = task.recipe.sides["query"].generator
-    systems = {"original": System({query.id: generator.original(query) for query in queries}, task.given("item"))}
-    if generator.feedback and (items or "item" not in task.recipe.sides):
-        shown = task.shown("query", queries, items)
-        systems["guided"] = System({query.id: generator.follow(query) for query in shown}, items)
-    return systems
+def guided_system(task: Task, side: SideContext, items: Rewrites) -> System | None:
+    """The query policy's rule over its suggestions, if it has one. `side` must be opened over `items`."""
+    if "item" in task.recipe.sides and not items:
+        return None
+    if (rule := task.recipe.sides["query"].policy.guided(side)) is None:
+        return None
+    queries = task.splits.scorable()
+    pairs = zip(queries, rule(queries), strict=True)
+    return System({query.id: rewrite for query, rewrite in pairs if not isinstance(rewrite, FormatError)}, items)
+
+
+def _run_baselines(task: Task, queries: Sequence[Record]) -> dict[str, list[Hits | Unscorable]]:
+    splits, search = task.splits, task.searcher("item", task.initial_rewrites("item"))
+    tuning = splits.with_relevant([*splits.train, *splits.validation])
+    job = BaselineJob(queries, tuning, splits.judgments_of(tuning), search.corpus, search)
+    results = {}
+    for name, baseline in task.recipe.chosen_baselines().items():
+        if name in ("original", "guided", "prompted", "start", "trained"):
+            raise UserError(f"baselines: '{name}' is the name of one of qrl's own systems")
+        baseline.require_installed()
+        with blaming("baseline", name):
+            if (found := baseline.retrieve(job)) is None:
+                continue
+        if len(found) != len(queries):
+            raise TrainingError(f"the baseline '{name}' returned {len(found)} results for {len(queries)} queries")
+        pairs = zip(queries, found, strict=True)
+        results[name] = [hits.without(query.excluded) if isinstance(hits, Hits) else hits for query, hits in pairs]
+    return results
 
 
 def _measure(task: Task, queries: Sequence[Record], found: Sequence[Hits]) -> dict[str, Values]:
-    names = task.recipe.backend.metrics()
-    values = measure(names, found, [task.judgments[query.id] for query in queries])
+    names = task.recipe.reported_metrics()
+    values = measure_hits(task, names, queries, found)
     weights = np.array([query.weight for query in queries])
     if np.ptp(weights):
         values[f"weighted_{names[0]}"] = values[names[0]] * weights / weights.mean()
     return values
-
-
-def _as_hits(results: Sequence[object]) -> list[Hits]:
-    return [each if isinstance(each, Hits) else Hits() for each in results]

@@ -26,8 +26,8 @@ def write_trec(evaluation: Evaluation, folder: Path) -> None:
 
 
 def _qrels(evaluation: Evaluation) -> Iterator[str]:
-    judgments = evaluation.task.judgments_of(evaluation.queries)
-    irrelevant = evaluation.task.irrelevant if needs_irrelevant(evaluation.values["original"]) else {}
+    judgments = evaluation.task.splits.judgments_of(evaluation.queries)
+    irrelevant = evaluation.task.splits.irrelevant if needs_irrelevant(evaluation.values["original"]) else {}
     scale = _whole_scale({grade for grades in judgments.values() for grade in grades.values()})
     if scale > 1:
         warn(f"TREC grades are whole numbers, so those in qrels.txt are multiplied by {scale:,}, which keeps nDCG")

@@ -6,7 +6,6 @@ from typing import ClassVar
 
 from qrl.core.types import (
     Corpus,
-    Hits,
     Judgments,
     Record,
     Rewrite,
@@ -17,35 +16,39 @@ from qrl.hooks.base import Plugin
 
 
 class Backend(Plugin):
-    """Searches one side with the other's rewrites."""
+    """A search engine. It searches one side's records with the other side's rewrites."""
 
     kind = "backend"
     languages: ClassVar[tuple[str, ...]]
+    """The languages of the rewrites that it can search with."""
     sides: ClassVar[tuple[SideName, ...]] = ("query",)
-    """The sides whose rewrites it uses. With `item`, it is also opened over the queries."""
+    """The sides whose rewrites it uses. With `item`, it is also opened over the training queries."""
 
     @abstractmethod
-    def open(self, corpus: Corpus) -> Search: ...
+    def open(self, corpus: Corpus) -> Search:
+        """Build or load an index. The engine opens each corpus and set of rewrites once, and shares the result."""
 
     def metrics(self) -> Sequence[str]:
-        """What evaluation reports. The first chooses the best checkpoint."""
+        """The metrics that evaluation reports unless the recipe names others."""
         return ("f1", "precision", "recall", "ndcg@10")
 
-    def baselines(
-        self, corpus: Corpus, queries: Sequence[Record], train: Sequence[Record], judgments: Judgments
-    ) -> Mapping[str, Sequence[Hits]]:
-        """Other systems' hits for `queries`. They may be tuned on `train`, which is all that `judgments` covers."""
-        return {}
+    def primary_metric(self) -> str | None:
+        """The metric that chooses checkpoints, if the backend's options name one."""
+        return None
+
+    def default_baselines(self, language: str) -> Sequence[str]:
+        """The baselines that rewrites in `language` are compared with unless the recipe names others."""
+        return ()
 
     def unreachable(self, corpus: Corpus, queries: Sequence[Record], judgments: Judgments) -> Mapping[str, list[str]]:
-        """The relevant ids that no rewrite could find, once for each query that wants them, by reason."""
+        """The relevant ids that no rewrite could find, by reason. An id is listed once for each query that wants it."""
         known = {item.id for item in corpus.read()}
         return {"are missing from the corpus": [key for q in queries for key in judgments[q.id] if key not in known]}
 
     def open_terms(self) -> Callable[[Record, Rewrite], tuple[Rewrite, Sequence[str]]]:
-        """Return what gives a rewrite as it may be shown or exported, with the terms that it is matched on."""
+        """Return a function that removes anything blocked from a rewrite, and lists the rewrite's index terms."""
         return lambda record, rewrite: (rewrite, ())
 
     def requests_per_second(self) -> float | None:
-        """The limit of the service that it calls, if any."""
+        """The rate limit of the service that it calls, if it calls one."""
         return None

@@ -1,8 +1,9 @@
-"""The kinds of plugin. A plugin is a subclass with a `name`; its Pydantic fields are its options."""
+"""The base class of every plugin."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
 
 from pydantic import (
     SerializerFunctionWrapHandler,
@@ -11,17 +12,28 @@ from pydantic import (
 
 from qrl.core.errors import missing_extra
 from qrl.core.options import Options
+from qrl.io.hashing import digest, file_digest
 
 
 class Plugin(Options):
+    """A part that a recipe chooses by `name`. Its Pydantic fields are its options, and it is immutable."""
+
     kind: ClassVar[str]
     name: ClassVar[str]
     reference: ClassVar[str | None] = None
-    """`FILE.py:NAME`, if a recipe named it so."""
+    """`FILE.py:NAME`, if a recipe named it that way."""
     requires: ClassVar[Mapping[str, str]] = {}
-    """Each optional module that it needs, to the extra that installs it."""
+    """Maps each optional module that it needs to the extra that installs that module."""
     changeable_on_resume: ClassVar[tuple[str, ...]] = ()
-    """The options that may change when a run resumes."""
+    """The options that do not affect results, and so may change when a run resumes."""
+
+    def fingerprint(self) -> str:
+        """A hash of the options that affect results, with the content of each file in place of its path."""
+        files = {key: Path(file_digest(path) if path.is_file() else "") for key, path in self.paths().items()}
+        options = self.with_paths(files).model_dump(
+            mode="json", exclude=set(self.changeable_on_resume), exclude_defaults=True
+        )
+        return digest([options | {"type": self.name}])
 
     def require_installed(self) -> None:
         for module, extra in self.requires.items():
@@ -31,3 +43,14 @@ class Plugin(Options):
     @model_serializer(mode="wrap")
     def _with_type(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         return {"type": self.reference or self.name, **dump(self)}
+
+
+Kind = TypeVar("Kind", bound=Plugin)
+
+
+def by_name(plugins: Sequence[Kind]) -> dict[str, Kind]:
+    """Name each plugin of a list for logs and folders. A name that repeats gains its position, as in `ndcg_1`."""
+    named: dict[str, Kind] = {}
+    for index, plugin in enumerate(plugins):
+        named[f"{plugin.name}_{index}" if plugin.name in named else plugin.name] = plugin
+    return named

@@ -1,22 +1,18 @@
 """Generators define a side's prompts and the format of its rewrites."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from typing import ClassVar
 
 from pydantic import (
     NonNegativeInt,
 )
 
-from qrl.core.errors import UserError
 from qrl.core.options import Options
 from qrl.core.settings import Lengths
 from qrl.core.types import (
     PLACEHOLDER,
-    Corpus,
-    Feedback,
     FormatError,
-    Judgments,
     Prompt,
     Record,
     Rewrite,
@@ -38,20 +34,20 @@ class Generator(Plugin, Lengths):
 
     kind = "generator"
     language: ClassVar[str]
-    """What its rewrites are. The backend must read the same."""
+    """The name of the `Language` of its rewrites. The backend must read that language."""
     warm_starts: ClassVar[Mapping[SideName, str]] = {}
-    """The default warm start of each side."""
+    """The default warm start of a language model on each side."""
 
     prompt: str | None = None
     """The user's message. `{name}` stands for a field of the input, and `{text}` for its own text."""
     system: str | None = None
     examples: list[Example] | None = None
     feedback: NonNegativeInt = 0
-    """Show a query's prompt this many suggestions from a search of the corpus, at `{feedback}` or else at its end."""
+    """How many of the suggesters' best candidates a query's prompt shows, at `{feedback}` or else at its end."""
 
     @abstractmethod
     def default_prompt(self, record: Record, side: SideName) -> Prompt:
-        """The prompt that the options above adjust."""
+        """The prompt before the options above are applied."""
 
     @abstractmethod
     def parse(self, completion: str) -> Rewrite | FormatError: ...
@@ -64,27 +60,20 @@ class Generator(Plugin, Lengths):
     def original(self, record: Record) -> Rewrite:
         """What is searched when nothing rewrites the input."""
 
-    def read(self, typed: Rewrite) -> Rewrite | FormatError:
-        """A rewrite as a person gave it, on the command line or in a file."""
+    def from_user_input(self, typed: Rewrite) -> Rewrite | FormatError:
+        """Normalise a rewrite that a person gave, on the command line or in a file."""
         return typed
 
-    def open_feedback(self, corpus: Corpus, train: Sequence[Record], judgments: Judgments) -> Feedback:
-        """Prepare to suggest. `judgments` covers `train` alone."""
-        raise UserError(f"the generator '{self.name}' makes no suggestions; leave out its feedback")
+    def drop_unfinished(self, completion: str) -> str:
+        """Remove the part of a completion that the token limit may have cut off."""
+        return completion
 
-    def follow(self, record: Record) -> Rewrite:
-        """The rewrite that takes every suggestion in the record's `feedback` field."""
-        return self.original(record)
-
-    def describe(self, rewrites: Iterable[Rewrite]) -> Mapping[str, float]:
-        """Figures to log for a side's rewrites after each stage."""
-        return {}
-
-    def present(self, record: Record, rewrite: Rewrite) -> Mapping[str, Any] | FormatError:
-        """For each service that could run the rewrite, its `query`, `link` and `notes`; or why it cannot run."""
+    def suggester_options(self) -> Mapping[str, object]:
+        """Options for the language's default suggester."""
         return {}
 
     def render(self, record: Record, side: SideName) -> Prompt:
+        """The prompt for one input. Suggestions come from its `feedback` field."""
         default = self.default_prompt(record, side)
         template = self.prompt or default.template
         if self.feedback and "{feedback}" not in template:

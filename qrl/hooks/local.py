@@ -1,27 +1,26 @@
-"""Plugins without ceremony: a function as a reward, and `FILE.py:NAME` in place of an installed package."""
+"""Checking what a module offers as a plugin, and loading `FILE.py:NAME` without an installed package."""
 
 import inspect
 import sys
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, PositiveInt, create_model
-
-from qrl.core.errors import Outage, suggest
-from qrl.core.jobs import RewardContext
+from qrl.core.errors import suggest
 from qrl.core.options import invalid
-from qrl.core.types import RewardFn, Sample, Unscorable
 from qrl.hooks.base import Plugin
+from qrl.hooks.functions import function_reward, function_suggester
 from qrl.hooks.reward import Reward
+from qrl.hooks.suggester import Suggester
 from qrl.io.hashing import file_digest
+
+_FROM_FUNCTION = {Reward.kind: function_reward, Suggester.kind: function_suggester}
 
 
 def as_plugin(offered: Any, base: type[Plugin]) -> type[Plugin]:
-    if base is Reward and inspect.isfunction(offered):
-        return _function_reward(offered)
+    """The plugin class for what a hook or a file offers. Raises TypeError if it is not a complete plugin."""
+    if inspect.isfunction(offered) and base.kind in _FROM_FUNCTION:
+        return _FROM_FUNCTION[base.kind](offered)
     if not (isinstance(offered, type) and issubclass(offered, base)):
         raise TypeError(f"{offered!r} is no subclass of qrl.api.{base.__name__}")
     if not hasattr(offered, "name"):
@@ -29,48 +28,6 @@ def as_plugin(offered: Any, base: type[Plugin]) -> type[Plugin]:
     if inspect.isabstract(offered):
         raise TypeError(f"{offered.__name__} lacks {', '.join(sorted(offered.__abstractmethods__))}")
     return offered
-
-
-def _function_reward(function: Callable[..., Any]) -> type[Reward]:
-    """Its first parameter is a sample, and the others are its options."""
-    _, *parameters = inspect.signature(function, eval_str=True).parameters.values()
-
-    class FunctionReward(Reward):
-        name = function.__name__
-        sides = ("query", "item")
-
-        threads: PositiveInt = 1
-        """Samples graded at once, for a function that waits on a service."""
-
-        def needs_judgments(self) -> bool:
-            return False
-
-        def prepare(self, stage: RewardContext) -> RewardFn:
-            options = {each.name: getattr(self, each.name) for each in parameters}
-
-            def grade(sample: Sample) -> Any:
-                try:
-                    return function(sample, **options)
-                except Outage as error:
-                    return Unscorable(str(error))
-
-            def grade_all(samples: Any) -> list[Any]:
-                with ThreadPoolExecutor(self.threads) as pool:
-                    return list((pool.map if self.threads > 1 else map)(grade, samples))
-
-            return grade_all
-
-    fields: dict[str, Any] = {
-        each.name: (
-            Any if each.annotation is each.empty else each.annotation,
-            Field() if each.default is each.empty else each.default,
-        )
-        for each in parameters
-    }
-    made: type[Reward] = create_model(
-        function.__name__, __base__=FunctionReward, __module__=function.__module__, __doc__=function.__doc__, **fields
-    )
-    return made
 
 
 def load_reference(path: Path, name: str, base: type[Plugin]) -> type[Plugin]:

@@ -12,7 +12,7 @@ from qrl.hooks.base import Plugin
 
 
 class Exporter(Plugin):
-    """Writes a run's keywords as a search engine's files."""
+    """Writes a run's rewrites as files for a search engine."""
 
     kind = "exporter"
 
@@ -21,10 +21,10 @@ class Exporter(Plugin):
 
 
 class Observer(Plugin):
-    """Follows a run."""
+    """Receives a run's progress events, for example to log them."""
 
     kind = "observer"
 
     @abstractmethod
     def open(self, run: Path, on_exit: Callable[[Callable[[], object]], object]) -> Callable[[Event], None]:
-        """Return what receives each event. Functions passed to `on_exit` are called when the run stops."""
+        """Return the function that receives each event. Functions passed to `on_exit` are called when the run stops."""

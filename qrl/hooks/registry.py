@@ -1,64 +1,48 @@
 """Finding plugins: one pluggy hook per kind, and the `qrl` entry-point group."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Mapping
 from importlib.metadata import entry_points
+from types import SimpleNamespace
 
 import pluggy
 
 from qrl.hooks.backend import Backend
 from qrl.hooks.base import Plugin
+from qrl.hooks.baseline import Baseline
 from qrl.hooks.dataset import Dataset
 from qrl.hooks.generator import Generator
+from qrl.hooks.language import Language
 from qrl.hooks.local import as_plugin
 from qrl.hooks.output import Exporter, Observer
+from qrl.hooks.policy import Policy
 from qrl.hooks.reward import Reward
+from qrl.hooks.suggester import Suggester
 from qrl.hooks.training import Sampler, Trainer, WarmStart
 
 hookspec = pluggy.HookspecMarker("qrl")
 hookimpl = pluggy.HookimplMarker("qrl")
 
-KINDS: tuple[type[Plugin], ...] = (Dataset, Generator, Backend, Reward, WarmStart, Trainer, Sampler, Exporter, Observer)
+KINDS: Mapping[str, type[Plugin]] = {
+    "qrl_datasets": Dataset,
+    "qrl_languages": Language,
+    "qrl_generators": Generator,
+    "qrl_backends": Backend,
+    "qrl_suggesters": Suggester,
+    "qrl_policies": Policy,
+    "qrl_rewards": Reward,
+    "qrl_baselines": Baseline,
+    "qrl_warm_starts": WarmStart,
+    "qrl_trainers": Trainer,
+    "qrl_samplers": Sampler,
+    "qrl_exporters": Exporter,
+    "qrl_observers": Observer,
+}
+"""Each hook, and the base class of the plugins that it returns."""
 
 
-class Hooks:
-    """Each hook returns plugin classes. It is called once, before a recipe is read."""
-
-    @hookspec
-    def qrl_datasets(self) -> Iterable[type[Dataset]]:
-        return ()
-
-    @hookspec
-    def qrl_generators(self) -> Iterable[type[Generator]]:
-        return ()
-
-    @hookspec
-    def qrl_backends(self) -> Iterable[type[Backend]]:
-        return ()
-
-    @hookspec
-    def qrl_rewards(self) -> Iterable[type[Reward] | Callable[..., object]]:
-        """A function of one sample is a reward too."""
-        return ()
-
-    @hookspec
-    def qrl_warm_starts(self) -> Iterable[type[WarmStart]]:
-        return ()
-
-    @hookspec
-    def qrl_trainers(self) -> Iterable[type[Trainer]]:
-        return ()
-
-    @hookspec
-    def qrl_samplers(self) -> Iterable[type[Sampler]]:
-        return ()
-
-    @hookspec
-    def qrl_exporters(self) -> Iterable[type[Exporter]]:
-        return ()
-
-    @hookspec
-    def qrl_observers(self) -> Iterable[type[Observer]]:
-        return ()
+def _hook_specifications() -> SimpleNamespace:
+    """Every hook takes no arguments, and is called once before a recipe is read."""
+    return SimpleNamespace(**{name: hookspec(lambda: ()) for name in KINDS})
 
 
 class Registry:
@@ -67,7 +51,7 @@ class Registry:
     def __init__(self, *extra: object) -> None:
         self.broken: dict[str, str] = {}
         """Entry points that failed, with the cause. They stop only the recipes that need them."""
-        self.plugins: dict[str, dict[str, type[Plugin]]] = {base.kind: {} for base in KINDS}
+        self.plugins: dict[str, dict[str, type[Plugin]]] = {base.kind: {} for base in KINDS.values()}
         self.clashes: dict[tuple[str, str], str] = {}
         """Each kind and name that two plugins claim, with the message for a recipe that chooses it."""
         for entry in entry_points(group="qrl"):
@@ -81,14 +65,14 @@ class Registry:
     def _add(self, module: object) -> None:
         """Each module has a manager of its own, so that a fault in it costs no other module its plugins."""
         manager = pluggy.PluginManager("qrl")
-        manager.add_hookspecs(Hooks)
+        manager.add_hookspecs(_hook_specifications())  # type: ignore[arg-type]
         manager.register(module)
         manager.check_pending()
         offered = [
-            as_plugin(each, base)
-            for base in KINDS
-            for listed in getattr(manager.hook, f"qrl_{base.kind}s")()
-            for each in listed
+            as_plugin(plugin, base)
+            for hook, base in KINDS.items()
+            for listed in getattr(manager.hook, hook)()
+            for plugin in listed
         ]
         for plugin in offered:
             if (twin := self.plugins[plugin.kind].setdefault(plugin.name, plugin)) is not plugin:

@@ -1,6 +1,7 @@
 """Rewards turn search results into a training signal."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar
 
 from qrl.core.jobs import RewardContext
@@ -12,21 +13,29 @@ from qrl.hooks.base import Plugin
 
 
 class Reward(Plugin):
-    """Grades well-formed completions. A side adds its rewards by weight."""
+    """Scores well-formed rewrites. A side adds its rewards by weight.
+
+    The engine multiplies a query's total by the query's weight, so a reward need not.
+    """
 
     kind = "reward"
     languages: ClassVar[tuple[str, ...] | None] = None
-    """The rewrites that it can grade, or None for any."""
+    """The languages of the rewrites that it can score, or None for any."""
     sides: ClassVar[tuple[SideName, ...]] = ("query",)
     format_reward: ClassVar[float] = 0.0
-    """With `format_penalty`, the default of a side whose first reward this is."""
+    """With `format_penalty`, the default for a side whose first reward this is."""
     format_penalty: ClassVar[float] = 0.0
 
     weight: float = 1.0
 
     @abstractmethod
-    def prepare(self, stage: RewardContext) -> RewardFn: ...
+    def prepare(self, stage: RewardContext) -> RewardFn:
+        """Do the work that a whole stage shares, and return the function that scores its samples."""
 
     def needs_judgments(self) -> bool:
-        """Whether an input with nothing relevant has nothing to learn from it. If so, RL leaves those out."""
+        """Whether it teaches nothing for an input that has no relevant record. If so, RL leaves those inputs out."""
         return True
+
+    def metric(self, reported: Sequence[str]) -> str | None:
+        """The evaluation metric that it optimises, if there is one. `reported` lists the backend's metrics."""
+        return None

@@ -36,19 +36,21 @@ class WarmStart(Plugin):
 
     @abstractmethod
     def targets(self, job: WarmStartJob) -> Mapping[str, Rewrite]:
-        """A rewrite for each input that should be learnt from."""
+        """The target rewrite of each input that should be learnt from."""
 
 
 class Trainer(Plugin):
-    """Runs a stage."""
+    """Trains a language model."""
 
     kind = "trainer"
 
     @abstractmethod
-    def fit(self, job: SftJob) -> None: ...
+    def fit(self, job: SftJob) -> None:
+        """Run supervised fine-tuning, and write a Hugging Face folder at `job.out`."""
 
     @abstractmethod
-    def train(self, job: RlJob) -> None: ...
+    def train(self, job: RlJob) -> None:
+        """Run one RL stage, and write a Hugging Face folder at `job.out`."""
 
     @abstractmethod
     def estimate(self, model: str, prompts: Sequence[Prompt], lengths: Lengths, training: Training) -> Estimate:
@@ -60,15 +62,16 @@ class Trainer(Plugin):
 
 
 class Sampler(Plugin):
-    """Generates in bulk, outside training."""
+    """Generates completions with a language model, outside training."""
 
     kind = "sampler"
 
     chunk: PositiveInt = 256
-    """Prompts handed over at once. An interruption loses at most these."""
+    """How many prompts it is given at once. An interruption loses at most this many completions."""
 
     @abstractmethod
-    def open(self, model: str, lengths: Lengths, sampling: Sampling) -> Complete: ...
+    def open(self, model: str, lengths: Lengths, sampling: Sampling) -> Complete:
+        """Load `model`. A completion that reaches the token limit should be returned as `Truncated`."""
 
     def close(self, complete: Complete) -> None:
-        """Free what `open` took, where dropping `complete` does not."""
+        """Release any resource that garbage collection of `complete` would not."""

@@ -13,7 +13,8 @@ from qrl.core.options import Override, explain
 from qrl.hooks.registry import Registry
 from qrl.io.files import open_text
 from qrl.recipe.parsing import MAX_DEPTH, TOO_DEEP, parse_yaml
-from qrl.recipe.schema import Recipe, layer
+from qrl.recipe.schema import Recipe
+from qrl.recipe.side import layer
 
 # An error quotes the wrong value, which may be an address with a password in it.
 _URL_LOGIN = re.compile(r"(?<=://)[^\s:/]*:\S*(?=@)")

@@ -1,6 +1,7 @@
-"""The run folder. This module alone names its paths."""
+"""The layout of a run folder. No other module names its paths."""
 
 import json
+import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -12,17 +13,27 @@ import yaml
 from filelock import FileLock, Timeout
 
 from qrl.core.errors import UserError
+from qrl.core.types import SideName
+from qrl.hooks.registry import Registry
+from qrl.io.saved import read_json
 from qrl.io.writing import atomic, remove, write_json, write_text
 from qrl.recipe.loading import load_recipe
 from qrl.recipe.schema import Recipe
-from qrl.core.types import SideName
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 differs only by lacking `suggesters/`, `backend/` and some keys of the manifest."""
+LARGEST_BACKEND_FILE = 50_000_000
 
 
 class Run:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    """A run folder.
+
+    While a finished stage is being trained further, its successor is built in `stages/N.next`. A `Run` made with
+    `extending=N` sees that folder as stage N, and every other `Run` still sees the finished stage.
+    """
+
+    def __init__(self, path: Path, extending: int | None = None) -> None:
+        self.path, self._extending = path, extending
         self.manifest = path / "run.json"
         self.recipe = path / "recipe.yaml"
         self.metrics = path / "metrics.jsonl"
@@ -34,17 +45,23 @@ class Run:
     def read_manifest(self) -> dict[str, Any]:
         if not self.manifest.is_file():
             raise UserError(f"{self.path} is not a run folder: it has no run.json")
-        manifest: dict[str, Any] = json.loads(self.manifest.read_text(encoding="utf-8"))
-        if manifest.get("format") != FORMAT:
-            raise UserError(
-                f"{self.path} has run format {manifest.get('format')}; this qrl reads {FORMAT}. Upgrade qrl"
-            )
-        return manifest
+        if (found := read_json(self.manifest).get("format")) not in range(1, FORMAT + 1):
+            raise UserError(f"{self.path} has run format {found}; this qrl reads up to {FORMAT}. Upgrade qrl")
+        return read_json(self.manifest, "rl_sides", "shared_model", "inputs", "trained_on")
 
-    def read_recipe(self, overrides: Sequence[str] = ()) -> Recipe:
-        """A run may no longer need its base model or its data, so their paths are checked only as they are read."""
+    def read_recipe(self, overrides: Sequence[str] = (), registry: Registry | None = None) -> Recipe:
+        """Read the run's recipe. Its paths are checked only when they are read, since the run may not need them.
+
+        A backend's file that has gone, such as a list of blocked words, is replaced by the run's copy.
+        """
         self.read_manifest()
-        return load_recipe(self.recipe, overrides, check_paths=False)
+        recipe = load_recipe(self.recipe, overrides, registry, check_paths=False)
+        if unset := {"seed", "sampler", "observers"} - recipe.model_fields_set:
+            # A run stores every key, and these come last. A file without them would silently take the defaults.
+            raise UserError(f"{self.recipe} is damaged: it has no '{min(unset)}'")
+        gone = {key: self._backend_file(key, path) for key, path in recipe.backend.paths().items() if not path.exists()}
+        backend = recipe.backend.with_paths({key: copy for key, copy in gone.items() if copy.exists()})
+        return recipe.model_copy(update={"backend": backend})
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -64,20 +81,21 @@ class Run:
             yield
 
     def describe(self, recipe: Recipe, facts: Mapping[str, object]) -> None:
+        """Write the recipe with every default, the manifest, and copies of the backend's small files."""
         keys = json.loads(recipe.model_dump_json())
         write_text(self.recipe, yaml.safe_dump(keys, sort_keys=False, allow_unicode=True))
         schedule = {"rl_sides": recipe.rl_sides(), "shared_model": recipe.shared_model}
         write_json(self.manifest, {"format": FORMAT, "qrl": version("qrl-retrieval"), **schedule, **facts})
-
-    def trained_on(self) -> set[str]:
-        """The wording of each query that the run's models have trained on."""
-        return set(self.read_manifest()["trained_on"])
+        for key, path in recipe.backend.paths().items():
+            if path.is_file() and path.stat().st_size <= LARGEST_BACKEND_FILE:
+                with atomic(self._backend_file(key, path)) as scratch:
+                    shutil.copyfile(path, scratch)
 
     def has_work(self) -> bool:
         return self.manifest.exists() and (self.stage(0).exists() or self.checkpoints.exists())
 
     def stage(self, number: int) -> Path:
-        return self.path / "stages" / str(number)
+        return self.path / "stages" / (f"{number}.next" if number == self._extending else str(number))
 
     def model(self, number: int, side: SideName) -> Path:
         return self.stage(number) / side / "model"
@@ -85,9 +103,10 @@ class Run:
     def rewrites(self, number: int, side: SideName) -> Path:
         return self.stage(number) / side / "rewrites.jsonl"
 
-    def bulk(self, number: int, side: SideName) -> Path:
-        """It lies beside the model that fills it, and goes when that is trained further."""
-        return self.model_at(number, side).with_name("bulk.sqlite")
+    def rewrite_cache(self, number: int, side: SideName) -> Path:
+        """The rewrites made outside training by the models of a stage. It is deleted when that stage is extended."""
+        stage, owner = self.origin(number, side)
+        return self.stage(number) / (owner if stage == number else side) / "bulk.sqlite"
 
     def targets(self, side: SideName) -> Path:
         return self.stage(0) / side / "targets.jsonl"
@@ -95,8 +114,14 @@ class Run:
     def samples(self, side: SideName) -> Path:
         return self.stage(0) / side / "samples.jsonl"
 
+    def suggesters(self, side: SideName) -> Path:
+        return self.path / "suggesters" / side
+
     def checkpoint(self, number: int, side: SideName) -> Path:
         return self.checkpoints / f"{number}-{side}"
+
+    def _backend_file(self, option: str, original: Path) -> Path:
+        return self.path / "backend" / option / original.name
 
     def started(self) -> list[int]:
         return sorted(int(path.name) for path in self.path.glob("stages/*") if path.name.isdecimal())
@@ -108,7 +133,7 @@ class Run:
         """Each finished stage's validation score."""
         markers = {number: self.stage(number) / "stage.json" for number in self.started()}
         return {
-            number: json.loads(path.read_bytes())["validation"] for number, path in markers.items() if path.exists()
+            number: read_json(path, "validation")["validation"] for number, path in markers.items() if path.exists()
         }
 
     def best(self) -> int:
@@ -118,6 +143,13 @@ class Run:
             raise UserError(f"{self.path} has not finished its warm start; run the same `qrl train` command to go on")
         scored = [(score, number) for number, score in finished.items() if score is not None]
         return max(scored)[1] if scored else max(finished)
+
+    def adopt_extensions(self) -> None:
+        """Replace each stage by its successor, if that has finished. After a crash here, calling it again completes it."""
+        for marker in self.path.glob("stages/*.next/stage.json"):
+            self.evaluation.unlink(missing_ok=True)
+            remove(marker.parent.with_suffix(""))
+            marker.parent.rename(marker.parent.with_suffix(""))
 
     @cached_property
     def _schedule(self) -> tuple[list[SideName], bool]:
@@ -141,7 +173,7 @@ class Run:
         kept = {self.model_at(number, side) for number in (0, self.best(), latest) for side in sides}
         for model in {self.model(number, side) for number in range(latest) for side in sides} - kept:
             remove(model)
-        for path in self.checkpoints.glob("*"):
+        for path in (*self.checkpoints.glob("*"), *self.path.glob("stages/*.next")):
             if path != running:
                 remove(path)
 
@@ -168,25 +200,3 @@ def finished_model(stage: Path, side: SideName) -> Path:
     if not model.is_dir():
         raise UserError(f"start_from: there is no {model}; a run keeps its warm start, best stage and last stage")
     return model
-
-
-class Log:
-    """A JSON Lines file of steps. A step that is done again after a resume replaces those logged from there on."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._opened = False
-
-    def write(self, rows: list[dict[str, Any]]) -> None:
-        if not self._opened and self._path.exists():
-            lines = self._path.read_text(encoding="utf-8").splitlines(keepends=True)
-            kept = (line for line in lines if line.endswith("\n") and _order(json.loads(line)) < _order(rows[0]))
-            write_text(self._path, "".join(kept))
-        self._opened = True
-        with self._path.open("a", encoding="utf-8") as stream:
-            stream.write("".join(json.dumps(row) + "\n" for row in rows))
-
-
-def _order(row: Mapping[str, Any]) -> tuple[int, bool, bool, int, bool]:
-    """Where a row falls in a run. Items warm up before queries, and a row without a side closes its stage."""
-    return row["stage"], not row["side"], row["side"] == "query", row["step"], row.get("phase") == "validation"

@@ -2,81 +2,107 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from qrl.core.errors import UserError
-from qrl.io.writing import remove
-from qrl.io.hashing import digest, file_digest
-from qrl.recipe.loading import load_recipe
-from qrl.hooks.base import Plugin
-from qrl.recipe.schema import Recipe
+from qrl.core.types import Prompt, Record, SideName
 from qrl.hooks.registry import Registry
-from qrl.runs.folder import Run, finished_stage
-from qrl.task.task import Task, content, wording
+from qrl.io.hashing import digest, file_digest
+from qrl.recipe.schema import Recipe
+from qrl.runs import provenance
+from qrl.runs.folder import Run
+from qrl.task.sides import Sides
+from qrl.task.splits import wording
+from qrl.task.task import Task
+
+Fingerprints = dict[str, tuple[str, str]]
+"""The name of each input of a run, to its content hash and where it lies."""
 
 
-def begin(run: Run, task: Task, registry: Registry) -> None:
-    """Start a new run, or check that `task` is the one that the folder holds, perhaps with a longer schedule."""
-    recipe, inputs = task.recipe, fingerprints(task)
+@dataclass(frozen=True)
+class Resumption:
+    """How a recipe goes on in a folder."""
+
+    facts: Mapping[str, Any]
+    """What the manifest should record."""
+    metric: str
+    """The metric that the run's stages are validated by. It never changes, so that their scores compare."""
+    lengthened: int | None
+    """The latest stage, if its budget of steps has been raised."""
+
+
+def plan_resumption(run: Run, task: Task, registry: Registry | None) -> Resumption:
+    """Check that `task` is new to the folder, or is the one that it holds, perhaps with a longer schedule."""
+    recipe, splits, inputs = task.recipe, task.splits, fingerprints(task)
+    seen, metric, lengthened = provenance.of_splits(splits), recipe.checkpoint_metric(), None
     if run.has_work():
-        old = load_recipe(run.recipe, registry=registry, check_paths=False)
-        changes = [*_changed_inputs(run.read_manifest()["inputs"], inputs), *_changed_keys(old, recipe)]
+        manifest, old = run.read_manifest(), run.read_recipe(registry=registry)
+        before = manifest["inputs"]
+        if manifest["format"] == 1:  # It hashed no files of a side's plugins, and validated by one metric.
+            before = {name: value for name, (value, _) in inputs.items() if name.count(".") > 2} | before
+            metric = old.backend.metrics()[0]
+        changes = [*_changed_inputs(before, inputs), *_changed_keys(old, recipe)]
         if problems := changes or list(_shortened(old, task)):
             listed = "".join(f"\n  {problem}" for problem in problems)
             raise UserError(f"{run.path} holds a different run:{listed}\nUndo that, or choose another --out")
-        trained_on = run.trained_on()
-        run.evaluation.unlink(missing_ok=True)
+        seen, metric = seen | provenance.of_run(run), manifest.get("metric", metric)
         last = max(run.started(), default=0)
         if last and _budget(recipe, task, last) > _budget(old, task, last):
-            remove(run.stage(last))  # Its checkpoint stays, and the stage goes on from there.
+            lengthened = last
     else:
-        trained_on = _inherited(task) | set(map(wording, task.train))
+        provenance.refuse_leaks(recipe, splits)
+        seen |= provenance.inherited(recipe)
     facts = {
         "inputs": {name: value for name, (value, _) in inputs.items()},
-        "prompts": {side: asdict(task.first_prompt(side)) for side in recipe.trained_sides()},
-        "validation": [query.id for query in task.validation],
-        "trained_on": sorted(trained_on),
+        "prompts": {side: asdict(prompt) for side, prompt in first_prompts(task).items()},
+        "metric": metric,
+        "validation": [query.id for query in splits.validation],
+        "trained_on": sorted(set(map(wording, splits.train))),
+        "provenance": seen.as_json(),
     }
-    run.describe(recipe, facts)
+    return Resumption(facts, metric, lengthened)
 
 
-def fingerprints(task: Task) -> dict[str, tuple[str, str]]:
-    """Each input of a run: its name, to its content hash and where it lies."""
-    recipe = task.recipe
+def first_prompts(task: Task) -> dict[SideName, Prompt]:
+    """The prompt for each side's first input, without suggestions. A side whose policy has no prompts is left out."""
+    prompts = {}
+    for name in task.recipe.trained_sides():
+        side = Sides(task).context(name).without_suggestions()
+        if prompt := task.recipe.sides[name].policy.prompt(side, task.inputs(name)[0]):
+            prompts[name] = prompt
+    return prompts
+
+
+def fingerprints(task: Task) -> Fingerprints:
+    recipe, splits = task.recipe, task.splits
     paths = {f"data.{name}": path for name, path in recipe.data.files().items()}
     paths |= {f"sides.{name}.rewrites": side.rewrites for name, side in recipe.sides.items() if side.rewrites}
-    paths |= {f"backend.{key}": path for key, path in recipe.backend.paths().items() if path.is_file()}
-    paths |= {each.name: Path(each.reference.rpartition(":")[0]) for each in recipe.plugins() if each.reference}
+    for key, plugin in recipe.plugins().items():
+        if _decides_training(key):
+            paths |= {f"{key}.{option}": path for option, path in plugin.paths().items() if path.is_file()}
+        if plugin.reference and not key.startswith("baselines"):
+            paths[plugin.name] = Path(plugin.reference.rpartition(":")[0])
     hashes = {name: (file_digest(path), str(path)) for name, path in paths.items()}
+    hashes |= {f"the {side} prompt": (digest(prompt.messages()), "") for side, prompt in first_prompts(task).items()}
     for side in recipe.trained_sides():
-        hashes[f"the {side} prompt"] = digest(task.first_prompt(side).messages()), ""
         if (folder := Path(recipe.model_of(side))).is_absolute():
             weights = digest(file_digest(path) for path in sorted(folder.iterdir()) if path.is_file())
             hashes[f"the {side} model"] = weights, str(folder)
     return hashes | {
-        "the queries": (digest(map(content, task.queries.values())), ""),
-        "the judgments": (digest(task.judgments_of(task.queries.values()).items()), ""),
-        "the items": (task.item_fingerprint(), ""),
+        "the queries": (digest(map(Record.content, splits.by_id.values())), ""),
+        "the judgments": (digest(splits.judgments_of(splits.by_id.values()).items()), ""),
+        "the items": (task.items.fingerprint, ""),
     }
 
 
-def _inherited(task: Task) -> set[str]:
-    """What the run that this one starts from has trained on. It must hold no query that is held out here."""
-    if task.recipe.start_from is None:
-        return set()
-    seen = finished_stage(task.recipe.start_from)[0].trained_on()
-    for split, queries, remedy in (
-        ("evaluation", task.eval, "evaluate on others"),
-        ("validation", task.validation, "use that run's seed and validation, or validation=0"),
-    ):
-        if leaked := sum(wording(query) in seen for query in queries):
-            raise UserError(f"start_from: that run trained on {leaked} of these {split} queries; {remedy}")
-    return seen
+def _decides_training(key: str) -> bool:
+    """Whether the files that this plugin's options name are inputs of the run. The dataset lists its own."""
+    return key.startswith(("backend", "sides."))
 
 
-def _changed_inputs(before: Mapping[str, str], now: Mapping[str, tuple[str, str]]) -> Iterator[str]:
+def _changed_inputs(before: Mapping[str, str], now: Fingerprints) -> Iterator[str]:
     for name, (value, place) in now.items():
         if before.get(name) != value:
             yield f"{name} changed" + (f" ({place})" if place else "")
@@ -106,11 +132,11 @@ def _changed_keys(old: Recipe, new: Recipe) -> Iterator[str]:
 
 def _fixed_keys(recipe: Recipe) -> dict[str, Any]:
     """The keys that may not change. Files may move, since their content is compared instead."""
-    free = {"rounds", "train", "exporter", "observers"}
+    free = {"rounds", "train", "exporter", "observers", "metrics", "baselines"}
     free |= {f"sides.{side}.{key}" for side in recipe.sides for key in ("rewrites", "train.epochs", "train.steps")}
-    for section in ("data", "backend"):
-        free |= {f"{section}.{key}" for key in getattr(recipe, section).paths()}
-    free |= {f"{key}.{option}" for key, value in recipe if isinstance(value, Plugin) for option in value.changeable_on_resume}
+    for key, plugin in recipe.plugins().items():
+        movable = plugin.paths() if key == "data" or _decides_training(key) else ()
+        free |= {f"{key}.{option}" for option in (*movable, *plugin.changeable_on_resume)}
 
     def flatten(node: Any, key: str) -> Iterator[tuple[str, Any]]:
         if key in free:

@@ -1,150 +1,159 @@
-"""Each stage's rewrites: read from the run folder where the input is unchanged, and generated otherwise."""
+"""The store of rewrites, which spares a model from rewriting the same input twice.
 
+A rewrite is stored with a hash of what it was made from, so a changed input is never given a stale one. New rewrites
+go to a SQLite cache as they are made. Training then publishes them as JSON Lines, which people and recipes can read.
+"""
+
+import json
+import sqlite3
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from qrl.evaluation.comparison import System
-from qrl.core.errors import UserError, blaming
+from qrl.core.errors import UserError, warn
+from qrl.core.types import FormatError, Record, Rewrite, RewriteFn, Rewrites, SideName
+from qrl.hooks.language import Language
 from qrl.io.files import read_jsonl
+from qrl.io.saved import from_saved
 from qrl.io.writing import write_jsonl
-from qrl.io.hashing import derive_seed, digest
-from qrl.task.initial_rewrites import rewrite_key
-from qrl.recipe.schema import Recipe
-from qrl.runs.folder import Run
-from qrl.core.settings import Sampling
-from qrl.task.task import Rewrites, Task
-from qrl.core.types import Complete, Event, FormatError, Record, Rewrite, SideName
 
-SAVE_SECONDS = 20
+SHARD = 4096
+SAVE_SECONDS = 2.0
 
-Rows = dict[str, dict[str, Any]]
-"""The lines of a rewrites file, by id. Each holds a rewrite or an error, and a hash of what it was made from."""
+Row = dict[str, Any]
+"""A line of a rewrites file: an `id`, a rewrite or an `error`, and as `input` the hash of what it was made from."""
+
+Access = Literal["read", "cache", "publish"]
+"""What a store may write: nothing, its cache, or its JSON Lines file too."""
 
 
-def to_row(record_id: str, rewrite: Rewrite) -> dict[str, Any]:
-    return {"id": record_id, rewrite_key(rewrite): rewrite}
+def to_row(record_id: str, rewrite: Rewrite | FormatError, language: Language) -> Row:
+    if isinstance(rewrite, FormatError):
+        return {"id": record_id, "error": rewrite.reason, "completion": rewrite.completion}
+    return {"id": record_id, language.json_key: rewrite}
 
 
-def read_rows(path: Path) -> Rows:
-    return {row["id"]: row for _, row in read_jsonl(path)} if path.exists() else {}
+def from_row(row: Row) -> Rewrite | FormatError:
+    if "error" in row:
+        return FormatError(row["error"], row.get("completion", ""))
+    return from_saved(next(value for key, value in row.items() if key not in ("id", "input")))
 
 
-def as_rewrite(row: Mapping[str, Any]) -> Rewrite | FormatError:
-    return FormatError(row["error"]) if "error" in row else row["query"] if "query" in row else tuple(row["keywords"])
+def read_rows(path: Path) -> dict[str, Row]:
+    rows = {}
+    for place, row in read_jsonl(path) if path.exists() else ():
+        if "id" not in row or not row.keys() - {"id", "input"}:
+            raise UserError(f"{place} is damaged: it should hold an id and a rewrite")
+        rows[row["id"]] = row
+    return rows
 
 
-def well_formed(rows: Rows) -> Rewrites:
-    return {key: rewrite for key, row in rows.items() if not isinstance(rewrite := as_rewrite(row), FormatError)}
+def well_formed(pairs: Iterable[tuple[str, Rewrite | FormatError]]) -> Rewrites:
+    return {key: rewrite for key, rewrite in pairs if not isinstance(rewrite, FormatError)}
 
 
-def rewritten_in(recipe: Recipe, run: Run, stage: int, side: SideName) -> int:
-    """The last stage that changed a side's rewrites. Prompts with feedback show the index, so they change with it."""
-    return max(run.origin(stage, each)[0] for each in (side, "item" if recipe.sides[side].generator.feedback else side))
+def read_rewrites(path: Path) -> Rewrites:
+    return well_formed((key, from_row(row)) for key, row in read_rows(path).items())
 
 
-def input_hashes(recipe: Recipe, side: SideName, records: Sequence[Record], sampling: Sampling) -> dict[str, str]:
-    """Defaults are left out, so that an option added in a later release changes no hash."""
-    generator = recipe.sides[side].generator
-    dumps = (each.model_dump_json(exclude_defaults=True) for each in (generator, sampling))
-    settings = digest([recipe.seed, *dumps])
-    return {record.id: digest([settings, generator.render(record, side).messages()])[:12] for record in records}
+class RewriteStore:
+    """One model's rewrites of one side's inputs."""
+
+    def __init__(self, published: Path, cache: Path, side: SideName, language: Language, access: Access) -> None:
+        self._path, self._language, self._access = published, language, access
+        self._cache = _Cache(cache, side, writes=access != "read")
+
+    @cached_property
+    def published(self) -> dict[str, Row]:
+        return read_rows(self._path)
+
+    def stream(
+        self, records: Iterable[Record], hash_inputs: Callable[[Sequence[Record]], Sequence[str]], rewrite: RewriteFn
+    ) -> Iterator[tuple[Record, Rewrite | FormatError]]:
+        """Each record with its rewrite, a shard at a time. `rewrite` is called only for those that are not stored."""
+        remaining = iter(records)
+        unpublished: dict[str, Row] = {}
+        while shard := list(islice(remaining, SHARD)):
+            hashes = dict(zip((record.id for record in shard), hash_inputs(shard), strict=True))
+            rows = {key: row for key in hashes if (row := self.published.get(key)) and row.get("input") == hashes[key]}
+            found = self._cache.find({key: value for key, value in hashes.items() if key not in rows})
+            if missing := [record for record in shard if record.id not in rows and record.id not in found]:
+                found |= self._generate(missing, hashes, rewrite)
+            rows |= found
+            if self._access == "publish":
+                unpublished |= {key: found[key] | {"input": value} for key, value in hashes.items() if key in found}
+            yield from ((record, from_row(rows[record.id])) for record in shard)
+        if unpublished:
+            self.publish(unpublished)
+            self._cache.forget({key: row["input"] for key, row in unpublished.items()})
+
+    def publish(self, rows: Mapping[str, Row]) -> None:
+        self.published.update(rows)
+        write_jsonl(self._path, self.published.values())
+
+    def _generate(self, records: Sequence[Record], hashes: Mapping[str, str], rewrite: RewriteFn) -> dict[str, Row]:
+        rows: dict[str, Row] = {}
+        unsaved: list[Row] = []
+        saved_at = time.monotonic()
+        try:
+            for record, result in zip(records, rewrite(records), strict=True):
+                rows[record.id] = row = to_row(record.id, result, self._language)
+                unsaved.append(row)
+                if time.monotonic() - saved_at > SAVE_SECONDS:
+                    self._cache.save(unsaved, hashes)
+                    unsaved, saved_at = [], time.monotonic()
+        finally:
+            self._cache.save(unsaved, hashes)
+        return rows
 
 
-def generate(recipe: Recipe, complete: Complete, side: SideName, records: Sequence[Record]) -> Iterator[Rows]:
-    """A chunk at a time. Each input's seed is its own."""
-    generator = recipe.sides[side].generator
-    for start in range(0, len(records), recipe.sampler.chunk):
-        chunk = records[start : start + recipe.sampler.chunk]
-        prompts = [generator.render(record, side) for record in chunk]
-        completions = complete(prompts, [derive_seed(recipe.seed, record.id) for record in chunk])
-        with blaming("generator", generator.name):
-            parsed = list(map(generator.parse, completions))
-        yield {
-            record.id: {"id": record.id, "error": rewrite.reason, "completion": completion}
-            if isinstance(rewrite, FormatError)
-            else to_row(record.id, rewrite)
-            for record, completion, rewrite in zip(chunk, completions, parsed, strict=True)
-        }
+class _Cache:
+    """Rows in SQLite, by side, input hash and id. If the file cannot be used, rewriting goes on without it."""
 
+    def __init__(self, path: Path, side: SideName, *, writes: bool) -> None:
+        self._path, self._side, self._writes = path, side, writes
 
-@contextmanager
-def open_model(recipe: Recipe, model: str, side: SideName, sampling: Sampling) -> Iterator[Complete]:
-    recipe.sampler.require_installed()
-    complete = recipe.sampler.open(model, recipe.sides[side].generator, sampling)
-    try:
-        yield complete
-    finally:
-        recipe.sampler.close(complete)
+    def find(self, hashes: Mapping[str, str]) -> dict[str, Row]:
+        if not hashes or not self._path.exists():
+            return {}
+        try:
+            with closing(
+                sqlite3.connect(f"{self._path.absolute().as_uri()}?mode=ro", uri=True, timeout=60)
+            ) as database:
+                query = "SELECT row FROM rewrites WHERE key IN (SELECT value FROM json_each(?))"
+                rows = [json.loads(row) for (row,) in database.execute(query, [json.dumps(self._keys(hashes))])]
+        except sqlite3.Error:
+            return {}
+        return {row["id"]: row for row in rows}
 
-
-class Rewriter:
-    """Applies a run's models. Only one that `stores` writes to the run folder."""
-
-    def __init__(
-        self, task: Task, run: Run, report: Callable[[Event], None] = lambda _: None, *, stores: bool = False
-    ) -> None:
-        self._task, self._run, self._report, self._stores = task, run, report, stores
-
-    def at(
-        self, stage: int, side: SideName, records: Sequence[Record] | None = None, *, generate: bool = True
-    ) -> Rewrites:
-        """The well-formed rewrites of `records`, by default the side's training inputs, at the end of `stage`."""
-        task = self._task
-        if side not in task.recipe.trained_sides():
-            return task.given(side)
-        made, sampling = rewritten_in(task.recipe, self._run, stage, side), task.recipe.sampling
-        model = str(self._run.model_at(stage, side)) if generate else None
-        items = self.at(stage, "item", generate=generate) if task.recipe.sides[side].generator.feedback else {}
-        path = self._run.rewrites(made, side)
-        if self._stores and made == 0 and not path.exists() and (given := task.given(side)):
-            # Held-out queries always go to the model: a given line might have been made from their labels.
-            listed = task.shown(side, [record for record in task.inputs(side) if record.id in given], items)
-            hashes = input_hashes(self._task.recipe, side, listed, sampling)
-            write_jsonl(path, (to_row(key, given[key]) | {"input": value} for key, value in hashes.items()))
-        shown = task.shown(side, task.inputs(side) if records is None else records, items)
-        return self.through(path, model, side, shown, sampling)
-
-    def system(self, stage: int, queries: Sequence[Record]) -> System:
-        return System(self.at(stage, "query", queries), self.at(stage, "item"))
-
-    def frozen(self, stage: int, side: SideName, *, generate: bool = True) -> dict[SideName, Rewrites]:
-        """What the rewards of `side` need from the end of `stage`: the index, and for items the queries too."""
-        needed: tuple[SideName, ...] = ("item",) if side == "query" else ("item", "query")
-        return {name: self.at(stage, name, generate=generate) for name in needed}
-
-    def through(
-        self, path: Path, model: str | None, side: SideName, records: Sequence[Record], sampling: Sampling
-    ) -> Rewrites:
-        """Rewrites from the file at `path`. `model` is loaded only for those that it lacks, and they are added."""
-        rows, hashes = read_rows(path), input_hashes(self._task.recipe, side, records, sampling)
-        missing = [record for record in records if rows.get(record.id, {}).get("input") != hashes[record.id]]
-        if missing:
-            if model is None:
-                raise UserError(f"{path} has no rewrite of the {side} '{missing[0].id}' as it now reads")
-            saved = time.monotonic()
-            try:
-                with open_model(self._task.recipe, model, side, sampling) as complete:
-                    for chunk in self._generate(complete, side, missing):
-                        rows |= {key: row | {"input": hashes[key]} for key, row in chunk.items()}
-                        if self._stores and time.monotonic() - saved > SAVE_SECONDS:
-                            write_jsonl(path, rows.values())
-                            saved = time.monotonic()
-            finally:
-                if self._stores:
-                    write_jsonl(path, rows.values())
-        return well_formed({key: rows[key] for key in hashes})
-
-    def apply(self, complete: Complete, side: SideName, records: Sequence[Record]) -> Rewrites:
-        """The well-formed rewrites of a model that is already loaded."""
-        return well_formed(
-            {key: row for chunk in self._generate(complete, side, records) for key, row in chunk.items()}
+    def save(self, rows: Sequence[Row], hashes: Mapping[str, str]) -> None:
+        keys = self._keys({row["id"]: hashes[row["id"]] for row in rows})
+        self._change(
+            "INSERT OR REPLACE INTO rewrites VALUES (?, ?)", list(zip(keys, map(json.dumps, rows), strict=True))
         )
 
-    def _generate(self, complete: Complete, side: SideName, records: Sequence[Record]) -> Iterator[Rows]:
-        self._report(Event("rewrite", side=side, step=(done := 0), total=len(records)))
-        for chunk in generate(self._task.recipe, complete, side, records):
-            yield chunk
-            self._report(Event("rewrite", side=side, step=(done := done + len(chunk)), total=len(records)))
+    def forget(self, hashes: Mapping[str, str]) -> None:
+        if self._change("DELETE FROM rewrites WHERE key = ?", [(key,) for key in self._keys(hashes)]) == 0:
+            self._path.unlink()
+
+    def _keys(self, hashes: Mapping[str, str]) -> list[str]:
+        return [f"{self._side} {value} {key}" for key, value in hashes.items()]
+
+    def _change(self, statement: str, values: Sequence[tuple[str, ...]]) -> int | None:
+        """Returns 1 if any row is left, 0 if none is, and None if nothing was written."""
+        if not (self._writes and values):
+            return None
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
+                database.execute("CREATE TABLE IF NOT EXISTS rewrites (key TEXT PRIMARY KEY, row TEXT) WITHOUT ROWID")
+                database.executemany(statement, values)
+                return int(database.execute("SELECT EXISTS (SELECT 1 FROM rewrites)").fetchone()[0])
+        except (OSError, sqlite3.Error) as error:
+            self._writes = False
+            warn(f"cannot keep rewrites in {self._path} ({error}), so they will be made again next time")
+            return None

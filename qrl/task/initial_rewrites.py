@@ -1,45 +1,36 @@
-"""The existing rewrites that a recipe starts a side from."""
+"""Reading the existing rewrites that a recipe starts a side from."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
 from qrl.core.errors import UserError
-from qrl.core.types import FormatError, Record, Rewrite, SideName
-from qrl.hooks.generator import Generator
+from qrl.core.types import FormatError, Record, Rewrite, Rewrites, SideName
 from qrl.io.cells import as_id, require
 from qrl.io.files import read_jsonl
+from qrl.recipe.side import Side
 
 
-def rewrite_key(rewrite: Rewrite) -> str:
-    """The key that holds a rewrite in JSON Lines."""
-    return "query" if isinstance(rewrite, str) else "keywords"
-
-
-def read_given(path: Path, side: SideName, generator: Generator, known: Mapping[str, Record]) -> dict[str, Rewrite]:
-    """An over-budget line adds nothing."""
+def read_initial_rewrites(path: Path, name: SideName, side: Side, known: Mapping[str, Record]) -> Rewrites:
+    """Read the lines whose ids are in `known`. A rewrite that the generator refuses leaves its input as it is."""
     rewrites: dict[str, Rewrite] = {}
-    lines = 0
+    generator, key, has_lines = side.generator, side.language.json_key, False
     for place, row in read_jsonl(path):
-        lines += 1
-        record = known.get(as_id(require(row, "id", place), place))
-        if record is None:
+        has_lines = True
+        if (record := known.get(as_id(require(row, "id", place), place))) is None:
             continue
-        original = generator.original(record)
-        key = rewrite_key(original)
-        if "error" in row and key not in row:  # As a run's own rewrites record malformed output.
-            rewrites.setdefault(record.id, original)
+        if "error" in row and key not in row:  # This is how a run's own rewrites record malformed output.
+            rewrites.setdefault(record.id, generator.original(record))
             continue
-        value = row[key] if key in row else require(row, key, place)
-        if value is None:
+        if (value := row[key] if key in row else require(row, key, place)) is None:
             continue
-        if key == "keywords" and isinstance(value, list) and all(isinstance(word, str) for word in value):
-            value = tuple(value)
-        elif not isinstance(value, str):
-            raise UserError(f"{place}: '{key}' should be {'text' if key == 'query' else 'a list of text'}")
-        read = generator.read(value)
-        rewrite = original if isinstance(read, FormatError) else read
+        try:
+            typed = side.language.from_json(value)
+        except ValueError as expected:
+            raise UserError(f"{place}: '{key}' should be {expected}") from None
+        if isinstance(rewrite := generator.from_user_input(typed), FormatError):
+            rewrite = generator.original(record)
         if rewrites.setdefault(record.id, rewrite) != rewrite:
             raise UserError(f"{place}: '{record.id}' already has a different rewrite")
-    if lines and not rewrites:
-        raise UserError(f"sides.{side}.rewrites: no line of {path} rewrites a known {side} id")
+    if has_lines and not rewrites:
+        raise UserError(f"sides.{name}.rewrites: no line of {path} rewrites a known {name} id")
     return rewrites

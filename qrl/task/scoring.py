@@ -1,176 +1,157 @@
-"""The seam where everything meets: score a batch of (input id, completion) for one stage."""
+"""Scoring rewrites: search with each, then add up the side's rewards. Every trainer and policy meets here."""
 
-import gc
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
 from numbers import Real
 
 from qrl.core.errors import Outage, TrainingError, UserError, blaming
 from qrl.core.jobs import RewardContext
 from qrl.core.types import (
-    Corpus,
     FormatError,
-    Hits,
     Judgments,
     Outcome,
+    Record,
     Request,
     RewardFn,
+    Rewrite,
+    Rewrites,
     Sample,
     Score,
-    Search,
     SideName,
     Unscorable,
 )
-from qrl.hooks.backend import Backend
-from qrl.hooks.reward import Reward
-from qrl.task.task import Rewrites, Task
+from qrl.hooks.base import by_name
+from qrl.task.task import OTHER, Task
 
-OTHER: Mapping[SideName, SideName] = {"query": "item", "item": "query"}
-
-
-def open_search(backend: Backend, corpus: Corpus) -> Search:
-    """The backend's search, with its faults under its name."""
-    backend.require_installed()
-    with blaming("backend", backend.name):
-        search = backend.open(corpus)
-
-    def checked(requests: Sequence[Request]) -> Sequence[Hits | Unscorable]:
-        with blaming("backend", backend.name):
-            found = list(search(requests))
-        if len(found) != len(requests):
-            raise TrainingError(
-                f"the backend '{backend.name}' returned {len(found)} results for {len(requests)} requests"
-            )
-        return found
-
-    return checked
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """So many new objects would set off collections that each walk the whole index."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
+Pair = tuple[str, Rewrite | FormatError]
+"""An input's id, and what a policy made of that input."""
 
 
 class Scorer:
-    """Parses, searches and rewards one side's completions, with `rewrites` frozen as the stage began."""
+    """Scores one side's rewrites against the other side, which is frozen at `rewrites`.
 
-    @_without_collection()
-    def __init__(self, task: Task, side: SideName, rewrites: Mapping[SideName, Rewrites]) -> None:
-        self._side = side
-        self._settings = settings = task.recipe.sides[side]
-        corpus = task.corpus(OTHER[side], rewrites.get(OTHER[side]))
-        self._search = open_search(task.recipe.backend, corpus)
+    It knows only the side's training inputs, so training cannot reach a held-out label. Validation and evaluation
+    pass the `queries` that they may score instead.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        side: SideName,
+        rewrites: Mapping[SideName, Rewrites],
+        queries: Sequence[Record] | None = None,
+    ) -> None:
+        self._side, self._settings = side, task.recipe.sides[side]
+        self._search = task.searcher(OTHER[side], rewrites.get(OTHER[side]))
+        corpus, judgments = self._search.corpus, task.splits.training_judgments
         self._lookup = cache(lambda: {record.id: record for record in corpus.read()})
-        stage = RewardContext(
-            side, task.inputs(side), rewrites.get(side, {}), corpus, self._search, task.training_judgments
-        )
-        self._grades: dict[str, tuple[Reward, RewardFn]] = {}
-        for index, reward in enumerate(settings.reward):
-            with blaming("reward", reward.name):
-                logged = f"{reward.name}_{index}" if reward.name in self._grades else reward.name
-                self._grades[logged] = reward, reward.prepare(stage)
-        first = settings.reward[0]
-        self._bonus = first.format_reward if settings.format_reward is None else settings.format_reward
-        self.penalty = first.format_penalty if settings.format_penalty is None else settings.format_penalty
-        self._records = task.queries if side == "query" else {item.id: item for item in task.items}
-        self._relevant = cache(
-            (lambda key: task.judgments.get(key, {}))
+        context = RewardContext(side, task.inputs(side), rewrites.get(side, {}), corpus, self._search, judgments)
+        self._rewards: dict[str, tuple[float, RewardFn]] = {}
+        for name, reward in by_name(self._settings.reward).items():
+            with blaming("reward", name):
+                self._rewards[name] = reward.weight, reward.prepare(context)
+
+        first, bonus, penalty = self._settings.reward[0], self._settings.format_reward, self._settings.format_penalty
+        self._bonus = first.format_reward if bonus is None else bonus
+        self._penalty = first.format_penalty if penalty is None else penalty
+        inputs = task.inputs(side) if queries is None else queries
+        self._records = {record.id: record for record in inputs}
+        self._relevant: Callable[[str], Mapping[str, float]] = (
+            task.splits.judgments_of(inputs).__getitem__
             if side == "query"
-            else (lambda key: _Wanting(key, task.training_judgments))
+            else cache(partial(_QueriesWanting, judgments))
         )
 
-    def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[Outcome]:
+    def score(self, pairs: Sequence[Pair]) -> list[Outcome]:
         return self._score(pairs)[0]
 
-    @_without_collection()
-    def _score(self, pairs: Sequence[tuple[str, str]]) -> tuple[list[Outcome], bool]:
-        """The outcomes, and whether any is a score for a search that ran."""
-        outcomes: dict[tuple[str, str], Outcome] = {}
-        asked, requests, generator = [], [], self._settings.generator
+    def score_completions(self, pairs: Sequence[tuple[str, str]]) -> list[Outcome]:
+        """Score (input id, completion) pairs, by parsing each with the side's generator."""
+        generator = self._settings.generator
         with blaming("generator", generator.name):
-            parse, records = generator.parse, self._records
-            for pair in dict.fromkeys(pairs):
-                if (record := records.get(pair[0])) is None:
-                    raise UserError(f"the data has no {self._side} with the id '{pair[0]}'")
-                if isinstance(parsed := parse(pair[1]), FormatError):
-                    outcomes[pair] = Score(self.penalty, {"format": self.penalty}, parsed.reason)
-                else:
-                    asked.append(pair)
-                    requests.append(Request(record, parsed))
+            parsed = [(key, generator.parse(completion)) for key, completion in pairs]
+        return self.score(parsed)
 
-        searched, samples = [], []
-        for pair, (record, rewrite), hits in zip(asked, requests, self._search(requests), strict=True):
-            if isinstance(hits, Unscorable):
-                outcomes[pair] = hits
-            else:
-                searched.append(pair)
-                samples.append(Sample(record, rewrite, hits, self._relevant(record.id), self._lookup))
-
-        graded = self._combine([_checked(reward, grade, samples) for reward, grade in self._grades.values()])
-        outcomes.update(zip(searched, graded, strict=True))
-        answered = any(
-            isinstance(each, Score) and not one.hits.rejected for each, one in zip(graded, samples, strict=True)
-        )
-        return [outcomes[pair] for pair in pairs], answered
-
-    def patiently(self, pairs: Sequence[tuple[str, str]]) -> list[Outcome]:
-        """For training. While nothing can be scored, ask again rather than spend a step on it."""
+    def score_with_retries(self, pairs: Sequence[Pair]) -> list[Outcome]:
+        """For training. While the service answers nothing at all, ask again instead of wasting the step."""
         patience = self._settings.train.patience
         for _ in range(patience):
             outcomes, answered = self._score(pairs)
-            failed = [each.reason for each in outcomes if isinstance(each, Unscorable)]
-            if answered or not failed:
+            failures = [outcome.reason for outcome in outcomes if isinstance(outcome, Unscorable)]
+            if answered or not failures:
                 return outcomes
         raise Outage(
-            f"nothing could be scored in {patience} tries ({failed[0]}). Run the same command when the service is back"
+            f"nothing could be scored in {patience} tries ({failures[0]})."
+            " Run the same command when the service is back"
         )
 
-    def _combine(self, columns: Sequence[Sequence[Outcome]]) -> list[Outcome]:
-        """Add each reward's column of outcomes by its weight."""
-        totals: list[Outcome] = [Score(self._bonus, {"format": self._bonus}) for _ in columns[0]]
-        for (name, (reward, _)), column in zip(self._grades.items(), columns, strict=True):
-            weight, label = reward.weight, cache(partial("{}/{}".format, name))
-            for row, (total, outcome) in enumerate(zip(totals, column, strict=True)):
+    def _score(self, pairs: Sequence[Pair]) -> tuple[list[Outcome], bool]:
+        """The outcomes, and whether any is a score for a search that ran. Equal pairs are scored once."""
+        rows: dict[Pair, int] = {}
+        order = [rows.setdefault(pair, len(rows)) for pair in pairs]
+        outcomes: dict[int, Outcome] = {}
+        asked, requests = [], []
+        for row, (key, rewrite) in enumerate(rows):
+            if (record := self._records.get(key)) is None:
+                raise UserError(f"there is no {self._side} with the id '{key}' to score")
+            if isinstance(rewrite, FormatError):
+                outcomes[row] = Score(self._penalty * record.weight, {"format": self._penalty}, rewrite.reason)
+            else:
+                asked.append(row)
+                requests.append(Request(record, rewrite))
+
+        searched, samples = [], []
+        for row, (record, rewrite), hits in zip(asked, requests, self._search(requests), strict=True):
+            if isinstance(hits, Unscorable):
+                outcomes[row] = hits
+            else:
+                searched.append(row)
+                samples.append(Sample(record, rewrite, hits, self._relevant(record.id), self._lookup))
+
+        totals = self._add_rewards(samples)
+        outcomes.update(zip(searched, totals, strict=True))
+        answered = any(
+            isinstance(total, Score) and not sample.hits.rejected for total, sample in zip(totals, samples, strict=True)
+        )
+        return [outcomes[row] for row in order], answered
+
+    def _add_rewards(self, samples: Sequence[Sample]) -> list[Outcome]:
+        """The format reward plus each reward by its weight, all times the input's weight."""
+        totals: list[Outcome] = [Score(self._bonus * s.record.weight, {"format": self._bonus}) for s in samples]
+        for name, (weight, reward) in self._rewards.items():
+            part_name = cache(partial("{}/{}".format, name))
+            for row, outcome in enumerate(_call_reward(name, reward, samples)):
                 if isinstance(outcome, Unscorable):
                     totals[row] = outcome
-                elif isinstance(total, Score):
-                    total.value += weight * outcome.value
+                elif isinstance(total := totals[row], Score):
+                    total.value += weight * outcome.value * samples[row].record.weight
                     total.parts[name] = outcome.value
                     for part, value in outcome.parts.items():
-                        total.parts[label(part)] = float(value)
+                        total.parts[part_name(part)] = float(value)
         return totals
 
 
-def _checked(reward: Reward, grade: RewardFn, samples: Sequence[Sample]) -> list[Outcome]:
-    with blaming("reward", reward.name):
-        graded = list(grade(samples)) if samples else []
-    if len(graded) != len(samples):
-        raise TrainingError(f"the reward '{reward.name}' returned {len(graded)} values for {len(samples)} samples")
-    outcomes: list[Outcome] = []
-    for sample, each in zip(samples, graded, strict=True):
-        outcome = each if isinstance(each, (Score, Unscorable)) else Score(each)
+def _call_reward(name: str, reward: RewardFn, samples: Sequence[Sample]) -> list[Outcome]:
+    """Call a reward, and stop with its name if it does not give one finite number for each sample."""
+    with blaming("reward", name):
+        values = list(reward(samples)) if samples else []
+    if len(values) != len(samples):
+        raise TrainingError(f"the reward '{name}' returned {len(values)} values for {len(samples)} samples")
+    outcomes = [value if isinstance(value, (Score, Unscorable)) else Score(value) for value in values]
+    for sample, outcome in zip(samples, outcomes, strict=True):
         if isinstance(outcome, Score):
             if not isinstance(value := outcome.value, (float, Real)) or not math.isfinite(value):
-                raise TrainingError(f"the reward '{reward.name}' returned {value!r} for '{sample.record.id}'")
+                raise TrainingError(f"the reward '{name}' returned {value!r} for '{sample.record.id}'")
             outcome.value = float(value)
-        outcomes.append(outcome)
     return outcomes
 
 
-class _Wanting(Mapping[str, float]):
-    """The training queries that want an item. Few rewards list them, so they are found only when asked for."""
+class _QueriesWanting(Mapping[str, float]):
+    """The training queries that an item is relevant to. Few rewards list them, so they are found only on demand."""
 
-    def __init__(self, item: str, judgments: Judgments) -> None:
-        self._item, self._judgments = item, judgments
+    def __init__(self, judgments: Judgments, item: str) -> None:
+        self._judgments, self._item = judgments, item
 
     def __getitem__(self, query: str) -> float:
         return self._judgments[query][self._item]

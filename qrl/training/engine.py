@@ -1,158 +1,189 @@
 """A run: the warm start, then rounds of stages. Each stage trains one side while everything else is frozen."""
 
-import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from qrl.core.types import Complete, Event, Outcome, Prompt, Score, SideName
-from qrl.evaluation.comparison import Evaluation, System, judged
-from qrl.evaluation.evaluate import evaluate, validate
+from qrl.core.types import Event, Outcome, Record, RewriteFn, Rewrites, Score, SideName, Watch
+from qrl.evaluation.comparison import Evaluation
+from qrl.evaluation.retrieval import System
+from qrl.evaluation.validation import validate
 from qrl.hooks.registry import Registry
-from qrl.io.writing import atomic, remove, write_json, write_jsonl
-from qrl.runs import resume
-from qrl.runs.folder import Log, Run, finished_model
-from qrl.runs.rewrite_store import Rewriter, read_rows, to_row, well_formed
+from qrl.io.writing import remove, write_json, write_jsonl
+from qrl.recipe.schema import REWARD, Recipe
+from qrl.runs import provenance
+from qrl.runs.evaluation import evaluate_run, system_after
+from qrl.runs.folder import Run
+from qrl.runs.log import Log
+from qrl.runs.models import RunModels, with_progress
+from qrl.runs.resume import plan_resumption
+from qrl.runs.rewrite_store import well_formed
 from qrl.task.scoring import Scorer
-from qrl.task.task import Task, wording
+from qrl.task.suggesters import fit_suggesters
+from qrl.task.task import Task
 from qrl.training.forecast import require_room
-from qrl.training.planning import rl_job, sft_job
-from qrl.training.warm_start import make_targets
+from qrl.training.planning import stage_job
+from qrl.training.warm_start import warm_start
 
 
-def train(task: Task, out: Path, registry: Registry, watch: Callable[[Event], None] = lambda _: None) -> dict[str, Any]:
-    """Train into `out`, or go on with the run that is there. Returns the evaluation's summary."""
-    run, task.watch = Run(out), watch
-    task.recipe.require_installed()
-    task.require_trainable()
-    judged(task)
-    if not run.manifest.exists():
-        watch(Event("note", text=require_room(task, out)))
-    with run.locked(), ExitStack() as stack:
-        resume.begin(run, task, registry)
-        observers = [observer.open(out, stack.callback) for observer in task.recipe.observers]
-        engine = Engine(task, run, [watch, *observers])
-        engine.run_stages()
-        evaluation = evaluate_run(task, run, engine.rewriter)
+def train(recipe: Recipe, out: Path, watch: Watch = lambda _: None, registry: Registry | None = None) -> Evaluation:
+    """Train into `out`, or resume the run that is there, and evaluate the result."""
+    run = Run(out)
+    with ExitStack() as stack:
+        task = stack.enter_context(Task(recipe, watch))
+        recipe.require_installed()
+        task.require_trainable()
+        task.splits.scorable()
+        if not run.manifest.exists():
+            watch(Event("note", text=require_room(task, out)))
+        stack.enter_context(run.locked())
+        run.adopt_extensions()
+        resumption = plan_resumption(run, task, registry)
+        observers = [watch, *(observer.open(out, stack.callback) for observer in recipe.observers)]
+        engine = Engine(task, run, resumption.metric, observers)
+        if resumption.lengthened:
+            engine.lengthen(resumption.lengthened)
+        run.describe(recipe, resumption.facts)
+        evaluation = evaluate_run(engine.run_stages())
         write_jsonl(run.details, evaluation.details())
-        write_json(run.evaluation, summary := evaluation.summary())
-        return summary
-
-
-def evaluate_run(task: Task, run: Run, rewriter: Rewriter, others: Mapping[str, System] = {}) -> Evaluation:
-    systems = {name: rewriter.system(stage, judged(task)) for name, stage in (("start", 0), ("trained", run.best()))}
-    evaluation, seen = evaluate(task, {**systems, **others}), run.trained_on()
-    stages = {"best": run.best(), "finished": max(run.finished()), "planned": len(task.recipe.stages())}
-    return replace(evaluation, facts={"stages": stages, "trained_on": sum(wording(q) in seen for q in judged(task))})
+        write_json(run.evaluation, evaluation.summary())
+        return evaluation
 
 
 class Engine:
-    def __init__(self, task: Task, run: Run, observers: Sequence[Callable[[Event], None]]) -> None:
-        self._task, self._recipe, self._run, self._observers = task, task.recipe, run, observers
+    """Takes a run through the stages that it has not finished."""
+
+    def __init__(self, task: Task, run: Run, metric: str, observers: Sequence[Watch]) -> None:
+        self._task, self._recipe, self._run = task, task.recipe, run
+        self._metric, self._observers = metric, observers
         self._metrics, self._rollouts = Log(run.metrics), Log(run.rollouts)
-        self.rewriter = Rewriter(task, run, self._report, stores=True)
 
-    def warm_up(self) -> None:
-        if 0 not in self._run.finished():
-            # Items go first, since a query's targets may be drawn from theirs.
-            for side in sorted(self._recipe.trained_sides()):
-                self._warm_start(side)
-            self._finish(0)
-
-    def run_stages(self) -> None:
+    def run_stages(self) -> RunModels:
         run, sides = self._run, self._recipe.trained_sides()
-        self.warm_up()
+        models = self.warm_up()
+        self._validate_again(models)
         for stage, side in self._recipe.stages().items():
             if stage not in run.finished():
                 run.publish(sides)
                 run.prune(sides, run.checkpoint(stage, side))
-                if not run.model(stage, side).exists():
-                    self._reinforce(stage, side)
-                self._finish(stage)
+                run.evaluation.unlink(missing_ok=True)
+                self._run_stage(models, stage)
         run.publish(sides)
+        return models
 
-    def _warm_start(self, side: SideName) -> None:
-        run, settings = self._run, self._recipe.sides[side]
-        if run.model(0, side).exists():
+    def warm_up(self) -> RunModels:
+        """Fit the suggesters and finish stage 0, unless that has been done."""
+        models = self._open_models(self._run)
+        if 0 not in self._run.finished():
+            for side in sorted(self._recipe.trained_sides()):
+                if not self._run.model(0, side).exists():
+                    warm_start(models, side, self._reporter(0, side))
+                models.adopt_initial_rewrites(side)
+            self._finish(models, 0)
+        return models
+
+    def lengthen(self, stage: int) -> None:
+        """Train the latest stage further from its checkpoint. If it has finished, it stays until its successor has."""
+        if stage not in self._run.finished():
+            remove(self._run.stage(stage))
             return
-        if self._recipe.start_from:
-            model = finished_model(self._recipe.start_from, side)
-            with atomic(run.model(0, side).parent) as scratch:
-                shutil.copytree(model, scratch / model.name)
-                if (
-                    model.parent.name == side == "item"
-                    and (stored := model.with_name(run.rewrites(0, side).name)).exists()
-                ):
-                    shutil.copy(stored, scratch)
-            return
-        if not run.targets(side).exists():
-            made, lacking = make_targets(self._task, run, self.rewriter, side)
-            write_jsonl(run.targets(side), (to_row(*pair) for pair in made.items()))
-            if lacking and settings.warm_start.epochs:
-                self._report(Event("note", text=f"{lacking} {side} inputs have no usable warm-start target."))
-        # A shared model learns the queries' targets beside those of the items, which came first.
-        taught = self._recipe.trained_sides() if self._recipe.shared_model and side == "query" else [side]
-        job = sft_job(self._task, run, side, [pair for each in taught for pair in self._examples(each)])
-        self._recipe.trainer.fit(replace(job, report=self._reporter(0, side)))
-        remove(job.checkpoint)
+        extension = Run(self._run.path, extending=stage)
+        remove(extension.stage(stage))  # An earlier attempt may have had another budget. Its checkpoint stays.
+        try:
+            self._run_stage(self._open_models(extension), stage)
+        except BaseException:
+            remove(extension.stage(stage))
+            raise
+        self._run.adopt_extensions()
 
-    def _examples(self, side: SideName) -> list[tuple[Prompt, str]]:
-        generator, targets = self._recipe.sides[side].generator, well_formed(read_rows(self._run.targets(side)))
-        inputs = [record for record in self._task.inputs(side) if record.id in targets]
-        shown = self._task.shown(side, inputs, self.rewriter.at(0, "item") if side == "query" else {})
-        return [(generator.render(record, side), generator.write(targets[record.id])) for record in shown]
+    def _open_models(self, run: Run) -> RunModels:
+        for side in self._recipe.trained_sides():
+            if self._recipe.sides[side].reads_suggestions() and not run.suggesters(side).exists():
+                fit_suggesters(self._task, side, run.suggesters(side), standalone=True)
+        return RunModels(self._task, run, "publish")
 
-    def _reinforce(self, stage: int, side: SideName) -> None:
-        task, run, rewriter = self._task, self._run, self.rewriter
-        frozen = rewriter.frozen(stage - 1, side)
-        held_out = rewriter.at(stage - 1, "query", task.validation) if side == "item" else {}
+    def _run_stage(self, models: RunModels, stage: int) -> None:
+        side = self._recipe.stages()[stage]
+        if not models.run.model(stage, side).exists():
+            self._reinforce(models, stage, side)
+        self._finish(models, stage)
+
+    def _reinforce(self, models: RunModels, stage: int, side: SideName) -> None:
+        task, run = self._task, models.run
+        frozen = models.frozen_for(stage - 1, side)
         run.stage(stage).mkdir(exist_ok=True)
 
-        def validate_weights(complete: Complete) -> float | None:
+        def validate_weights(rewrite: RewriteFn) -> float:
+            rewrites = self._apply(side, rewrite, job.validation_inputs)
             if side == "query":
-                queries = rewriter.apply(complete, side, task.shown(side, task.validation, frozen["item"]))
-                scores = validate(task, System(queries, frozen["item"]))
-            else:
-                scores = validate(task, System(held_out, rewriter.apply(complete, side, task.items)))
-            return next(iter(scores.values()), None)
+                return self._validate(System(rewrites, frozen["item"]))
+            return self._validate(System(self._queries_against(models, stage - 1, rewrites), rewrites))
 
         def record(step: int, pairs: Sequence[tuple[str, str]], outcomes: Sequence[Outcome]) -> None:
-            rewards = (outcome.value if isinstance(outcome, Score) else None for outcome in outcomes)
-            self._rollouts.write(
-                [
-                    {"stage": stage, "side": side, "step": step, "id": key, "completion": completion, "reward": reward}
-                    for (key, completion), reward in zip(pairs, rewards, strict=True)
-                ]
-            )
+            place = {"stage": stage, "side": side, "step": step}
+            rewards = [outcome.value if isinstance(outcome, Score) else None for outcome in outcomes]
+            samples = zip(pairs, rewards, strict=True)
+            self._rollouts.write([place | {"id": key, "completion": text, "reward": r} for (key, text), r in samples])
 
         model = run.model_at(stage - 1, "query" if self._recipe.shared_model else side)
-        job = rl_job(task, run, stage, model, frozen["item"])
-        self._recipe.trainer.train(
-            replace(
-                job,
-                report=self._reporter(stage, side),
-                score=Scorer(task, side, frozen).patiently,
-                validate=validate_weights if job.validation_prompts else None,
-                record=record,
-            )
+        job = replace(
+            stage_job(task, run, stage, models.context(stage - 1, side), model),
+            report=self._reporter(stage, side),
+            score=Scorer(task, side, frozen).score_with_retries,
+            validate=validate_weights,
+            record=record,
         )
+        self._recipe.sides[side].policy.train(job)
 
-    def _reporter(self, stage: int, side: SideName) -> Callable[[Event], None]:
-        return lambda event: self._report(replace(event, stage=stage, side=side))
+    def _queries_against(self, models: RunModels, stage: int, items: Rewrites) -> Rewrites:
+        """The validation queries as the query model of `stage` would rewrite them if the items had these rewrites."""
+        settings, queries = self._recipe.sides["query"], self._task.splits.validation
+        if not settings.reads_suggestions():
+            return models.rewrites_after(stage, "query", queries)
+        side, model = models.sides.context("query", lambda: items), str(models.run.model_at(stage, "query"))
+        with settings.policy.load(side, model, self._recipe.sampling) as rewrite:
+            return self._apply("query", rewrite, queries)
 
-    def _finish(self, stage: int) -> None:
-        """Store the stage's rewrites, describe them, and validate its pair of models."""
-        figures = {
+    def _apply(self, side: SideName, rewrite: RewriteFn, records: Sequence[Record]) -> Rewrites:
+        results = with_progress(self._task, side, rewrite)(records)
+        return well_formed(zip((record.id for record in records), results, strict=True))
+
+    def _validate(self, system: System) -> float:
+        score = self._primary(validate(self._task, system, [self._metric]))
+        assert score is not None
+        return score
+
+    def _primary(self, scores: dict[str, float]) -> float | None:
+        return scores.get(self._metric, scores.get(REWARD))
+
+    def _finish(self, models: RunModels, stage: int) -> None:
+        """Store the stage's rewrites, log statistics of them, and validate its pair of models."""
+        statistics = {
             f"{name}/{figure}": value
-            for name, side in self._recipe.sides.items()
-            for figure, value in side.generator.describe(self.rewriter.at(stage, name).values()).items()
+            for name, side in sorted(self._recipe.sides.items())
+            for figure, value in side.language.statistics(models.rewrites_after(stage, name).values()).items()
         }
-        scores = validate(self._task, self.rewriter.system(stage, self._task.validation), every_metric=True)
-        if scores or figures:
-            self._report(Event("validation" if scores else "stage", stage, metrics={**scores, **figures}))
-        self._run.finish(stage, next(iter(scores.values()), None))
+        names = list(dict.fromkeys([self._metric, *self._recipe.reported_metrics()]))
+        scores = validate(self._task, system_after(models, stage, self._task.splits.validation), names)
+        if scores or statistics:
+            self._report(Event("validation" if scores else "stage", stage, metrics={**scores, **statistics}))
+        seen = provenance.of_run(models.run)
+        for side in self._recipe.trained_sides():
+            if models.run.model(stage, side).is_dir():
+                seen.save(models.run.model(stage, side))
+        models.run.finish(stage, self._primary(scores))
+
+    def _validate_again(self, models: RunModels) -> None:
+        """Score any kept stage that a format 1 run left without a score when a service failed."""
+        run, queries = self._run, self._task.splits.validation
+        for stage, score in run.finished().items():
+            kept = all(run.model_at(stage, side).exists() for side in self._recipe.trained_sides())
+            if score is None and queries and kept:
+                run.finish(stage, self._validate(system_after(models, stage, queries)))
+
+    def _reporter(self, stage: int, side: SideName) -> Watch:
+        return lambda event: self._report(replace(event, stage=stage, side=side))
 
     def _report(self, event: Event) -> None:
         if event.metrics:

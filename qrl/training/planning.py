@@ -1,73 +1,73 @@
-"""The jobs that a recipe gives its trainer, before the engine adds scoring and reporting."""
+"""The jobs that a recipe gives its policies, before the engine adds scoring and validation."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from qrl.core.jobs import RlJob, SftJob
-from qrl.core.types import Prompt, Record, SideName
+from qrl.core.types import Record, Rewrites, Watch
+from qrl.hooks.policy import SideContext, StageJob, StartJob
 from qrl.io.hashing import derive_seed
 from qrl.runs.folder import Run
-from qrl.task.task import Rewrites, Task
+from qrl.task.sides import Sides
+from qrl.task.task import Task
 
 VALIDATE_EVERY = 25
 
 
-def sft_job(task: Task, run: Run, side: SideName, examples: Sequence[tuple[Prompt, str]]) -> SftJob:
-    settings = task.recipe.sides[side]
-    return SftJob(
-        **_common(task, run, 0, side, task.recipe.model_of(side)),
-        examples=examples,
-        epochs=settings.warm_start.epochs,
-        batch_size=settings.warm_start.batch_size,
-        learning_rate=settings.warm_start.learning_rate,
-        lora=settings.train.lora,
+def start_job(
+    task: Task,
+    run: Run,
+    side: SideContext,
+    lessons: Sequence[tuple[SideContext, Sequence[Record], Rewrites]],
+    report: Watch = lambda _: None,
+) -> StartJob:
+    return StartJob(
+        side=side,
+        model=task.recipe.model_of(side.name),
+        out=run.model(0, side.name),
+        checkpoint=run.checkpoint(0, side.name),
+        seed=derive_seed(task.recipe.seed, 0, side.name),
+        report=report,
+        lessons=lessons,
     )
 
 
-def rl_job(task: Task, run: Run, stage: int, model: Path, items: Rewrites | None) -> RlJob:
-    """Without `items`, the prompts lack their feedback."""
-    side = task.recipe.stages()[stage]
-    settings = task.recipe.sides[side]
-    every = settings.train.validate_every or (VALIDATE_EVERY if side == "query" else None)
-
-    def prompts(records: Sequence[Record]) -> dict[str, Prompt]:
-        shown = records if items is None else task.shown(side, records, items)
-        return {record.id: settings.generator.render(record, side) for record in shown}
-
-    validated = (task.validation if side == "query" else task.items) if every and task.validation else []
-    return RlJob(
-        **_common(task, run, stage, side, str(model.absolute())),
-        prompts=prompts(task.rl_inputs(side)),
-        weights={record.id: record.weight for record in task.rl_inputs(side)},
-        validation_prompts=list(prompts(validated).values()),
-        training=settings.train.model_copy(update={"validate_every": every}),
+def stage_job(task: Task, run: Run, stage: int, side: SideContext, model: Path) -> StageJob:
+    """An RL stage whose callbacks do nothing."""
+    every = side.training.validate_every or (VALIDATE_EVERY if side.name == "query" else None)
+    # Each step of a shared model changes both sides' rewrites, so only a whole stage can be validated as it is kept.
+    validates = every and task.splits.validation and not task.recipe.shared_model
+    held_out = task.splits.validation if side.name == "query" else task.items.all
+    return StageJob(
+        side=side,
+        model=str(model.absolute()),
+        out=run.model(stage, side.name),
+        checkpoint=run.checkpoint(stage, side.name),
+        seed=derive_seed(task.recipe.seed, stage, side.name),
+        report=lambda _: None,
+        inputs=task.rl_inputs(side.name),
+        training=side.training.model_copy(update={"validate_every": every}),
         sampling=task.recipe.sampling,
-        score=lambda pairs: [],
-        validate=None,
         extendable=stage == max(task.recipe.stages()),
+        validation_inputs=held_out if validates else (),
+        score=lambda pairs: [],
+        validate=lambda rewrite: 0.0,
         record=lambda *_: None,
     )
 
 
-def plans(task: Task, run: Run) -> dict[str, str]:
-    """The trainer's command for each warm start and each stage of the first round. It refuses what it cannot run."""
-    recipe = task.recipe
-    jobs: dict[str, RlJob | SftJob] = {}
-    for side in () if recipe.start_from else sorted(recipe.trained_sides()):
-        count = len(task.inputs(side)[: recipe.sides[side].warm_start.limit])
-        jobs[f"warm start, {side} side"] = sft_job(task, run, side, [(task.first_prompt(side), "")] * count)
-    for stage, side in enumerate(recipe.rl_sides(), start=1):
-        jobs[f"stage {stage}, {side} side"] = rl_job(task, run, stage, run.model(0, side), None)
-    return {name: command for name, job in jobs.items() if (command := recipe.trainer.plan(job))}
+def plan_commands(task: Task, run: Run) -> dict[str, str]:
+    """The external command, if any, of each warm start and each stage of the first round.
 
-
-def _common(task: Task, run: Run, stage: int, side: SideName, model: str) -> dict[str, Any]:
-    return {
-        "model": model,
-        "out": run.model(stage, side),
-        "checkpoint": run.checkpoint(stage, side),
-        "lengths": task.recipe.sides[side].generator,
-        "seed": derive_seed(task.recipe.seed, stage, side),
-        "report": lambda _: None,
-    }
+    A policy refuses here what it could not run.
+    """
+    recipe, sides = task.recipe, Sides(task)
+    jobs: dict[str, StartJob | StageJob] = {}
+    for name in () if recipe.start_from else sorted(recipe.trained_sides()):
+        side = sides.context(name).without_suggestions()
+        inputs = task.inputs(name)[: side.warm_start.limit]
+        lesson = side, inputs, {record.id: side.generator.original(record) for record in inputs}
+        jobs[f"warm start, {name} side"] = start_job(task, run, side, [lesson])
+    for stage, name in enumerate(recipe.rl_sides(), start=1):
+        side = sides.context(name).without_suggestions()
+        jobs[f"stage {stage}, {name} side"] = stage_job(task, run, stage, side, run.model(0, name))
+    return {title: command for title, job in jobs.items() if (command := recipe.sides[job.side.name].policy.plan(job))}

@@ -19,7 +19,7 @@ def test_a_repeated_name_stops_only_the_recipe_that_chooses_it(shop):
     def f1(sample):
         return 0
 
-    assert task_of(shop, "sides.query.reward=ndcg", plugins=[offering("reward", f1)]).train
+    assert task_of(shop, "sides.query.reward=ndcg", plugins=[offering("reward", f1)]).splits.train
     with pytest.raises(UserError, match="both register the reward 'f1'"):
         task_of(shop, plugins=[offering("reward", f1)])
 

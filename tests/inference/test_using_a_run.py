@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 from qrl import load
 from qrl.inference.server import make_app
 from qrl.rl.lm.chat import Chat
-from qrl.runs import bulk
+from qrl.runs import rewrite_store
 from support import answer, qrl, qrl_json, read_jsonl, refusal, replace_text, train
 from support.loopback import in_turn
 
@@ -74,17 +74,17 @@ def test_export_redoes_only_new_and_changed_items_and_resumes(run, prompted, mon
     products = run.parent / "shop/product.csv"
     replace_text(products, "blue desk 0", "green desk 0")
     products.write_text(products.read_text() + "".join(f"{n}\tstool {n}\tHome\tnew\n" for n in range(12, 20)))
-    monkeypatch.setattr(bulk, "SHARD", 4)
-    before, generate = (run / "export/items.jsonl").read_text(), bulk.generate
+    monkeypatch.setattr(rewrite_store, "SHARD", 4)
+    before, encode = (run / "export/items.jsonl").read_text(), Chat.encode
 
-    def interrupted(recipe, complete, side, records):
-        if records[0].id == "16":
+    def interrupted(chat, prompt):
+        if prompt.fields["text"] == "stool 16":
             raise KeyboardInterrupt
-        return generate(recipe, complete, side, records)
+        return encode(chat, prompt)
 
     prompted.clear()
     with monkeypatch.context() as patch:
-        patch.setattr(bulk, "generate", interrupted)
+        patch.setattr(Chat, "encode", interrupted)
         assert qrl("export", run).exit_code == 130
     assert (run / "export/items.jsonl").read_text() == before
     assert qrl_json("export", run)["items"] == 20

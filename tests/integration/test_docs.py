@@ -12,7 +12,8 @@ from qrl.core.settings import Training
 from qrl.hooks.registry import Registry
 from qrl.io.http import ServiceOptions
 from qrl.recipe.loading import load_recipe, shipped_recipes
-from qrl.recipe.schema import Recipe, Side
+from qrl.recipe.schema import Recipe
+from qrl.recipe.side import Side
 from qrl_plugins.backends.local import Local
 from qrl_plugins.trainers.torch import TorchTrainer
 from qrl_plugins.trainers.verl.trainer import Verl
@@ -96,7 +97,7 @@ def test_the_data_examples_are_read(reviews):
         ("training.md", TorchTrainer),
         ("scaling.md", Verl),
         ("search.md", Local),
-        ("search.md", ServiceOptions),
+        ("services.md", ServiceOptions),
     ],
 )
 def test_every_key_has_a_row(page, section):

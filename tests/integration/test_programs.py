@@ -111,12 +111,12 @@ def assert_retrieves_what_qrl_scored(cluster, index, run):
     out, task = run / "export", task_of(run / "recipe.yaml")
     qrl_json("export", run, "--format", "opensearch")
     qrl_json("eval", run, "--trec", run / "trec")
-    load_export(f"{cluster}/{index}", out, task.items)
+    load_export(f"{cluster}/{index}", out, task.items.all)
     requests.put(f"{cluster}/_scripts/qrl", json=json.loads((out / "template.json").read_text())).raise_for_status()
     terms = {row["id"]: row["terms"] for row in read_jsonl(out / "queries.jsonl")}
     scored = [line.split() for line in (run / "trec/trained.run").read_text().splitlines()]
     assert scored
-    titles = {item.id: item.text for item in task.items}
+    titles = {item.id: item.text for item in task.items.all}
     for query in (row["id"] for row in read_jsonl(run / "eval.jsonl")):
         body = {"id": "qrl", "params": {"terms": terms[query], "query": " ".join(terms[query]), "size": 10_000}}
         hits = requests.post(f"{cluster}/{index}/_search/template", json=body).json()["hits"]["hits"]

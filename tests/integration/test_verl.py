@@ -139,7 +139,9 @@ def test_shortest_grpo_stage(command, shop):
     task = task_of(run / "recipe.yaml")
     generator = task.recipe.sides["query"].generator
     chat = Chat(task.recipe.model, generator)
-    expected = {chat.encode(generator.render(query, "query")) for query in (*task.train, *task.validation)}
+    expected = {
+        chat.encode(generator.render(query, "query")) for query in (*task.splits.train, *task.splits.validation)
+    }
     assert set(map(tuple, read_jsonl(shop.parent / "prompts.jsonl"))) == expected
     assert qrl("report", run).exit_code == 0 and not ray_processes()
 

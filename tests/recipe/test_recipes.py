@@ -155,5 +155,5 @@ def test_heavy_libraries_load_only_when_used(arguments, absent):
 def test_plugins_are_listed_with_their_options():
     assert {"tiered_recall", "f1", "marginal_f1"} <= set(qrl_json("plugins")["reward"])
     assert "-3.5" in qrl("plugins", "tiered_recall").stdout
-    assert set(qrl_json("plugins", "keywords")) == {"generator", "backend"}
+    assert set(qrl_json("plugins", "keywords")) == {"language", "generator", "backend"}
     assert "did you mean 'local'?" in refusal("plugins", "locale")

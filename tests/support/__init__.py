@@ -148,7 +148,7 @@ def task_of(recipe, *overrides, plugins=()):
 
 def train(recipe, out, *overrides, watch=lambda event: None, plugins=()):
     registry = Registry(Extras(), *plugins)
-    return engine.train(Task(load_recipe(recipe, overrides, registry)), out, registry, watch)
+    return engine.train(load_recipe(recipe, overrides, registry), out, watch, registry).summary()
 
 
 def weights(folder):

@@ -4,9 +4,9 @@ import math
 
 import pytest
 
-from qrl.api import Hits, Reward, TrainingError, Unscorable
-from qrl.evaluation.comparison import System
+from qrl.api import Baseline, Hits, Reward, TrainingError, Unscorable
 from qrl.evaluation.evaluate import evaluate
+from qrl.evaluation.retrieval import System
 from qrl.task.scoring import Scorer
 from qrl_plugins.backends.keywords import KeywordBackend
 from support import offering, task_of
@@ -22,7 +22,7 @@ def test_a_faulty_reward_is_named(shop, values, cause):
 
     task = task_of(shop, "sides.query.reward=faulty", plugins=[offering("reward", Faulty)])
     with pytest.raises(TrainingError, match=f"'faulty' {cause}"):
-        Scorer(task, "query", {})([("0", "desk")])
+        Scorer(task, "query", {}).score([("0", ("desk",))])
 
 
 class Flaky(KeywordBackend):
@@ -34,13 +34,20 @@ class Flaky(KeywordBackend):
             Unscorable("outage") if "down" in each.rewrite else search([each])[0] for each in requests
         ]
 
-    def baselines(self, corpus, queries, train, judgments):
-        return {"first": [Hits(["0", "1", "2"])] * len(queries)}
+    def default_baselines(self, language):
+        return ()
+
+
+class First(Baseline):
+    name = "first"
+
+    def retrieve(self, job):
+        return [Hits(["0", "1", "2"])] * len(job.queries)
 
 
 def test_a_score_a_format_error_and_an_outage_stay_distinct(shop):
     task = task_of(shop, "backend=flaky", "sides.query.format_penalty=-2", plugins=[offering("backend", Flaky)])
-    good, malformed, outage = Scorer(task, "query", {"item": task.given("item")})(
+    good, malformed, outage = Scorer(task, "query", {"item": task.initial_rewrites("item")}).score_completions(
         [("1", "lamp"), ("1", "x" * 400), ("1", "down")]
     )
     assert (good.value, good.format_error) == (1, None)
@@ -50,8 +57,10 @@ def test_a_score_a_format_error_and_an_outage_stay_distinct(shop):
 
 def test_every_system_is_scored_on_the_same_queries(shop):
     (shop.parent / "shop/eval.txt").write_text("1\n8\n9\n10\n")
-    task = task_of(shop, "backend=flaky", plugins=[offering("backend", Flaky)])
-    items = task.given("item")
+    task = task_of(
+        shop, "backend=flaky", "baselines=first", plugins=[offering("backend", Flaky), offering("baseline", First)]
+    )
+    items = task.initial_rewrites("item")
     systems = {
         "unlucky": System({"1": ("lamp",), "8": ("desk",), "9": ("down",)}, items),
         "malformed": System({"8": ("desk",), "9": ("sofa",)}, items),

@@ -17,7 +17,7 @@ from support import read_jsonl, refusal, replace_text, train, weights
 # Children start from a server that has imported torch once, so each costs little.
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
-    ["qrl.rl", "qrl.training.engine", "qrl_plugins", "peft", "transformers.models.llama.modeling_llama"]
+    ["qrl.rl.lm.stage", "qrl.training.engine", "qrl_plugins", "peft", "transformers.models.llama.modeling_llama"]
 )
 
 

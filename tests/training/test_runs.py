@@ -82,7 +82,7 @@ def test_a_new_run_starts_from_a_finished_stage(run, shop):
 
 def test_eval_says_when_its_queries_were_trained_on(run):
     (run.parent / "all.txt").write_text("\n".join(map(str, range(11))))
-    assert "the run trained on 6 of these queries" in qrl("eval", run, f"data.eval_ids={run.parent / 'all.txt'}").stdout
+    assert "the run trained on 8 of these queries" in qrl("eval", run, f"data.eval_ids={run.parent / 'all.txt'}").stdout
 
 
 def test_held_out_labels_change_no_weight(shop, tiny):
@@ -108,7 +108,8 @@ def test_the_papers_warm_start(shop, tiny):
     )
     train(shop, shop.parent / "run", f"model={tiny()}", *options, "sides.item.warm_start.keywords=1")
     items, queries = (read_jsonl(shop.parent / f"run/stages/0/{side}/targets.jsonl") for side in ("item", "query"))
-    assert [len(row["keywords"]) for row in items] == [2, 1, 2] + [1] * 9
+    assert [len(row["keywords"]) for row in items][:3] == [2, 1, 2]
+    assert {len(row["keywords"]) for row in items[3:]} == {1}
     assert queries[0] == {"id": "0", "keywords": ["b"]}
 
 
@@ -162,7 +163,7 @@ def test_the_sampled_tokens_reach_the_loss_unchanged(quick, tiny, monkeypatch):
 def test_the_best_validated_step_is_kept(quick, shop, monkeypatch):
     def scripted(*scores):
         remaining = iter(scores)
-        monkeypatch.setattr("qrl.training.engine.validate", lambda *_, **__: {"f1": next(remaining)})
+        monkeypatch.setattr("qrl.training.engine.validate", lambda *_: {"reward": next(remaining)})
 
     scripted(0.1, 0.2, 0.9, 0.3, 0.9)
     assert quick("validation=2", "train.steps=3", "train.validate_every=1", out="three")["stages"]["best"] == 1

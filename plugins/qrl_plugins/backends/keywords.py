@@ -1,10 +1,12 @@
+"""The backend that matches whole keywords in memory."""
+
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 from pydantic import Discriminator, Field, Tag
 
-from qrl.api import Backend, Corpus, Hits, InputPath, Judgments, Record, Rewrite, Search, open_text
+from qrl.api import Backend, Corpus, InputPath, Record, Rewrite, Search, open_text
 from qrl_plugins.search.keywords.index import KeywordIndex
 from qrl_plugins.search.keywords.terms import Terms
 
@@ -16,7 +18,7 @@ RANKED = [f"{name}@{cut}" for cut in (10, 100, 1000) for name in ("ndcg", "recal
 
 
 class KeywordRules(Backend):
-    """How keywords become terms."""
+    """The options that decide how keywords become index terms."""
 
     stem: bool = False
     """Match keywords by their words' English stems."""
@@ -51,9 +53,5 @@ class KeywordBackend(KeywordRules):
     def metrics(self) -> Sequence[str]:
         return ("f1", "precision", "recall", *RANKED)
 
-    def baselines(
-        self, corpus: Corpus, queries: Sequence[Record], train: Sequence[Record], judgments: Judgments
-    ) -> Mapping[str, Sequence[Hits]]:
-        from qrl_plugins.baselines.bm25_sets import set_baselines
-
-        return set_baselines(list(corpus.read()), queries, train, judgments)
+    def default_baselines(self, language: str) -> Sequence[str]:
+        return "bm25", "bm25_tuned", "ranker"

@@ -45,6 +45,9 @@ class OpenSearch(Live, KeywordRules):
     ranked: bool = False
     """Choose checkpoints by nDCG@10, and not by the F1 of all that matches."""
 
+    def primary_metric(self) -> str | None:
+        return "ndcg@10" if self.ranked else None
+
     def metrics(self) -> Sequence[str]:
         return list(dict.fromkeys(["ndcg@10" if self.ranked else "f1", *super().metrics()]))
 

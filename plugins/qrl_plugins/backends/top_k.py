@@ -1,5 +1,7 @@
+"""What the backends that fetch the top of a ranking share."""
+
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from pydantic import PositiveInt
 
@@ -16,5 +18,15 @@ class TopK(Backend):
 
     def metrics(self) -> Sequence[str]:
         cuts = (f"recall@{cut}" for cut in (10, 100, 1000) if cut < self.k)
-        names = [f"recall@{self.k}", "recall", "precision", "f1", "ndcg@10", "mrr@10", *cuts]
-        return list(dict.fromkeys(["ndcg@10", *names])) if getattr(self, "mode", "") == "bm25" else names
+        return [f"recall@{self.k}", "recall", "precision", "f1", "ndcg@10", "mrr@10", *cuts]
+
+
+class BooleanOrRanked(TopK):
+    """A backend that reads a query either as Boolean logic or as a bag of words."""
+
+    mode: Literal["boolean", "bm25"] = "boolean"
+    """`bm25` reads the query as a bag of words, and ranks by score."""
+
+    def metrics(self) -> Sequence[str]:
+        first = ["ndcg@10"] if self.mode == "bm25" else []
+        return list(dict.fromkeys([*first, *super().metrics()]))

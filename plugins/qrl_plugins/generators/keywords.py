@@ -1,16 +1,13 @@
+"""The generator of keywords."""
+
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from pydantic import PositiveInt
 
 from qrl.api import (
-    Corpus,
-    Feedback,
     FormatError,
     Generator,
-    Judgments,
     Prompt,
     Record,
     Rewrite,
@@ -18,7 +15,6 @@ from qrl.api import (
     fill,
     normalize,
 )
-from qrl_plugins.suggesters.cover import DEFAULT_COUNT, shown
 
 MAX_CHARACTERS = 300
 
@@ -67,23 +63,12 @@ class Keywords(Generator):
     def write(self, rewrite: Rewrite) -> str:
         return rewrite if isinstance(rewrite, str) else ", ".join(rewrite)
 
-    def read(self, typed: Rewrite) -> Rewrite | FormatError:
+    def from_user_input(self, typed: Rewrite) -> Rewrite | FormatError:
         return self.parse(self.write(typed))
 
     def original(self, record: Record) -> Rewrite:
         return ()
 
-    def open_feedback(self, corpus: Corpus, train: Sequence[Record], judgments: Judgments) -> Feedback:
-        from qrl_plugins.suggesters.keywords import Suggester
-
-        return Suggester(list(corpus.read()), train, judgments, self.feedback or DEFAULT_COUNT).over
-
-    def follow(self, record: Record) -> Rewrite:
-        return tuple(shown(record))
-
-    def describe(self, rewrites: Iterable[Rewrite]) -> Mapping[str, float]:
-        keywords = [keyword for rewrite in rewrites for keyword in rewrite]
-        lengths = Counter(min(len(keyword.split()), 3) for keyword in keywords)
-        names = {1: "one_word", 2: "two_words", 3: "three_or_more_words"}
-        shares = {name: lengths[length] / max(1, len(keywords)) for length, name in names.items()}
-        return {"vocabulary": len(set(keywords)), **shares}
+    def drop_unfinished(self, completion: str) -> str:
+        """The text after the last separator may be only the beginning of a keyword."""
+        return ",".join(_SEPARATOR.split(completion)[:-1])

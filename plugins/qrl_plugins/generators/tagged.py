@@ -14,12 +14,14 @@ _TAG = re.compile(r"</?(?:think|answer)>")
 
 
 class Tagged(Generator):
+    """A generator whose completions hold reasoning in `<think>` tags, then a JSON answer in `<answer>` tags."""
+
     reasoning: bool = True
     """Without it, the completion is the answer part alone."""
     max_new_tokens: PositiveInt = 128
 
-    def asking(self, template: str) -> Prompt:
-        """The prompt, with `<format>` replaced by how to answer."""
+    def with_format(self, template: str) -> Prompt:
+        """A prompt in which `<format>` is replaced by instructions on how to answer."""
         form = f"Reason in <think></think>, then reply {_ANSWER}" if self.reasoning else f"Reply {_ANSWER}"
         return Prompt(template.replace("<format>", form), {}, thinking=self.reasoning)
 

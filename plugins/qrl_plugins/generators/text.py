@@ -1,3 +1,5 @@
+"""The generator of free text."""
+
 from qrl.api import Prompt, Record, Rewrite, SideName
 from qrl_plugins.generators.tagged import Tagged
 
@@ -16,7 +18,7 @@ class Text(Tagged):
     warm_starts = {"query": "template"}
 
     def default_prompt(self, record: Record, side: SideName) -> Prompt:
-        return self.asking(_PROMPT)
+        return self.with_format(_PROMPT)
 
     def original(self, record: Record) -> Rewrite:
         return record.text

@@ -1,15 +1,19 @@
+"""The `marginal_f1` reward."""
+
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from pydantic import PositiveFloat
 
 from qrl.api import Hits, Record, Request, Reward, RewardContext, RewardFn, Sample, TrainingError, Unscorable
-from qrl_plugins.search.keywords.index import Matches, known_rows
+from qrl_plugins.search.keywords.index import known_rows
 
 ITEMS_AT_ONCE = 1024
 
 
 class ItemReward(Reward):
+    """A reward for an item's keywords, by the training queries that they match."""
+
     languages = ("keywords",)
     sides = ("item",)
 
@@ -30,7 +34,7 @@ class MarginalF1(ItemReward):
         return not self.train_cold_items
 
     def prepare(self, stage: RewardContext) -> RewardFn:
-        return _Ledger(stage, self.beta).grade
+        return _Marginals(stage, self.beta).score
 
 
 class Wanted:
@@ -57,12 +61,16 @@ class Wanted:
         """The rows of the queries among `hits`, in order."""
         if isinstance(hits, Unscorable):
             raise TrainingError(f"cannot count what the queries retrieve: {hits.reason}")
-        rows = hits.rows.to_array() if isinstance(hits, Matches) else sorted(known_rows(self._queries, hits.members))
+        if (rows := hits.positions()) is None:
+            rows = sorted(known_rows(self._queries, hits.members))
         return np.asarray(rows, dtype=np.intp)
 
 
-class _Ledger:
-    """A query's F1 changes in one of four ways, as it gains or loses an item that it wants or does not want."""
+class _Marginals:
+    """The change in each query's F1 from one item, computed once for a stage.
+
+    There are only four cases: a query gains or loses an item, and that item is relevant to it or is not.
+    """
 
     def __init__(self, stage: RewardContext, beta: float) -> None:
         self._stage, self._wanted = stage, Wanted(stage)
@@ -82,7 +90,7 @@ class _Ledger:
         self._gain: Mapping[bool, np.ndarray] = {relevant: f(1, relevant) - now for relevant in (False, True)}
         self._keep: Mapping[bool, np.ndarray] = {relevant: now - f(-1, relevant) for relevant in (False, True)}
 
-    def grade(self, samples: Sequence[Sample]) -> list[float]:
+    def score(self, samples: Sequence[Sample]) -> list[float]:
         groups: dict[str, list[int]] = {}
         for index, sample in enumerate(samples):
             groups.setdefault(sample.record.id, []).append(index)
@@ -101,9 +109,11 @@ class _Ledger:
         return rewards
 
     def _reference(self, items: Sequence[Record]) -> list[np.ndarray]:
+        """The queries that retrieved each item when the stage began."""
         requests = [Request(item, self._stage.rewrites.get(item.id, ())) for item in items]
         return list(map(self._wanted.retrieving, self._stage.search(requests)))
 
 
 def _common(few: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    """The members of a short array that are in a long sorted one."""
     return np.asarray(few[ordered.take(ordered.searchsorted(few), mode="clip") == few] if len(ordered) else ordered)

@@ -1,3 +1,6 @@
+"""The `ndcg` reward."""
+
+from collections.abc import Sequence
 from math import log2
 
 from pydantic import PositiveInt
@@ -14,10 +17,13 @@ class Ndcg(Reward):
 
     k: PositiveInt = 10
 
-    def prepare(self, stage: RewardContext) -> RewardFn:
-        return lambda samples: [self._grade(sample) for sample in samples]
+    def metric(self, reported: Sequence[str]) -> str | None:
+        return f"ndcg@{self.k}"
 
-    def _grade(self, sample: Sample) -> float:
+    def prepare(self, stage: RewardContext) -> RewardFn:
+        return lambda samples: [self._score(sample) for sample in samples]
+
+    def _score(self, sample: Sample) -> float:
         ideal = _discounted(sorted(sample.relevant.values(), reverse=True)[: self.k])
         return _discounted([sample.relevant.get(key, 0) for key in sample.hits.ids[: self.k]]) / (ideal or 1)
 

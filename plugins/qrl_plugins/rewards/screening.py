@@ -1,3 +1,5 @@
+"""The `screening` reward."""
+
 from math import log
 
 from pydantic import NonNegativeFloat
@@ -20,9 +22,9 @@ class Screening(Reward):
     nothing_relevant: float = -5
 
     def prepare(self, stage: RewardContext) -> RewardFn:
-        return lambda samples: [self._grade(sample) for sample in samples]
+        return lambda samples: [self._score(sample) for sample in samples]
 
-    def _grade(self, sample: Sample) -> Score:
+    def _score(self, sample: Sample) -> Score:
         found, total = sample.hits.count(sample.relevant), sample.hits.total
         recall, precision = found / max(1, len(sample.relevant)), found / max(1, total)
         value = 10 * recall + 10 * recall**self.alpha * log(1 + 100 * precision, 101)

@@ -1,3 +1,5 @@
+"""The `tiered_rank` reward."""
+
 from collections.abc import Iterator
 from typing import Literal
 
@@ -27,9 +29,9 @@ class TieredRank(Reward):
     def prepare(self, stage: RewardContext) -> RewardFn:
         if self.by == "answers" and not any(record.answers for record in stage.inputs):
             raise UserError("sides.query.reward.by: no training query has answers")
-        return lambda samples: [self._grade(sample) for sample in samples]
+        return lambda samples: [self._score(sample) for sample in samples]
 
-    def _grade(self, sample: Sample) -> Score:
+    def _score(self, sample: Sample) -> Score:
         rank = next((rank for rank, good in enumerate(self._marks(sample), start=1) if good), None)
         tier = min((last for last in self.tiers if rank and rank <= last), default=None)
         parts = {f"tier_{last}": float(last == tier) for last in self.tiers}

@@ -1,3 +1,6 @@
+"""The `tiered_recall` reward."""
+
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import Field
@@ -19,10 +22,14 @@ class TieredRecall(Reward):
     below: float = -3.5
     """The reward under the lowest tier."""
 
-    def prepare(self, stage: RewardContext) -> RewardFn:
-        return lambda samples: [self._grade(sample) for sample in samples]
+    def metric(self, reported: Sequence[str]) -> str | None:
+        """A backend that fetches the top k lists recall at that depth before any other."""
+        return next((name for name in reported if name.startswith("recall")), "recall")
 
-    def _grade(self, sample: Sample) -> Score:
+    def prepare(self, stage: RewardContext) -> RewardFn:
+        return lambda samples: [self._score(sample) for sample in samples]
+
+    def _score(self, sample: Sample) -> Score:
         recall = sample.hits.count(sample.relevant) / max(1, len(sample.relevant))
         tier = max((least for least in self.tiers if recall >= least), default=None)
         parts = {"recall": recall, "rejected": float(sample.hits.rejected is not None)}

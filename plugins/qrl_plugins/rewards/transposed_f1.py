@@ -1,3 +1,5 @@
+"""The `transposed_f1` reward."""
+
 import numpy as np
 
 from qrl.api import RewardContext, RewardFn, Sample, f_measure
@@ -12,10 +14,10 @@ class TransposedF1(ItemReward):
     def prepare(self, stage: RewardContext) -> RewardFn:
         wanted = Wanted(stage)
 
-        def grade(sample: Sample) -> float:
+        def score(sample: Sample) -> float:
             retrieved, relevant = wanted.retrieving(sample.hits), wanted.by(sample.record)
             sets = np.intersect1d(retrieved, relevant, assume_unique=True), retrieved, relevant
             found, total, size = (float(wanted.weights[rows].sum()) for rows in sets)
             return f_measure(found, total, size, self.beta)
 
-        return lambda samples: [grade(sample) for sample in samples]
+        return lambda samples: [score(sample) for sample in samples]

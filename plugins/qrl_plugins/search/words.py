@@ -19,12 +19,6 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-FEW_STOPWORDS = _set(
-    """a an and are as at be but by for if in into is it no not of on or such that the their then there these they this
-    to was will with"""
-)
-"""The words that Lucene's English analyzer removes."""
-
 _PREPOSITIONS = _set("about among as at between by during for from in into of on than to upon versus vs with")
 _QUESTION_WORDS = _set("how what when where whether which who whom whose why")
 _SUBJECTS = _set("he i it she that there they this we you")

@@ -1,42 +1,19 @@
-"""Parts of a query that an index suggests, as a prompt's `{feedback}` shows them."""
+"""Choosing, greedily, the few candidates whose hits together are worth most."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
 
 from pyroaring import AbstractBitMap, FrozenBitMap
-
-from qrl.api import Record
-
-DEFAULT_COUNT = 4
-
-
-class Suggestion(NamedTuple):
-    text: str
-    hits: int
 
 
 def cover(
     offered: Mapping[str, AbstractBitMap], value: Callable[[AbstractBitMap], float], count: int
-) -> list[Suggestion]:
-    """Greedily, the parts whose hits add most to the value of those before them."""
+) -> dict[str, float]:
+    """Up to `count` candidates, each adding most to the value of those before it, with its share of their value."""
     covered: AbstractBitMap = FrozenBitMap()
-    chosen: list[Suggestion] = []
-    while offered and len(chosen) < count:
-        best = max(offered, key=lambda part: value(covered | offered[part]))
-        if value(covered | offered[best]) <= value(covered):
+    gains: dict[str, float] = {}
+    while offered and len(gains) < count:
+        best = max(offered, key=lambda text: value(covered | offered[text]))
+        if (gain := value(covered | offered[best]) - value(covered)) <= 0:
             break
-        covered = covered | offered[best]
-        chosen.append(Suggestion(best, len(offered[best])))
-    return chosen
-
-
-def show(suggestions: Iterable[Suggestion]) -> str:
-    return "\n".join(f"{text}: {hits}" for text, hits in suggestions)
-
-
-def shown(record: Record) -> list[str]:
-    return [line.rpartition(": ")[0] for line in record.fields.get("feedback", "").splitlines()]
-
-
-def any_clause(clauses: Iterable[str]) -> str:
-    return " OR ".join(f"({clause})" for clause in clauses)
+        covered, gains[best] = covered | offered[best], gain
+    return {text: gain / value(covered) for text, gain in gains.items()}

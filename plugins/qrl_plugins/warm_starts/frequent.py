@@ -1,3 +1,5 @@
+"""The `frequent` warm start."""
+
 from collections import Counter
 from collections.abc import Mapping
 from typing import Literal

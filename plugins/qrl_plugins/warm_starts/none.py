@@ -1,3 +1,5 @@
+"""The `none` warm start."""
+
 from collections.abc import Mapping
 
 from pydantic import Field

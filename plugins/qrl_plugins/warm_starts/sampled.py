@@ -1,3 +1,5 @@
+"""The `sampled` warm start."""
+
 from collections.abc import Mapping
 
 from pydantic import PositiveInt
@@ -11,9 +13,10 @@ class Sampled(WarmStart):
     name = "sampled"
 
     keywords: PositiveInt = 10
-    """Keep the first so many keywords of each."""
+    """For keywords, how many to keep of each sample."""
     sampling: Sampling = Sampling(temperature=0.7, top_p=0.8, top_k=20)
 
     def targets(self, job: WarmStartJob) -> Mapping[str, Rewrite]:
         sampled = job.sample(job.inputs, self.sampling)
-        return {key: each if isinstance(each, str) else each[: self.keywords] for key, each in sampled.items()}
+        length = self.keywords if job.language == "keywords" else None
+        return {key: rewrite[:length] for key, rewrite in sampled.items()}

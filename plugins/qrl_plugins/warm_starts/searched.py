@@ -1,3 +1,5 @@
+"""The `searched` warm start."""
+
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -5,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from pydantic import Field, PositiveInt
 
 from qrl.api import Record, Rewrite, TrainingError, Unscorable, WarmStart, WarmStartJob, derive_seed
-from qrl_plugins.suggesters.cover import any_clause, shown
 
 
 class Searched(WarmStart):
@@ -20,7 +21,7 @@ class Searched(WarmStart):
     candidates: PositiveInt = 60
     """Without feedback in the prompt, how many of the relevant items' commonest keywords to choose among."""
     spare: float = Field(0, ge=0, le=1)
-    """The chance of going on with a part that only ties. It gives RL longer rewrites to explore."""
+    """The chance of adding a part that leaves the reward as it is. This gives RL longer rewrites to explore."""
 
     def targets(self, job: WarmStartJob) -> Mapping[str, Rewrite]:
         return {
@@ -29,18 +30,17 @@ class Searched(WarmStart):
 
     def _offer(self, job: WarmStartJob, query: Record) -> list[str]:
         """A model can only learn to choose among suggestions if its targets are among them."""
-        if job.language == "boolean" or "feedback" in query.fields:
-            return shown(job.suggest(query))
+        if job.language == "boolean" or job.shows_suggestions:
+            return list(job.suggest(query))
         counts = Counter(word for item in job.judgments[query.id] for word in job.items.rewrites.get(item, ()))
         return [word for word, _ in counts.most_common(self.candidates)]
 
     def _search(self, job: WarmStartJob, query: Record, offered: Sequence[str]) -> Rewrite:
-        join = any_clause if job.language == "boolean" else tuple
         chosen: list[str] = []
         reached, chance = -float("inf"), random.Random(derive_seed(query.text))
         while len(chosen) < self.parts and (left := [part for part in offered if part not in chosen]):
             values = []
-            for outcome in job.reward([(query.id, join([*chosen, part])) for part in left]):
+            for outcome in job.reward([(query.id, job.join([*chosen, part])) for part in left]):
                 if isinstance(outcome, Unscorable):
                     raise TrainingError(f"cannot search for warm-start targets: {outcome.reason}")
                 values.append(outcome.value)
@@ -48,4 +48,4 @@ class Searched(WarmStart):
                 break
             reached = max(values)
             chosen.append(left[values.index(reached)])
-        return join(sorted(chosen, key=offered.index))
+        return job.join(sorted(chosen, key=offered.index))

@@ -1,11 +1,13 @@
+"""The `template` warm start."""
+
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from pydantic import PositiveInt
 
 from qrl.api import Record, Rewrite, UserError, WarmStart, WarmStartJob, normalize, suggest
-from qrl_plugins.baselines.rare_words import FIELDS, rare_word_queries
-from qrl_plugins.search.words import FEW_STOPWORDS, WORD
+from qrl_plugins.search.rare_words import FIELDS, rare_word_queries
+from qrl_plugins.search.words import WORD, meaningful_words
 
 
 class Template(WarmStart):
@@ -37,8 +39,10 @@ class Template(WarmStart):
 def _phrases(record: Record, fields: Sequence[str]) -> tuple[str, ...]:
     """The fields, then each word of the text and each pair of neighbours, in the order in which they are read."""
     found = [" ".join(WORD.findall(normalize(record.fields.get(name, "")))) for name in fields]
-    words = [word for word in WORD.findall(normalize(record.text)) if word not in FEW_STOPWORDS and not word.isdigit()]
-    words = [word for word in words if len(word) > 1 or not word.isascii()]
-    for before, word in pairwise(["", *words]):
-        found += [f"{before} {word}", word] if before else [word]
+    for before, word in pairwise(["", *meaningful_words(record.text)]):
+        # A number or a letter means little alone, but matters in a pair such as "3 drawer" or "vitamin d".
+        if before and not word.isdigit():
+            found.append(f"{before} {word}")
+        if not (word.isdigit() or (len(word) == 1 and word.isascii())):
+            found.append(word)
     return tuple(dict.fromkeys(filter(None, found)))

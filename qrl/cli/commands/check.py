@@ -1,63 +1,75 @@
+"""`qrl check`."""
+
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from qrl.cli.commands.common import answer, opened
+from qrl.cli.commands.common import answer, opened, reward_text
 from qrl.cli.display import printable, say, show_evaluation, table, warn
 from qrl.core.errors import UserError
-from qrl.evaluation.evaluate import evaluate
+from qrl.runs.evaluation import evaluate_recipe
 from qrl.runs.folder import Run
+from qrl.runs.provenance import refuse_leaks
+from qrl.runs.resume import first_prompts
+from qrl.task.sides import Sides
 from qrl.training.forecast import forecast
-from qrl.training.planning import plans
+from qrl.training.planning import plan_commands
 from qrl.training.probe import probe
+from qrl.workflows import default_folder
 
 IDS_SHOWN = 10
 ENOUGH_VARIETY = 0.25
 
 
-def check(recipe: str, overrides: Sequence[str], out: Path, sample: bool, as_json: bool) -> None:
-    with opened(recipe, overrides) as (task, _):
+def check(source: str, overrides: Sequence[str], out: Path | None, sample: bool, as_json: bool) -> None:
+    with opened(source, overrides) as (task, _):
         task.require_trainable()
-        commands, sides = plans(task, Run(out)), task.recipe.sides
+        recipe, splits, sides = task.recipe, task.splits, Sides(task)
+        refuse_leaks(recipe, splits)
+        commands = plan_commands(task, Run(out or default_folder(source)))
         try:
-            task.recipe.require_installed()
+            recipe.require_installed()
         except UserError as error:
             warn(str(error))
-        baselines, cost = evaluate(task, {}).summary(), forecast(task)
-        queries = [*task.train, *task.validation, *task.eval]
-        unreachable = task.recipe.backend.unreachable(task.corpus("item"), queries, task.judgments_of(queries))
-        probes = {name: probe(task, name, sample) for name in task.recipe.rl_sides()}
-    report = {
-        "queries": {"train": len(task.train), "validation": len(task.validation), "eval": len(task.eval)},
-        "left_out": task.dropped,
-        "data": dict(task.notes),
-        "unreachable": unreachable,
-        "steps": {name: sides[name].train.total_steps(len(task.rl_inputs(name))) for name in probes},
-        "rounds": task.recipe.rounds,
-        "prompts": {name: task.first_prompt(name).messages() for name in sides}
-        | {n: p.prompt for n, p in probes.items()},
-        "samples": {name: each.samples for name, each in probes.items()},
-        "varied": {name: each.varied for name, each in probes.items()},
-        "commands": commands,
-        "estimate": asdict(cost),
-    }
+        cost, baselines = forecast(task), evaluate_recipe(sides).summary()
+        queries = [*splits.train, *splits.validation, *splits.eval]
+        unreachable = recipe.backend.unreachable(task.corpus("item"), queries, splits.judgments_of(queries))
+        probes = {name: probe(sides, name, sample) for name in recipe.rl_sides()}
+        prompts = first_prompts(task) | {name: tried.prompt for name, tried in probes.items() if tried.prompt}
+        report = {
+            "queries": {"train": len(splits.train), "validation": len(splits.validation), "eval": len(splits.eval)},
+            "sources": list(splits.sources),
+            "left_out": splits.dropped,
+            "data": dict(splits.notes),
+            "unreachable": unreachable,
+            "steps": {name: recipe.sides[name].train.total_steps(len(task.rl_inputs(name))) for name in probes},
+            "rounds": recipe.rounds,
+            "checkpoint_metric": recipe.checkpoint_metric(),
+            "prompts": {name: prompt.messages() for name, prompt in prompts.items()},
+            "samples": {name: tried.samples for name, tried in probes.items()},
+            "varied": {name: tried.varied for name, tried in probes.items()},
+            "commands": commands,
+            "estimate": asdict(cost),
+        }
     answer(report | baselines, as_json, lambda report: _show(report, sample, str(cost)))
 
 
 def _show(report: Mapping[str, Any], sampled: bool, cost: str) -> None:
+    for sentence in report["sources"]:
+        say(printable(sentence))
     say("Queries: {train} to train on, {validation} to validate, {eval} to evaluate.".format(**report["queries"]))
     for reason, count in report["left_out"].items():
         if count:
             say(f"Left out of training: {count} that {reason}.")
     for note, count in report["data"].items():
-        say(f"{count:,} {note}.")
+        say(printable(f"{count:,} {note}."))
     for reason, ids in report["unreachable"].items():
         if distinct := list(dict.fromkeys(ids)):
             listed = printable(", ".join(distinct[:IDS_SHOWN])) + (", …" if distinct[IDS_SHOWN:] else "")
             say(f"{len(ids):,} relevant ids {reason}, and count as missed: {listed}")
     steps = ", ".join(f"{count} {side} steps" for side, count in report["steps"].items())
-    say(f"Rounds: {report['rounds']}, each of {steps}.")
+    say(f"Rounds: {report['rounds']}, each of {steps}. Checkpoints are chosen by {report['checkpoint_metric']}.")
     for side, messages in report["prompts"].items():
         say(f"\nA prompt of the {side} side:")
         for message in messages:
@@ -65,7 +77,7 @@ def _show(report: Mapping[str, Any], sampled: bool, cost: str) -> None:
             say("\n".join(f"    {printable(line)}" for line in message["content"].splitlines()))
     for side, samples in report["samples"].items():
         say(f"\nScored {side} samples, " + ("from the base model:" if sampled else "made from the inputs' own words:"))
-        rows = ([each["id"], each["completion"][:100], _reward(each["reward"])] for each in samples)
+        rows = ([row["id"], row["completion"][:100], reward_text(row["reward"])] for row in samples)
         table(["id", "completion", "reward"], rows)
         share = report["varied"][side]
         verdict = "enough to learn from" if share >= ENOUGH_VARIETY else "too few: a group that ties teaches nothing"
@@ -74,7 +86,3 @@ def _show(report: Mapping[str, Any], sampled: bool, cost: str) -> None:
     for name, command in report["commands"].items():
         say(f"The command of {name}:\n{command}\n")
     say(cost)
-
-
-def _reward(value: float | None) -> str:
-    return "unscorable" if value is None else f"{value:.4g}"

@@ -1,20 +1,18 @@
-"""Reading a command's arguments, and giving its answer."""
+"""Reading a command's arguments, and printing its answer."""
 
 import json
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from pathlib import Path
 from typing import Any
 
-from qrl.cli.progress import show_progress
 from qrl.core.errors import UserError, suggest
 from qrl.core.types import SideName
-from qrl.recipe.loading import load_recipe, shipped_recipes
 from qrl.recipe.schema import Recipe
 from qrl.runs.folder import Run
 from qrl.task.task import Task
+from qrl.workflows import open_task
 
 _OVERRIDE = re.compile(r"[\w.+]+=")
 
@@ -28,22 +26,22 @@ def answer(value: Any, as_json: bool, show: Callable[[Any], None]) -> None:
 
 @contextmanager
 def opened(source: str, overrides: Sequence[str]) -> Iterator[tuple[Task, Run | None]]:
-    """A recipe's task, or a run's. Progress, and whatever a plugin prints, goes to standard error meanwhile."""
-    run = Run(Path(source))
-    is_run = run.path.is_dir() and (source not in shipped_recipes() or run.manifest.exists())
-    with redirect_stdout(sys.stderr):
-        task = Task(run.read_recipe(overrides) if is_run else load_recipe(source, overrides))
-        with show_progress(task.recipe) as task.watch:
-            yield task, run if is_run else None
+    """The task of a recipe or of a run. Meanwhile, whatever a plugin prints goes to standard error."""
+    with redirect_stdout(sys.stderr), open_task(source, overrides) as task_and_run:
+        yield task_and_run
+
+
+def reward_text(reward: float | None) -> str:
+    return "unscorable" if reward is None else f"{reward:.4g}"
 
 
 def sort_arguments(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The plain arguments, and the overrides."""
-    return [each for each in arguments if not _OVERRIDE.match(each)], list(filter(_OVERRIDE.match, arguments))
+    """Separate the plain arguments from the overrides."""
+    return [text for text in arguments if not _OVERRIDE.match(text)], list(filter(_OVERRIDE.match, arguments))
 
 
 def one_argument(arguments: Sequence[str], name: str) -> tuple[str, list[str]]:
-    """Tell a command's one argument from the overrides around it."""
+    """Separate a command's one argument from the overrides around it."""
     plain = sort_arguments(arguments)[0] or list(arguments[:1])
     if len(plain) != 1:
         raise UserError(f"expected one {name}, but got {len(plain)}; put it in quotes if it has spaces")

@@ -1,6 +1,9 @@
+"""`qrl plugins`."""
+
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from pydantic import BeforeValidator
 from pydantic.json_schema import models_json_schema
 
 from qrl.cli.commands.common import answer
@@ -10,6 +13,7 @@ from qrl.hooks.base import Plugin
 from qrl.hooks.registry import KINDS, Registry
 from qrl.recipe.loading import shipped_recipes
 from qrl.recipe.schema import Recipe
+from qrl.recipe.side import Side
 
 
 def plugins(name: str | None, schema: bool, as_json: bool) -> None:
@@ -23,7 +27,7 @@ def plugins(name: str | None, schema: bool, as_json: bool) -> None:
         answer(recipe_schema(everything), True, print)
     elif name is None:
         listing = {
-            kind: {key: _summary(each) for key, each in named.items()} for kind, named in registry.plugins.items()
+            kind: {key: _summary(plugin) for key, plugin in named.items()} for kind, named in registry.plugins.items()
         }
         answer(listing, as_json, _show_all)
     elif chosen := [plugin for plugin in everything if plugin.name == name]:
@@ -34,20 +38,20 @@ def plugins(name: str | None, schema: bool, as_json: bool) -> None:
 
 def recipe_schema(installed: list[type[Plugin]]) -> dict[str, Any]:
     """A recipe's JSON Schema, in which each kind of plugin stands for the installed ones."""
-    models: list[Any] = [Recipe, *installed, *KINDS]
+    models: list[Any] = [Recipe, Side, *installed, *KINDS.values()]
     references, document = models_json_schema([(model, "validation") for model in models])
     definitions = document["$defs"]
 
     def definition(model: Any) -> Any:
         return definitions[references[model, "validation"]["$ref"].rpartition("/")[2]]
 
-    def also(holder: dict[str, Any], key: str, other: dict[str, Any]) -> None:
+    def allow_also(holder: dict[str, Any], key: str, other: dict[str, Any]) -> None:
         holder[key] = {"anyOf": [holder[key], other], "description": holder[key].get("description", "")}
 
     for plugin in installed:
         definition(plugin).setdefault("properties", {})["type"] = {"const": plugin.name}
         definition(plugin).pop("required", None)  # An override may supply it.
-    for base in KINDS:
+    for base in KINDS.values():
         own = [plugin for plugin in installed if plugin.kind == base.kind]
         local = {"type": "string", "pattern": r"\.py:\w+$"}
         definition(base).clear()
@@ -57,10 +61,14 @@ def recipe_schema(installed: list[type[Plugin]]) -> dict[str, Any]:
             local,
             {"type": "object", "properties": {"type": local}, "required": ["type"]},
         ]
-    for each in definitions.values():
-        for key in {"reward", "observers", "corpus"} & each.get("properties", {}).keys():
-            if "items" in each["properties"][key]:
-                also(each["properties"], key, each["properties"][key]["items"])
+    for model in models:
+        for name, field in model.model_fields.items():
+            properties, key = definition(model).get("properties", {}), field.alias or name
+            # A validator that runs before a list's own lets a recipe write one entry in place of the list.
+            if key in properties and any(isinstance(step, BeforeValidator) for step in field.metadata):
+                choices = properties[key].get("anyOf", [properties[key]])
+                for entry in [choice["items"] for choice in choices if "items" in choice]:
+                    allow_also(properties, key, entry)
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **definition(Recipe), "$defs": definitions}
 
 
@@ -80,10 +88,10 @@ def _show_options(chosen: Iterable[type[Plugin]]) -> None:
             ["option", "default", ""],
             (
                 [
-                    each.alias or name,
-                    "required" if each.is_required() else str(each.get_default(call_default_factory=True)),
-                    each.description or "",
+                    field.alias or name,
+                    "required" if field.is_required() else str(field.get_default(call_default_factory=True)),
+                    field.description or "",
                 ]
-                for name, each in plugin.model_fields.items()
+                for name, field in plugin.model_fields.items()
             ),
         )

@@ -1,32 +1,36 @@
+"""`qrl rewrite`."""
+
 import json
 import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 
-from qrl.cli.commands.common import one_argument, sort_arguments
+from qrl.cli.commands.common import one_argument, opened, sort_arguments
 from qrl.cli.display import printable, warn
-from qrl.cli.progress import show_progress
 from qrl.core.errors import UserError
 from qrl.core.types import Record
-from qrl.inference.model import Model, Result
+from qrl.hooks.language import Language
+from qrl.inference.model import LONGEST_INPUT, Model, Result
+from qrl.runs.models import RunModels
 
 _FILE_NAME = re.compile(r"\S+\.(txt|csv|tsv|jsonl|xlsx|parquet)(\.gz)?", re.IGNORECASE)
 
 
-def rewrite(run: str, arguments: Sequence[str], fields: Sequence[str], side: str, as_json: bool) -> None:
+def rewrite(source: str, arguments: Sequence[str], fields: Sequence[str], side: str, as_json: bool) -> None:
     if fields and sort_arguments(arguments)[0]:
         raise UserError("give a text, a file or --field, and only one of them")
     text, overrides = ("", list(arguments)) if fields else one_argument(arguments, "TEXT or FILE")
     out = sys.stdout
-    with redirect_stdout(sys.stderr):
-        model = Model(run, *overrides, side=side)  # type: ignore[arg-type]
-        with show_progress(model.recipe) as model.watch:
-            for result in _results(model, text, fields):
-                print(json.dumps(asdict(result)) if as_json else _as_text(result, _is_file(text)), file=out)
+    with opened(source, overrides) as (task, run):
+        if run is None:
+            raise UserError(f"{source} is not a run folder")
+        model = Model(RunModels(task, run, "cache", reads_data=False), side)
+        language, labelled = task.recipe.sides[model.side].language, _is_file(text)
+        for result in _results(model, text, fields):
+            print(json.dumps(asdict(result)) if as_json else _as_text(result, language, labelled), file=out)
 
 
 def _is_file(text: str) -> bool:
@@ -52,15 +56,17 @@ def _checked(records: list[Record], file: str) -> list[Record]:
             raise UserError(
                 f"{file}: the input '{record.id}' {'is given twice, differently' if record.text else 'is empty'}"
             )
+        if len(record.text) > LONGEST_INPUT:
+            raise UserError(f"{file}: the input '{record.id}' has more than the limit of {LONGEST_INPUT:,} characters")
     return records
 
 
-def _as_text(result: Result, labelled: bool) -> str:
+def _as_text(result: Result, language: Language, labelled: bool) -> str:
     if result.fallback:
         warn(f"output for '{result.input[:60]}' is unusable ({result.fallback}), so the input is searched as it is")
     lines = [f"{result.id}: {result.input}"] if labelled else []
     for name, service in result.services.items():
         lines += [f"{name}: {service['query']}", service["link"], *(f"note: {note}" for note in service["notes"])]
     if not result.services:
-        lines.append(result.rewrite if isinstance(result.rewrite, str) else ", ".join(result.rewrite or result.terms))
-    return "\n".join(map(printable, lines)) + "\n" * labelled
+        lines.append(language.show(result.rewrite or tuple(result.terms)))
+    return "\n".join(map(printable, lines)) + ("\n" if labelled else "")

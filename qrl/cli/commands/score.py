@@ -1,17 +1,19 @@
+"""`qrl score`."""
+
 import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from qrl.cli.commands.common import named_side, one_argument, opened
+from qrl.cli.commands.common import named_side, one_argument, opened, reward_text
 from qrl.cli.display import printable
 from qrl.core.errors import UserError
-from qrl.core.types import Score, SideName
+from qrl.core.types import Rewrites, Score, SideName
 from qrl.io.cells import as_id, require
 from qrl.io.files import read_jsonl
 from qrl.runs.folder import Run
-from qrl.runs.rewrite_store import Rewriter
+from qrl.runs.models import RunModels
 from qrl.task.scoring import Scorer
 from qrl.task.task import Task
 
@@ -24,7 +26,9 @@ def score(source: str, arguments: Sequence[str], side: str | None, stage: int | 
             if not isinstance(completion := require(row, "completion", place), str):
                 raise UserError(f"{place}: 'completion' should be text")
             pairs.append((as_id(require(row, "id", place), place), completion))
-        outcomes = (_stage_scorer(task, run, side, stage) if run else _recipe_scorer(task, side, stage))(pairs)
+        name, frozen = _of_stage(task, run, side, stage) if run else _of_recipe(task, side, stage)
+        queries = list(task.splits.by_id.values()) if name == "query" else None
+        outcomes = Scorer(task, name, frozen, queries).score_completions(pairs)
     rows: list[dict[str, Any]] = [
         {"id": key, "reward": outcome.value, "parts": outcome.parts, "format_error": outcome.format_error}
         if isinstance(outcome, Score)
@@ -35,12 +39,12 @@ def score(source: str, arguments: Sequence[str], side: str | None, stage: int | 
         sys.stdout.writelines(json.dumps(row) + "\n" for row in rows)
     else:
         for row in rows:
-            reward = "unscorable" if row["reward"] is None else f"{row['reward']:.4g}"
             cause = row.get("format_error") or row.get("unscorable") or ""
-            print(printable(row["id"]), reward, printable(cause), sep="\t")
+            print(printable(row["id"]), reward_text(row["reward"]), printable(cause), sep="\t")
 
 
-def _recipe_scorer(task: Task, side: str | None, stage: int | None) -> Scorer:
+def _of_recipe(task: Task, side: str | None, stage: int | None) -> tuple[SideName, dict[SideName, Rewrites]]:
+    """The side to score, and the recipe's existing rewrites to score it against."""
     if stage is not None:
         raise UserError("--stage needs a run folder, and this is a recipe")
     sides, name = task.recipe.sides, named_side(task.recipe, side)
@@ -48,11 +52,11 @@ def _recipe_scorer(task: Task, side: str | None, stage: int | None) -> Scorer:
     for other in required:
         if other in sides and sides[other].rewrites is None:
             raise UserError(f"sides.{other}.rewrites: scoring a recipe loads no model, so it needs this file")
-    return Scorer(task, name, {other: task.given(other) for other in required})
+    return name, {other: task.initial_rewrites(other) for other in required}
 
 
-def _stage_scorer(task: Task, run: Run, side: str | None, stage: int | None) -> Scorer:
-    """The scorer that a stage trained with. For stage 0, that of the warm start's rewrites."""
+def _of_stage(task: Task, run: Run, side: str | None, stage: int | None) -> tuple[SideName, dict[SideName, Rewrites]]:
+    """The side that a stage trained, and the rewrites that were frozen for it. Stage 0 has the warm start's."""
     stages, finished = task.recipe.stages(), run.finished()
     ready = [number for number in stages if number - 1 in finished]
     if stage is None and len(stages) == 1:
@@ -63,4 +67,4 @@ def _stage_scorer(task: Task, run: Run, side: str | None, stage: int | None) -> 
     name = named_side(task.recipe, side or stages[max(stage, 1)])
     if stage and name != stages[stage]:
         raise UserError(f"--side: stage {stage} trains the {stages[stage]} side, not the {name} side")
-    return Scorer(task, name, Rewriter(task, run).frozen(max(stage - 1, 0), name, generate=False))
+    return name, RunModels(task, run, loads=False).frozen_for(max(stage - 1, 0), name)

@@ -1,3 +1,5 @@
+"""`qrl search` and `qrl index`."""
+
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,19 +9,19 @@ from qrl.cli.display import printable, say, warn
 from qrl.core.errors import TrainingError, UserError
 from qrl.core.types import FormatError, Record, Request, Unscorable
 from qrl.io.cells import as_text
-from qrl.runs.bulk import stream
-from qrl.runs.rewrite_store import Rewriter
-from qrl.task.scoring import open_search
+from qrl.runs.models import RunModels
 
 
 def search(source: str, arguments: Sequence[str], as_json: bool) -> None:
     typed, overrides = one_argument(arguments, "QUERY")
     with opened(source, overrides) as (task, run):
-        rewrite = task.recipe.sides["query"].generator.read(text := as_text(typed))
+        rewrite = task.recipe.sides["query"].generator.from_user_input(text := as_text(typed))
         if isinstance(rewrite, FormatError):
             raise UserError(rewrite.reason)
-        items = Rewriter(task, run).at(run.best(), "item") if run else task.given("item")
-        (hits,) = open_search(task.recipe.backend, task.corpus("item", items))([Request(Record("", text), rewrite)])
+        items = task.initial_rewrites("item")
+        if run and "item" in task.recipe.trained_sides():
+            items = RunModels(task, run, "cache").rewrites_after(run.best(), "item")
+        (hits,) = task.searcher("item", items)([Request(Record("", text), rewrite)])
     if isinstance(hits, Unscorable):
         raise TrainingError(f"the search failed: {hits.reason}")
     if hits.rejected:
@@ -30,16 +32,17 @@ def search(source: str, arguments: Sequence[str], as_json: bool) -> None:
 
 
 def index(source: str, overrides: Sequence[str], as_json: bool) -> None:
-    """Opening a backend builds its index. For a run with an item side, every item is given its keywords first."""
+    """Opening a backend builds its index. For a run with an item side, every item is rewritten instead."""
     began = time.monotonic()
     with opened(source, overrides) as (task, run):
         if run and "item" in task.recipe.trained_sides():
-            count = sum(1 for _ in stream(task.recipe, run, "item", task.read_items(), task.watch))
-            done = f"{count:,} items have their keywords"
+            count = sum(1 for _ in RunModels(task, run, "cache").stream(run.best(), "item", task.items.stream()))
+            done = f"{count:,} items have their rewrites"
         else:
-            open_search(task.recipe.backend, task.corpus("item", task.given("item")))
+            task.searcher("item", task.initial_rewrites("item")).open()
             done = "The index is ready"
-    answer({"seconds": time.monotonic() - began}, as_json, lambda each: say(f"{done}, after {each['seconds']:.1f} s."))
+    seconds = time.monotonic() - began
+    answer({"seconds": seconds}, as_json, lambda _: say(f"{done}, after {seconds:.1f} s."))
 
 
 def _show(hits: Mapping[str, Any]) -> None:

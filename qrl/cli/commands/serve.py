@@ -14,7 +14,7 @@ def serve(run: str, overrides: Sequence[str], side: str, host: str, port: int) -
         raise missing_extra("serve", "qrl serve")
     from qrl.inference.server import Server
 
-    model = Model(run, *overrides, side=side)  # type: ignore[arg-type]
+    model = Model.open(run, overrides, side)
     try:  # Loading the weights is slow, so an unusable address is reported first.
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:

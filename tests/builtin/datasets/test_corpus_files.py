@@ -187,9 +187,9 @@ def test_a_damaged_file_names_its_cause(reviews, name, text, cause):
 def test_deepretrievals_own_files(reviews, real_data):
     folder = real_data / "deepretrieval"
     task = task_of(reviews, f"data.train={folder}/ctgov_dev.jsonl", f"data.eval={folder}/ctgov_test.parquet")
-    assert task.judgments["MLSET005075"] == {"NCT00301808": 1}
-    first = task.eval[0]
-    assert (first.fields["I"], first.date, task.judgments[first.id]) == (
+    assert task.splits.judgments["MLSET005075"] == {"NCT00301808": 1}
+    first = task.splits.eval[0]
+    assert (first.fields["I"], first.date, task.splits.judgments[first.id]) == (
         "Resveratrol supplementation",
         "2018-07-01",
         {"NCT02030977": 1},

@@ -8,7 +8,7 @@ from support import qrl_json, refusal, replace_text, task_of, write_table
 
 
 def contents(task):
-    return task.queries, task.judgments, task.items
+    return task.splits.by_id, task.splits.judgments, task.items.all
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_changed_corpus_rebuilds_the_index(reviews):
 
 def test_query_class_is_never_an_input(shop):
     assert "LEAKED" in (shop.parent / "shop/query.csv").read_text()
-    assert "LEAKED" not in repr(task_of(shop).queries)
+    assert "LEAKED" not in repr(task_of(shop).splits.by_id)
 
 
 def test_a_pair_labelled_twice_keeps_its_higher_grade(shop):
@@ -86,4 +86,4 @@ def test_a_pair_labelled_twice_keeps_its_higher_grade(shop):
         "query_id product_id label",
         [(0, 1, "Exact"), (0, 1, "Irrelevant"), (0, 1, "Partial")],
     )
-    assert task_of(shop).judgments == {"0": {"1": 2}}
+    assert task_of(shop).splits.judgments == {"0": {"1": 2}}

@@ -80,7 +80,7 @@ def test_every_format_gives_the_same_data(tmp_path, end):
 
 def test_more_columns_become_fields(tmp_path):
     path = recipe(tmp_path, items=[["sku", "name", "Brand name"], [9, "Rug", "Orbi"]])
-    assert task_of(path, "data.fields=[brand name]").items[0].fields == {"title": "Rug", "brand_name": "Orbi"}
+    assert task_of(path, "data.fields=[brand name]").items.all[0].fields == {"title": "Rug", "brand_name": "Orbi"}
     assert "have a column 'brnd'" in refusal("eval", path, "data.fields=[brnd]")
 
 
@@ -99,7 +99,12 @@ def test_a_click_log_alone_adds_up_and_splits_by_wording(tmp_path):
     task = task_of(
         recipe(tmp_path, judgments=log), "data.queries=null", "data.eval_ids=null", "data.columns.item_id=item"
     )
-    assert (len(task.queries), task.judgments["lamp 3"], "rug" in task.judgments, len(task.eval)) == (
+    assert (
+        len(task.splits.by_id),
+        task.splits.judgments["lamp 3"],
+        "rug" in task.splits.judgments,
+        len(task.splits.eval),
+    ) == (
         21,
         {"8": 1},
         False,

@@ -39,7 +39,7 @@ def test_marginal_f1_equals_a_rebuild_and_a_full_recount(shop, seed):
     for name, words in (("items", item_words), ("queries", query_words)):
         write_jsonl(folder / f"{name}.jsonl", [{"id": key, "keywords": each} for key, each in words.items()])
 
-    validation = {int(query.id) for query in task_of(shop, "validation=3").validation}
+    validation = {int(query.id) for query in task_of(shop, "validation=3").splits.validation}
     queries = {key: {texts[key], *query_words[key]} for key in texts if key not in {8, 9, 10} | validation}
     items = {key: {titles[key], *item_words[key]} for key in titles}
     moves = [(item, some()) for item in titles for _ in range(5)] + list(item_words.items())
@@ -119,7 +119,9 @@ def test_a_reward_prepares_from_training_labels_alone(shop):
             return super().prepare(stage)
 
     task.recipe.sides["item"].reward[0] = Spy()
-    Scorer(task, "item", {"item": task.given("item"), "query": task.given("query")})
-    held_out = {query.id for query in (*task.validation, *task.eval)}
+    Scorer(task, "item", {"item": task.initial_rewrites("item"), "query": task.initial_rewrites("query")})
+    held_out = {query.id for query in (*task.splits.validation, *task.splits.eval)}
     assert len(held_out) == 5
-    assert set(stages[0].judgments) == {query.id for query in stages[0].corpus.read()} == set(task.queries) - held_out
+    assert (
+        set(stages[0].judgments) == {query.id for query in stages[0].corpus.read()} == set(task.splits.by_id) - held_out
+    )

@@ -1,7 +1,6 @@
 """Searching a local index."""
 
 import re
-from array import array
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
@@ -11,14 +10,16 @@ import numpy as np
 from pyroaring import FrozenBitMap
 from tantivy import Occur, Query
 
-from qrl.api import Corpus, Hits
+from qrl.api import Hits
+from qrl_plugins.search.bitmaps import as_bitmap
 from qrl_plugins.search.boolean.compiler import Compiler, bag_of_stems, days
 from qrl_plugins.search.boolean.mesh import Mesh
-from qrl_plugins.search.boolean.store import Store, first_day, last_day, locate
+from qrl_plugins.search.boolean.spelling import standard_spelling
+from qrl_plugins.search.boolean.store import Store, first_day, last_day
 from qrl_plugins.search.boolean.tree import Dates, Group, Leaf, Node, QueryError, Term, leaves
 
 LARGEST_PHRASE = 1_000_000
-"""A query with a phrase that more records have goes to the engine whole."""
+"""If more records than this have a phrase, its query is run by tantivy and not from bitmaps."""
 CACHED_PLACES = 500_000_000
 """The term cache is emptied beyond this many records in all, which is at most about 1 GB."""
 _TERM_OVERHEAD = 500
@@ -32,9 +33,10 @@ _COMBINE: dict[str, Callable[[Any, Any], Any]] = {
 
 
 class Index:
-    """Boolean search matches whole words as written. Ranking uses a stemmed copy of the text.
+    """An opened local index. Boolean search matches whole words as written, and ranking uses their stems.
 
-    Rollouts use the same terms again and again, so each term's places are fetched once and kept as a bitmap.
+    A record's *place* is its position when the corpus is sorted newest first. Rollouts use the same terms again and
+    again, so each term's places are fetched once and kept as a bitmap.
     """
 
     def __init__(self, folder: Path, mesh: Mesh) -> None:
@@ -60,12 +62,12 @@ class Index:
         words = " ".join(self._expanded(leaf) for leaf in leaves(tree, excluded=False) if isinstance(leaf, Term))
         matching = Query.const_score_query(self._compiler.compile(tree), 0)
         query = Query.boolean_query([(Occur.Must, matching), (Occur.Should, bag_of_stems(words))])
-        return self._hits(*self._best(query, date, k), tree)
+        return self._hits(*self._best(query, date, k)[:2], tree)
 
     def ranked(self, words: str, date: str | None, k: int) -> Hits:
         """The records up to `date` that have any of `words`, by BM25."""
-        places, total = self._best(bag_of_stems(words), date, k)
-        return Hits(self._store.ids[places].tolist(), total)
+        places, total, scores = self._best(bag_of_stems(words), date, k)
+        return Hits(self._store.ids[places].tolist(), total, scores=scores.tolist())
 
     def ranked_places(self, words: str, date: str | None, k: int) -> np.ndarray:
         return self._best(bag_of_stems(words), date, k)[0]
@@ -84,11 +86,6 @@ class Index:
 
     def visible(self, date: str | None) -> FrozenBitMap:
         return self._until(self._latest(date))
-
-    def days_of(self, ids: Iterable[str]) -> dict[str, int]:
-        """The publication day of each id that the index has."""
-        places = np.flatnonzero(np.isin(self._store.ids, list(ids)))
-        return dict(zip(self._store.ids[places].tolist(), self._store.days[places].tolist(), strict=True))
 
     def _combine(self, node: Node) -> FrozenBitMap | None:
         if not isinstance(node, Group):
@@ -114,8 +111,8 @@ class Index:
             result = self._search(query, result.count, order_by_field="order")
         return store.places([order for order, _ in result.hits])
 
-    def _best(self, query: Query, date: str | None, k: int) -> tuple[np.ndarray, int]:
-        """The top `k` places by score and then newest first, and the number of matches."""
+    def _best(self, query: Query, date: str | None, k: int) -> tuple[np.ndarray, int, np.ndarray]:
+        """The top `k` places by score and then newest first, the number of matches, and the places' scores."""
         query, depth = self._dated(query, date), k + 16
         while True:
             result = self._search(query, depth)
@@ -126,12 +123,16 @@ class Index:
                 break
             depth *= 8
         places = self._store.places(self._searcher.fast_field_values("order", [address for _, address in hits]))
-        return places[np.lexsort((places, -scores))[:k]], result.count
+        best = np.lexsort((places, -scores))[:k]
+        return places[best], result.count, scores[best]
 
     def _expanded(self, term: Term) -> str:
-        """A term's words, each final wildcard standing for its commonest word."""
+        """A term's words, with each truncated word replaced by its commonest completion."""
         return " ".join(
-            next(iter(self._searcher.terms_with_prefix("title", word.rstrip("*").lower(), limit=1)), (word,))[0]
+            next(
+                iter(self._searcher.terms_with_prefix("title", standard_spelling(word.rstrip("*")).lower(), limit=1)),
+                (word,),
+            )[0]
             if word.endswith("*")
             else word
             for word in term.text.split()
@@ -163,15 +164,8 @@ class Index:
         return as_bitmap(np.flatnonzero(self._store.days <= day))
 
 
-def as_bitmap(places: np.ndarray) -> FrozenBitMap:
-    return FrozenBitMap(array("I", np.sort(places).astype(np.uint32, copy=False).tobytes()))
-
-
-def open_index(corpus: Corpus, mesh: Path | None = None) -> Index:
-    """All who search one corpus share an index, and so its term cache."""
-    return _shared(locate(corpus), mesh, mesh.stat().st_mtime_ns if mesh else 0)
-
-
-@lru_cache(2)
-def _shared(folder: Path, mesh: Path | None, modified: int) -> Index:
-    return Index(folder, Mesh(mesh))
+def publication_days(folder: Path, ids: Iterable[str]) -> dict[str, int]:
+    """The publication day of each of `ids` that the index in `folder` has."""
+    store = Store(folder)
+    places = np.flatnonzero(np.isin(store.ids, list(ids)))
+    return dict(zip(store.ids[places].tolist(), store.days[places].tolist(), strict=True))

@@ -1,1 +1,1 @@
-"""The keyword index, and the rankings that it is compared with."""
+"""The keyword index, and the learned ranking that suggests keywords and serves as a baseline."""

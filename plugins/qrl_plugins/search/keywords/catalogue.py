@@ -1,39 +1,74 @@
-"""A catalogue's own text, ready for BM25."""
+"""A catalogue's own text, indexed field by field for BM25."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
-import Stemmer
 
 from qrl.api import Record, normalize
-from qrl_plugins.search.keywords.bm25 import Bm25
+from qrl_plugins.search.bm25 import Bm25
 from qrl_plugins.search.keywords.index import known_rows
-from qrl_plugins.search.words import FEW_STOPWORDS, WORD
+from qrl_plugins.search.stems import text_stems
 
 MAX_FIELDS = 4
 
 
+@dataclass(frozen=True)
 class Catalogue:
-    def __init__(self, items: Sequence[Record]) -> None:
-        self.items, self._stemmer = items, Stemmer.Stemmer("english")
-        self._rows = {item.id: row for row, item in enumerate(items)}
-        names = dict.fromkeys(name for item in items for name in item.fields if name != "title")
-        self.bags = {"title": [self.stems(item.text) for item in items]}
-        """Each field's words, for every item."""
-        self.bags |= {name: [self.stems(item.fields.get(name, "")) for item in items] for name in names}
+    """The items' titles, then their categories if they have any, then their other fields."""
 
-    def stems(self, text: str) -> list[str]:
-        words = [word for word in WORD.findall(normalize(text)) if word not in FEW_STOPWORDS]
-        return list(self._stemmer.stemWords(words))
+    ids: Sequence[str]
+    fields: Sequence[Bm25]
+    categories: np.ndarray
+    """The number of each item's category. It is empty if no field serves as one."""
+
+    @classmethod
+    def build(cls, items: Sequence[Record]) -> Self:
+        names = list(dict.fromkeys(name for item in items for name in item.fields if name != "title"))
+        categories = np.zeros(0, int)
+        if category := _category_field(items, names):
+            names = [category, *(name for name in names if name != category)]
+            numbers: dict[str, int] = {}
+            values = (normalize(item.fields.get(category, "")) for item in items)
+            categories = np.array([numbers.setdefault(value, len(numbers)) for value in values])
+        fields = [Bm25.build(text_stems(item.text) for item in items)]
+        fields += [
+            Bm25.build(text_stems(item.fields.get(name, "")) for item in items) for name in names[: MAX_FIELDS - 1]
+        ]
+        return cls([item.id for item in items], fields, categories)
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        fields = [Bm25.from_state(state, f"field{number}") for number in range(state["fields"])]
+        return cls(state["ids"], fields, state["categories"])
+
+    def state(self) -> dict[str, Any]:
+        state = {"ids": self.ids, "fields": len(self.fields), "categories": self.categories}
+        for number, field in enumerate(self.fields):
+            state |= field.state(f"field{number}")
+        return state
 
     def rows(self, ids: Iterable[str]) -> np.ndarray:
-        return np.asarray(known_rows(self._rows, ids))
+        """The rows of those ids that the catalogue has."""
+        return np.asarray(known_rows(self._rows, ids), dtype=int)
 
-    def field_scores(self, words: list[str]) -> np.ndarray:
-        """A line of scores for each of the first fields."""
-        return np.array([model.scores(words) for model in self.models])
+    def field_scores(self, stems: Sequence[str]) -> np.ndarray:
+        """The BM25 score of every item, with a line for each field."""
+        return np.array([field.scores(stems) for field in self.fields])
 
     @cached_property
-    def models(self) -> list[Bm25]:
-        return [Bm25(field) for field in list(self.bags.values())[:MAX_FIELDS]]
+    def _rows(self) -> dict[str, int]:
+        return {key: row for row, key in enumerate(self.ids)}
+
+
+def _category_field(items: Sequence[Record], names: Sequence[str]) -> str | None:
+    """The field called `category`, or else the first one whose values mostly repeat."""
+    if "category" in names:
+        return "category"
+    for name in names:
+        values = [value for item in items if (value := item.fields.get(name))]
+        if 2 * len(values) > len(items) and 1 < len(set(values)) <= len(values) / 2:
+            return name
+    return None

@@ -5,20 +5,24 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
-from pyroaring import BitMap
+from pyroaring import BitMap, FrozenBitMap
 
 from qrl.api import Corpus, Hits, Request, normalize
-from qrl_plugins.search.keywords.bm25 import Bm25
+from qrl_plugins.search.bitmaps import as_bitmap
 from qrl_plugins.search.keywords.terms import CACHED, Terms
 from qrl_plugins.search.words import WORD
+
+if TYPE_CHECKING:
+    from qrl_plugins.search.bm25 import Bm25
 
 _NONE = BitMap()
 
 
 class Matches(Hits):
-    """Rewards need only the set, so it stays a bitmap of the corpus's rows until ids are asked for."""
+    """Hits as a bitmap of the corpus's rows. Rewards need only the set, so it is ranked only when `ids` is read."""
 
     def __init__(self, index: "KeywordIndex", request: Request, rows: BitMap) -> None:
         self._index, self._request, self.rows, self.total = index, request, rows, len(rows)
@@ -31,11 +35,16 @@ class Matches(Hits):
     def members(self) -> Collection[str]:
         return list(self._index.ids[np.asarray(self.rows.to_array())])
 
+    def positions(self) -> Sequence[int]:
+        return self.rows.to_array()
+
     def count(self, wanted: Mapping[str, object]) -> int:
         return self.rows.intersection_cardinality(self._index.rows_of(wanted))
 
 
 class KeywordIndex:
+    """A bitmap of records for each term. A search is the union of its keywords' bitmaps."""
+
     def __init__(self, corpus: Corpus, terms: Terms) -> None:
         records = list(corpus.read())
         self._terms_of, self._corpus = terms, replace(corpus, read=lambda: records)
@@ -44,21 +53,21 @@ class KeywordIndex:
         bitmaps = _postings(self._corpus, terms)
         self._having = having = cache(lambda keyword: bitmaps.get(terms.make(keyword), _NONE))
         self._having_own = lru_cache(1024)(lambda text: having(normalize(text)))
-        self._wanted: dict[int, tuple[object, BitMap]] = {}
+        self._wanted: dict[int, tuple[object, FrozenBitMap]] = {}
 
     def search(self, requests: Sequence[Request]) -> list[Hits]:
         if self._having.cache_info().currsize > CACHED:
             self._having.cache_clear()
         having, own, union = self._having, self._having_own, BitMap.union
         return [
-            Matches(self, each, union(_NONE, own(each.record.text), *map(having, each.rewrite))) for each in requests
+            Matches(self, request, union(_NONE, own(request.record.text), *map(having, request.rewrite)))
+            for request in requests
         ]
 
-    def rows_of(self, wanted: Mapping[str, object]) -> BitMap:
+    def rows_of(self, wanted: Mapping[str, object]) -> FrozenBitMap:
         """The rows of some ids. Judgments do not change, so each mapping is converted once."""
         if id(wanted) not in self._wanted:
-            sorted_rows = array("I", np.sort(known_rows(self._rows, wanted)).tobytes())
-            self._wanted[id(wanted)] = wanted, BitMap(sorted_rows)
+            self._wanted[id(wanted)] = wanted, as_bitmap(np.asarray(known_rows(self._rows, wanted)))
         return self._wanted[id(wanted)][1]
 
     def rank(self, request: Request, rows: np.ndarray) -> list[str]:
@@ -66,10 +75,11 @@ class KeywordIndex:
         return list(self.ids[rows[np.argsort(-scores, kind="stable")]])
 
     @cached_property
-    def _bm25(self) -> Bm25:
-        return Bm25(
-            [_bag(self._terms_of(each, self._corpus.rewrites.get(each.id, ()))) for each in self._corpus.read()]
-        )
+    def _bm25(self) -> "Bm25":
+        from qrl_plugins.search.bm25 import Bm25
+
+        rewrites = self._corpus.rewrites
+        return Bm25.build(_bag(self._terms_of(record, rewrites.get(record.id, ()))) for record in self._corpus.read())
 
 
 def _postings(corpus: Corpus, terms: Terms) -> dict[str, BitMap]:

@@ -1,113 +1,144 @@
 """A logistic regression over BM25's results, fitted to the training judgments."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
 from qrl.api import Judgments, Record, UserError
+from qrl_plugins.search.bm25 import ranking
 from qrl_plugins.search.keywords.catalogue import Catalogue
+from qrl_plugins.search.stems import query_stems
 
 CANDIDATES = 400
+MOST_CANDIDATES = 5000
 FITTED_QUERIES = 1000
 KEPT_SHARE = 0.4
-"""An item is retrieved if its probability is this share of the best one's."""
-FIELD_WEIGHTS = (1, 0.5, 0.15, 0.15)
+"""An item is retrieved if its probability is at least this share of the best one's."""
+TITLE_WEIGHT, CATEGORY_WEIGHT, OTHER_WEIGHT = 1, 0.5, 0.15
+PRIOR = 0.15
+"""The similarity that neighbouring queries need in total before their judgments count by half."""
+
+SparseLine = tuple[np.ndarray, np.ndarray]
 
 
 class Ranker:
-    """A training query never sees its own judgments, so its results look like those of an unseen query."""
+    """Estimates which items are relevant to a query, from field scores and from similar training queries' judgments.
 
-    def __init__(self, catalogue: Catalogue, train: Sequence[Record], judgments: Judgments) -> None:
-        if not train:
-            raise UserError("data: keyword feedback is fitted to the training queries, and there are none")
-        self._catalogue, size = catalogue, len(catalogue.items)
-        self._words = [catalogue.stems(query.text) for query in train]
-        self._kinds = [
-            np.unique([" ".join(bag) for bag in field], return_inverse=True)[1]
-            for field in list(catalogue.bags.values())[1:2]
-        ]
-        relevant = [catalogue.rows(judgments[query.id]) for query in train]
-        self._relevant = _matrix([(rows, np.ones(len(rows))) for rows in relevant], size).tocsc()
-        self._results = _matrix([self._profile(*self._retrieve(words)[:2]) for words in self._words], size).T.tocsr()
-        self._vocabulary = {word: column for column, word in enumerate({w for words in self._words for w in words})}
-        self._wordings = _matrix([self._wording(words) for words in self._words], len(self._vocabulary)).T.tocsr()
+    A training query never sees its own judgments, so its results look like those of an unseen query.
+    """
+
+    def __init__(self, catalogue: Catalogue, queries: Sequence[Sequence[str]], relevant: sparse.csc_array) -> None:
+        self.catalogue, self._queries, self._relevant = catalogue, queries, relevant
+        self._popularity = np.diff(relevant.indptr)
+        self._vocabulary = {stem: column for column, stem in enumerate(sorted({s for stems in queries for s in stems}))}
+        self._wordings = _by_column([self._wording(stems) for stems in queries], len(self._vocabulary))
         self._twins: dict[tuple[str, ...], list[int]] = {}
-        for row, words in enumerate(self._words):
-            self._twins.setdefault(tuple(words), []).append(row)
-        self._wanted = np.asarray(self._relevant.sum(axis=0)).ravel()
+        for row, stems in enumerate(queries):
+            self._twins.setdefault(tuple(stems), []).append(row)
+        self._named_fields = 2 if len(catalogue.categories) else 1
+        weights = [TITLE_WEIGHT, CATEGORY_WEIGHT][: self._named_fields]
+        self._field_weights = np.array(weights + [OTHER_WEIGHT] * (len(catalogue.fields) - len(weights)))
+        self._results: sparse.csr_array
+        self._coefficients: np.ndarray
 
+    @classmethod
+    def fit(cls, catalogue: Catalogue, train: Sequence[Record], judgments: Judgments) -> Self:
+        if not train:
+            raise UserError("data: keyword suggestions are fitted to the training queries, and there are none")
+        queries, size = [query_stems(query.text) for query in train], len(catalogue.ids)
+        relevant = [catalogue.rows(judgments[query.id]) for query in train]
+        ranker = cls(catalogue, queries, _by_column([(rows, np.ones(len(rows))) for rows in relevant], size).T.tocsc())
+        ranker._results = _by_column([_profile(*ranker._first_search(stems)[:2]) for stems in queries], size)
         stride = len(train) // FITTED_QUERIES + 1
-        found = [self._features(words) for words in self._words[::stride]]
+        found = [ranker._features(stems) for stems in queries[::stride]]
         labels = [np.isin(rows, wanted) for (rows, _), wanted in zip(found, relevant[::stride], strict=True)]
-        self._weights = _fit(np.concatenate([features for _, features in found]), np.concatenate(labels))
+        ranker._coefficients = _fit_logistic(
+            np.concatenate([features for _, features in found]), np.concatenate(labels)
+        )
+        return ranker
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        ranker = cls(Catalogue.from_state(state), state["queries"], state["relevant"])
+        ranker._results, ranker._coefficients = state["results"], state["coefficients"]
+        return ranker
+
+    def state(self) -> dict[str, Any]:
+        fitted = {"results": self._results, "coefficients": self._coefficients}
+        return self.catalogue.state() | {"queries": self._queries, "relevant": self._relevant} | fitted
+
+    def probabilities(self, query: Record) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of the items that BM25 finds, most likely first, and the probability that each is relevant."""
+        rows, features = self._features(query_stems(query.text))
+        chances = expit(features @ self._coefficients)
+        order = np.argsort(-chances, kind="stable")
+        return rows[order], chances[order]
 
     def retrieve(self, query: Record) -> np.ndarray:
         """The rows of the items that are likely to be relevant, best first."""
-        rows, features = self._features(self._catalogue.stems(query.text))
-        chance = expit(features @ self._weights)
-        order = np.argsort(-chance, kind="stable")
-        return np.asarray(rows[order[chance[order] >= KEPT_SHARE * chance.max(initial=0)]])
+        rows, chances = self.probabilities(query)
+        return np.asarray(rows[chances >= KEPT_SHARE * chances.max(initial=0)])
 
-    def _retrieve(self, words: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """BM25's first rows, with their mixed scores and each field's, as shares of the best."""
-        scores = self._catalogue.field_scores(words)
-        mixed = np.array(FIELD_WEIGHTS[: len(scores)]) @ scores
-        rows = np.flatnonzero(mixed)
-        depth = max(CANDIDATES, int((mixed > mixed.max() / 2).sum()))
-        rows = rows[np.argsort(-mixed[rows], kind="stable")[:depth]]
-        return rows, _shares(mixed)[rows], _shares(scores)[:, rows]
+    def _first_search(self, stems: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """BM25's best rows, with their combined score and each field's, as shares of the best."""
+        scores = self.catalogue.field_scores(stems)
+        combined = self._field_weights @ scores
+        strong = int((combined > combined.max(initial=0) / 2).sum())
+        rows = ranking(combined, min(max(CANDIDATES, strong), MOST_CANDIDATES))
+        return rows, combined[rows] / combined.max(initial=1e-9), scores[:, rows] / scores.max(1, initial=1e-9)[:, None]
 
-    def _profile(self, rows: np.ndarray, mixed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return rows, mixed**4 / (np.linalg.norm(mixed**4) or 1)
+    def _wording(self, stems: Sequence[str]) -> SparseLine:
+        columns = np.array(sorted({self._vocabulary[stem] for stem in stems if stem in self._vocabulary}), dtype=int)
+        return columns, np.full(len(columns), max(1, len(set(stems))) ** -0.5)
 
-    def _wording(self, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        columns = np.array(sorted({self._vocabulary[word] for word in words if word in self._vocabulary}), dtype=int)
-        return columns, np.full(len(columns), max(1, len(set(words))) ** -0.5)
+    def _features(self, stems: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        rows, combined, field_scores = self._first_search(stems)
+        has = np.zeros((max(1, len(stems)), len(self.catalogue.fields), len(rows)), bool)
+        for word, stem in enumerate(stems):
+            has[word] = [np.isin(rows, field.postings(stem)[0], kind="table") for field in self.catalogue.fields]
+        twins, relevant = self._twins.get(tuple(stems), []), self._relevant[:, rows]
 
-    def _features(self, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        rows, mixed, fields = self._retrieve(words)
-        has = np.array([self._catalogue.field_scores([word])[:, rows] > 0 for word in words or [""]])
-        top = mixed**6 / ((mixed**6).sum() or 1)
-        twins = self._twins.get(tuple(words), [])
-        relevant = self._relevant[:, rows]
+        def neighbours(index: sparse.csr_array, line: SparseLine) -> tuple[np.ndarray, float]:
+            """The share of the similar training queries that want each item, and how far to trust that."""
+            similarity = (index[line[0]].T @ line[1]) ** 2
+            similarity[twins] = 0
+            return relevant.T @ similarity / (similarity.sum() + PRIOR), similarity.sum() / (similarity.sum() + PRIOR)
 
-        def neighbours(by: sparse.csr_array, columns: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, float]:
-            """The share of similar training queries that want each item, and how far to trust it."""
-            likeness = (by[columns].T @ values) ** 2
-            likeness[twins] = 0
-            return relevant.T @ likeness / (likeness.sum() + 0.15), likeness.sum() / (likeness.sum() + 0.15)
-
-        by_results, trust = neighbours(self._results, *self._profile(rows, mixed))
+        by_results, trust = neighbours(self._results, _profile(rows, combined))
         columns = [
             np.ones(len(rows)),
-            mixed,
-            mixed**2,
-            *fields,
-            has[:, :2].any(axis=1).mean(axis=0),
+            combined,
+            combined**2,
+            *field_scores,
+            has[:, : self._named_fields].any(axis=1).mean(axis=0),
             has.any(axis=1).mean(axis=0),
-            *(np.bincount(kind[rows], top)[kind[rows]] for kind in self._kinds),
-            np.full(len(rows), np.log1p((mixed**2).sum()) / 5),
-            neighbours(self._wordings, *self._wording(words))[0],
+            np.full(len(rows), np.log1p((combined**2).sum()) / 5),
+            neighbours(self._wordings, self._wording(stems))[0],
             by_results,
-            trust * mixed,
-            np.log1p(self._wanted[rows] - relevant[twins].sum(axis=0)),
+            trust * combined,
+            np.log1p(self._popularity[rows] - relevant[twins].sum(axis=0)),
         ]
+        if len(categories := self.catalogue.categories):  # How much of the top of the ranking is in an item's category.
+            columns.append(np.bincount(categories[rows], combined**6 / ((combined**6).sum() or 1))[categories[rows]])
         return rows, np.stack(columns, axis=1)
 
 
-def _shares(scores: np.ndarray) -> np.ndarray:
-    return np.asarray(scores / scores.max(axis=-1, keepdims=True, initial=1e-9))
+def _profile(rows: np.ndarray, scores: np.ndarray) -> SparseLine:
+    """A query's results as a unit vector that stresses the best, so that queries can be compared by what they find."""
+    return rows, scores**4 / (np.linalg.norm(scores**4) or 1)
 
 
-def _matrix(lines: Sequence[tuple[np.ndarray, np.ndarray]], width: int) -> sparse.csr_array:
+def _by_column(lines: Sequence[SparseLine], width: int) -> sparse.csr_array:
+    """The transpose of the matrix that has these lines."""
     columns, values = map(np.concatenate, zip(*lines, strict=True))
-    starts = np.cumsum([0, *(len(each) for each, _ in lines)])
-    return sparse.csr_array((values, columns, starts), shape=(len(lines), width))
+    starts = np.cumsum([0, *(len(line[0]) for line in lines)])
+    return sparse.csr_array((values.astype(np.float32), columns, starts), shape=(len(lines), width)).T.tocsr()
 
 
-def _fit(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _fit_logistic(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
     from scipy.optimize import minimize
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:

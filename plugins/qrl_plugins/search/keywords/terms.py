@@ -1,4 +1,4 @@
-"""From a record and its keywords to the terms that an index holds."""
+"""Turning a record's keywords into the terms that an index holds."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -12,6 +12,8 @@ CACHED = 1_000_000
 
 
 class Terms:
+    """Stems keywords if asked to, and drops those that hold a blocked phrase."""
+
     def __init__(self, stem: bool, blocked: Iterable[str] = ()) -> None:
         self._stem, self._stemmer = stem, Stemmer.Stemmer("english")
         self._blocked = {words for phrase in blocked if (words := self._words(normalize(phrase)))}
@@ -19,14 +21,14 @@ class Terms:
         self.term = lru_cache(CACHED)(self.make)
 
     def __call__(self, record: Record, rewrite: Rewrite) -> list[str]:
-        """A record's own text counts as one more keyword."""
+        """The distinct terms of a record. Its own text counts as one more keyword."""
         return list(dict.fromkeys(filter(None, map(self.term, (*rewrite, normalize(record.text))))))
 
     def allowed(self, keywords: Iterable[str]) -> tuple[str, ...]:
         return tuple(keyword for keyword in keywords if self.term(keyword))
 
     def make(self, keyword: str) -> str:
-        """Empty if a blocked phrase is among the keyword's words."""
+        """The keyword's term, which is empty if a blocked phrase is among its words."""
         if self._blocked:
             words = self._words(keyword)
             if any(words[at : at + size] in self._blocked for size in self._lengths for at in range(len(words))):

@@ -1,0 +1,53 @@
+"""The `local` backend once it has been opened. It is a module of its own because it loads tantivy."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pyroaring import FrozenBitMap
+
+from qrl.api import Corpus, Hits, Record, Request
+from qrl_plugins.backends.local import Local
+from qrl_plugins.search.boolean.index import Index
+from qrl_plugins.search.boolean.mesh import Mesh
+from qrl_plugins.search.boolean.store import locate
+from qrl_plugins.search.boolean.syntax import parse
+from qrl_plugins.search.boolean.tree import Leaf, QueryError
+
+
+class LocalSearch:
+    """Searches in the backend's own mode when it is called. It also has the `Ranking` and `TermSets` abilities."""
+
+    def __init__(self, options: Local, corpus: Corpus) -> None:
+        self._options, self._index = options, Index(locate(corpus), Mesh(options.mesh))
+
+    def __call__(self, requests: Sequence[Request]) -> Sequence[Hits]:
+        return self.rank(requests) if self._options.mode == "bm25" else self.match(requests)
+
+    def rank(self, requests: Sequence[Request], k: int | None = None) -> Sequence[Hits]:
+        k, limit = k or self._options.k, self._options.date_limit
+        return [
+            self._index.ranked(str(text), limit(record), k + len(record.excluded)).without(record.excluded, k)
+            for record, text in requests
+        ]
+
+    def match(self, requests: Sequence[Request]) -> Sequence[Hits]:
+        """Read each request as a Boolean query."""
+        return [self._match(*request) for request in requests]
+
+    def ranked_places(self, query: Record, text: str, k: int) -> np.ndarray:
+        return self._index.ranked_places(text, self._options.date_limit(query), k)
+
+    def term_places(self, query: Record, term: Leaf) -> FrozenBitMap:
+        return (self._index.places(term) or FrozenBitMap()) & self.visible_places(query)
+
+    def visible_places(self, query: Record) -> FrozenBitMap:
+        return self._index.visible(self._options.date_limit(query))
+
+    def _match(self, record: Record, query: object) -> Hits:
+        options = self._options
+        search = self._index.newest if options.sort == "newest" else self._index.most_relevant
+        try:
+            hits = search(parse(str(query)), options.date_limit(record), options.k + len(record.excluded))
+        except QueryError as error:
+            return Hits(rejected=str(error))
+        return hits.without(record.excluded, options.k)

@@ -1,0 +1,187 @@
+"""Policies are the trainable models that turn inputs into rewrites."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import Any, ClassVar
+
+from qrl.core.settings import Sampling, Training
+from qrl.core.types import (
+    Candidate,
+    FormatError,
+    Outcome,
+    Prompt,
+    Record,
+    Rewrite,
+    RewriteFn,
+    Rewrites,
+    SideName,
+    Watch,
+)
+from qrl.hooks.base import Plugin
+from qrl.hooks.generator import Generator
+from qrl.hooks.language import Language
+from qrl.hooks.training import Sampler, Trainer, WarmStart
+from qrl.io.hashing import digest
+
+DEFAULT_SUGGESTIONS = 4
+
+Suggestions = Mapping[str, Sequence[Candidate]]
+"""One input's candidates, by the name of the suggester that offered them."""
+
+
+@dataclass(frozen=True)
+class SideContext:
+    """One side's settings, with its suggesters opened over the frozen other side."""
+
+    name: SideName
+    generator: Generator
+    language: Language
+    warm_start: WarmStart
+    training: Training
+    trainer: Trainer
+    sampler: Sampler
+    seed: int
+    suggest: Callable[[Sequence[Record]], Sequence[Suggestions]]
+    """The suggesters are fitted and opened when this is first called."""
+
+    def without_suggestions(self) -> "SideContext":
+        """A context that offers no candidates, for work that should not wait for the suggesters to be fitted."""
+        return replace(self, suggest=lambda records: [{} for _ in records])
+
+    def best_candidates(self, records: Sequence[Record]) -> list[list[Candidate]]:
+        """The few candidates that a prompt shows for each input. The suggesters take turns."""
+        best = []
+        for suggestions in self.suggest(records):
+            distinct: dict[str, Candidate] = {}
+            for candidate in filter(None, chain.from_iterable(zip_longest(*suggestions.values()))):
+                distinct.setdefault(candidate.text, candidate)
+            best.append(list(distinct.values())[: self.generator.feedback or DEFAULT_SUGGESTIONS])
+        return best
+
+
+@dataclass(frozen=True)
+class PolicyJob:
+    """A request to train `model`, and to leave the result in the folder `out`."""
+
+    side: SideContext
+    model: str
+    out: Path
+    checkpoint: Path
+    """Where the policy keeps its training state. If that exists, the job resumes from it."""
+    seed: int
+    report: Watch
+
+
+@dataclass(frozen=True)
+class StartJob(PolicyJob):
+    """Stage 0: make the model that RL starts from."""
+
+    lessons: Sequence[tuple[SideContext, Sequence[Record], Rewrites]]
+    """Inputs and their warm-start targets. A model that both sides share has a lesson from each."""
+
+
+@dataclass(frozen=True)
+class StageJob(PolicyJob):
+    """One RL stage. It cannot reach a validation or evaluation label, except as the one number from `validate`."""
+
+    inputs: Sequence[Record]
+    training: Training
+    sampling: Sampling
+    """How to decode for `validate`."""
+    extendable: bool
+    """Leave a checkpoint at the last step, for a longer schedule to resume from."""
+    validation_inputs: Sequence[Record]
+    """The inputs that `validate` will rewrite. If there are none, the stage keeps its last weights."""
+    score: Callable[[Sequence[tuple[str, Rewrite | FormatError]]], Sequence[Outcome]]
+    """Scores (input id, rewrite) pairs."""
+    validate: Callable[[RewriteFn], float]
+    """Scores the current weights on the validation split. Higher is better."""
+    record: Callable[[int, Sequence[tuple[str, str]], Sequence[Outcome]], None]
+    """Logs a step's number with a few (input id, completion) pairs and their outcomes."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    """How much a run will ask of one side's policy."""
+
+    model: str
+    inputs: Sequence[Record]
+    warm_start_inputs: int
+    steps: int
+    """RL steps in each round."""
+    rounds: int
+
+
+@dataclass(frozen=True)
+class Cost:
+    """A policy's forecast for a `Workload`. Sizes are in bytes."""
+
+    seconds: float
+    memory: int
+    available_memory: int
+    model_bytes: int
+    checkpoint_bytes: int
+    hardware: str
+
+
+class Policy(Plugin):
+    """A family of models that rewrite inputs. The engine treats every policy alike."""
+
+    kind = "policy"
+    languages: ClassVar[tuple[str, ...] | None] = None
+    """The languages that it can write, or None for any."""
+    default_model: ClassVar[str | None] = None
+    """The pretrained model that it starts from if the recipe names none."""
+
+    @classmethod
+    def side_defaults(cls, side: SideName, generator: type[Generator]) -> Mapping[str, Any]:
+        """Defaults for the keys under `train` and `warm_start` of a side that has this policy."""
+        return {}
+
+    def default_suggesters(self, side: SideName, generator: Generator, language: Language) -> Sequence[Any]:
+        """The side's suggesters if the recipe names none, each as a recipe would write it."""
+        return ()
+
+    def reads_suggestions(self, generator: Generator) -> bool:
+        """Whether its rewrites depend on the suggesters. If so, the run keeps all that they need."""
+        return True
+
+    def check_inputs(self, side: SideName, generator: Generator, inputs: Sequence[Record]) -> None:
+        """Raise `UserError` if the side's settings do not suit its inputs. No model has been loaded yet."""
+
+    @abstractmethod
+    def start(self, job: StartJob) -> None:
+        """Write the model that RL starts from."""
+
+    @abstractmethod
+    def train(self, job: StageJob) -> None:
+        """Run one RL stage, and write the weights that validated best."""
+
+    @abstractmethod
+    def load(self, side: SideContext, model: str, sampling: Sampling) -> AbstractContextManager[RewriteFn]:
+        """Load a model for rewriting. The engine leaves the context before it loads another."""
+
+    @abstractmethod
+    def estimate(self, side: SideContext, workload: Workload) -> Cost:
+        """Check that the model and the inputs are usable, and forecast the cost without training."""
+
+    def input_hashes(self, side: SideContext, records: Sequence[Record], sampling: Sampling) -> list[str]:
+        """For each input, a hash of all that its rewrite depends on besides the model. It keys the stored rewrite."""
+        settings = digest([self.fingerprint(), side.generator.fingerprint(), sampling.model_dump(), side.seed])
+        return [digest([[settings, record.text, dict(record.fields), record.date]])[:12] for record in records]
+
+    def guided(self, side: SideContext) -> RewriteFn | None:
+        """The best rule over the same candidates, which evaluation calls `guided`."""
+        return None
+
+    def prompt(self, side: SideContext, record: Record) -> Prompt | None:
+        """The prompt for an input, if the policy has prompts."""
+        return None
+
+    def plan(self, job: StartJob | StageJob) -> str | None:
+        """Refuse a job that it could not run. Returns the external command that it would run, if there is one."""
+        return None

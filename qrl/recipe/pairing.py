@@ -1,0 +1,36 @@
+"""Refusing a recipe whose plugins do not fit together, and naming those that would."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from qrl.core.errors import suggest
+from qrl.core.options import invalid
+from qrl.core.types import SideName
+from qrl.hooks.backend import Backend
+from qrl.hooks.base import Plugin
+from qrl.hooks.generator import Generator
+from qrl.hooks.registry import Registry
+
+
+def check_pairing(
+    registry: Registry, backend: Backend, side: SideName, generator: Generator, parts: Mapping[str, Sequence[Plugin]]
+) -> None:
+    """`parts` holds the side's other plugins, by their key in the recipe."""
+
+    def require(key: str, plugin: Plugin, fits: Callable[[Any], bool], problem: str) -> None:
+        if not fits(plugin):
+            fitting = [name for name, other in registry.plugins[plugin.kind].items() if fits(other)]
+            raise invalid(f"{problem}; {suggest(plugin.name, fitting)}", key)
+
+    def suits_side(part: Any) -> bool:
+        on_side = side in getattr(part, "sides", (side,))
+        return on_side and (part.languages is None or generator.language in part.languages)
+
+    problem = f"'{backend.name}' cannot use the rewrites of sides.{side}"
+    require("backend", backend, lambda other: side in other.sides, problem)
+    problem = f"the backend '{backend.name}' cannot search what '{generator.name}' writes"
+    require(f"sides.{side}.generator", generator, lambda other: other.language in backend.languages, problem)
+    for key, plugins in parts.items():
+        for part in plugins:
+            problem = f"'{part.name}' does not suit the {side} side with the generator '{generator.name}'"
+            require(f"sides.{side}.{key}", part, suits_side, problem)

@@ -1,0 +1,147 @@
+"""Applying the models of a run's stages, through the store of rewrites."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from functools import cache, partial
+
+from qrl.core.errors import UserError, warn
+from qrl.core.settings import Sampling
+from qrl.core.types import Event, FormatError, Record, Rewrite, RewriteFn, Rewrites, SideName
+from qrl.hooks.policy import SideContext
+from qrl.hooks.registry import Registry
+from qrl.runs.folder import Run
+from qrl.runs.rewrite_store import Access, RewriteStore, from_row, to_row, well_formed
+from qrl.task.sides import Sides
+from qrl.task.task import Task
+
+REPORT_EVERY = 64
+
+
+def with_progress(task: Task, side: SideName, rewrite: RewriteFn) -> RewriteFn:
+    """Wrap a loaded model so that it reports how far it has come through each batch."""
+
+    def reporting(records: Sequence[Record]) -> Iterator[Rewrite | FormatError]:
+        task.watch(Event("rewrite", side=side, total=len(records)))
+        for done, result in enumerate(rewrite(records), start=1):
+            if done % REPORT_EVERY == 0 or done == len(records):
+                task.watch(Event("rewrite", side=side, step=done, total=len(records)))
+            yield result
+
+    return reporting
+
+
+def rewrite_through(
+    store: RewriteStore, task: Task, side: SideContext, model: str | None, records: Iterable[Record], sampling: Sampling
+) -> Iterator[tuple[Record, Rewrite | FormatError]]:
+    """Each record with its rewrite. `model` is loaded only if the store lacks one; if it is None, that is an error."""
+    policy = task.recipe.sides[side.name].policy
+    with ExitStack() as stack:
+
+        @cache
+        def loaded() -> RewriteFn:
+            assert model is not None
+            return with_progress(task, side.name, stack.enter_context(policy.load(side, model, sampling)))
+
+        def rewrite(missing: Sequence[Record]) -> Iterable[Rewrite | FormatError]:
+            if model is None:
+                raise UserError(f"the run has no rewrite of the {side.name} '{missing[0].id}' as it now reads")
+            return loaded()(missing)
+
+        yield from store.stream(records, partial(policy.input_hashes, side, sampling=sampling), rewrite)
+
+
+class RunModels:
+    """The rewrites that each side of a run makes at the end of any finished stage.
+
+    With `reads_data` off, the run's data files are read only if it has not saved its suggesters. With `loads` off,
+    every rewrite must already be stored.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        run: Run,
+        access: Access = "read",
+        *,
+        reads_data: bool = True,
+        loads: bool = True,
+        registry: Registry | None = None,
+    ) -> None:
+        self.task, self.run, self._access, self._loads = task, run, access, loads
+        recipe = task.recipe
+        suggested = [name for name in recipe.trained_sides() if recipe.sides[name].reads_suggestions()]
+        saved = {name: run.suggesters(name) for name in suggested if run.suggesters(name).is_dir()}
+        backend = recipe.backend
+        if suggested and access != "publish":
+            # An override that names another kind of backend scores the same rewrites there, and does not change them.
+            trained_with = run.read_recipe(registry=registry).backend
+            backend = backend if backend.name == trained_with.name else trained_with
+            if len(saved) < len(suggested) and task.items.fingerprint != run.read_manifest()["inputs"]["the items"]:
+                warn(f"{run.path} keeps no copy of its items, and they have changed, so its suggestions have too")
+        self.sides = Sides(task, saved, backend, reads_data=reads_data)
+        self._recent: dict[tuple[int, SideName], tuple[SideContext, RewriteStore]] = {}
+
+    def context(self, stage: int, side: SideName) -> SideContext:
+        """The side, with its suggesters opened over the items as they were at the end of `stage`."""
+        return self._open(stage, side)[0]
+
+    def load(self, stage: int, side: SideName) -> AbstractContextManager[RewriteFn]:
+        policy, model = self.task.recipe.sides[side].policy, str(self.run.model_at(stage, side))
+        return policy.load(self.context(stage, side), model, self.task.recipe.sampling)
+
+    def stream(
+        self, stage: int, side: SideName, records: Iterable[Record]
+    ) -> Iterator[tuple[Record, Rewrite | FormatError]]:
+        context, store = self._open(stage, side)
+        model = str(self.run.model_at(stage, side)) if self._loads else None
+        return rewrite_through(store, self.task, context, model, records, self.task.recipe.sampling)
+
+    def rewrites_after(self, stage: int, side: SideName, records: Iterable[Record] | None = None) -> Rewrites:
+        """The well-formed rewrites of `records`, which are by default the side's training inputs."""
+        if side not in self.task.recipe.trained_sides():
+            return self.task.initial_rewrites(side)
+        records = self.task.inputs(side) if records is None else records
+        return well_formed((record.id, rewrite) for record, rewrite in self.stream(stage, side, records))
+
+    def frozen_for(self, stage: int, side: SideName) -> dict[SideName, Rewrites]:
+        """What the rewards of `side` need from the end of `stage`: the items' rewrites, and for items the queries' too."""
+        needed: tuple[SideName, ...] = ("item",) if side == "query" else ("item", "query")
+        return {name: self.rewrites_after(stage, name) for name in needed}
+
+    def adopt_initial_rewrites(self, side: SideName) -> None:
+        """Store the recipe's `rewrites` as those of stage 0.
+
+        Held-out queries always go to the model instead, since their lines might have been made from their labels.
+        """
+        task, given = self.task, self.task.initial_rewrites(side)
+        if given and not self.run.rewrites(0, side).exists():
+            (context, store), settings = self._open(0, side), task.recipe.sides[side]
+            records = [record for record in task.inputs(side) if record.id in given]
+            hashes = settings.policy.input_hashes(context, records, task.recipe.sampling)
+            rows = {
+                record.id: to_row(record.id, given[record.id], settings.language) | {"input": value}
+                for record, value in zip(records, hashes, strict=True)
+            }
+            store.publish(rows)
+
+    def _open(self, stage: int, side: SideName) -> tuple[SideContext, RewriteStore]:
+        settings, run = self.task.recipe.sides[side], self.run
+        # Suggestions come from the items' rewrites, so a query's rewrite changes when either model does.
+        sources: tuple[SideName, ...] = (side, "item") if settings.reads_suggestions() else (side,)
+        changed = max(run.origin(stage, source)[0] for source in sources)
+        if (changed, side) not in self._recent:
+            self._recent = {key: value for key, value in self._recent.items() if key[1] != side}
+            paths = run.rewrites(changed, side), run.rewrite_cache(changed, side)
+            context = self.sides.context(side, partial(self._searched_items, changed))
+            self._recent[changed, side] = context, RewriteStore(*paths, side, settings.language, self._access)
+        return self._recent[changed, side]
+
+    def _searched_items(self, stage: int) -> Rewrites | None:
+        """The rewrites of the items that the query side's suggesters were fitted to."""
+        if "item" not in self.task.recipe.trained_sides():
+            return None
+        items, published = self.sides.suggesters("query").corpus.read, self._open(stage, "item")[1].published
+        if self.run.suggesters("query").is_dir() and all(item.id in published for item in items()):
+            # Neither can have changed since training, so there is no need to hash the items.
+            return well_formed((key, from_row(row)) for key, row in published.items())
+        return self.rewrites_after(stage, "item", items())

@@ -1,0 +1,59 @@
+"""Building the `SideContext` that a policy works with."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from qrl.core.types import Record, Rewrites, SideName
+from qrl.hooks.backend import Backend
+from qrl.hooks.policy import SideContext, Suggestions
+from qrl.task.suggesters import FittedSuggesters, fit_suggesters
+from qrl.task.task import Task
+
+
+class Sides:
+    """A task's sides with their suggesters.
+
+    `saved` names the folders of suggesters that a run has fitted, and `backend` the one that they search if that is
+    not the recipe's. Other suggesters are fitted into a temporary folder when they are first needed.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        saved: Mapping[SideName, Path] = {},
+        backend: Backend | None = None,
+        *,
+        reads_data: bool = True,
+    ) -> None:
+        self.task, self.backend = task, backend or task.recipe.backend
+        self._saved, self._reads_data = saved, reads_data
+        self.suggesters = cache(self._fitted)
+
+    def context(self, name: SideName, item_rewrites: Callable[[], Rewrites | None] = lambda: None) -> SideContext:
+        """`item_rewrites` gives the index that a query's suggesters search, where a policy rewrites the items."""
+        recipe, side = self.task.recipe, self.task.recipe.sides[name]
+        opened = cache(lambda: self.suggesters(name).open(item_rewrites() if name == "query" else None))
+
+        def suggest(records: Sequence[Record]) -> Sequence[Suggestions]:
+            return opened()(records) if records else []
+
+        return SideContext(
+            name=name,
+            generator=side.generator,
+            language=side.language,
+            warm_start=side.warm_start,
+            training=side.train,
+            trainer=recipe.trainer,
+            sampler=recipe.sampler,
+            seed=recipe.seed,
+            suggest=suggest,
+        )
+
+    def _fitted(self, side: SideName) -> FittedSuggesters:
+        if side in self._saved:
+            return FittedSuggesters(self.task, side, self._saved[side], self.backend, reads_data=self._reads_data)
+        folder = Path(self.task.resources.enter_context(TemporaryDirectory(prefix="qrl-")), side)
+        fit_suggesters(self.task, side, folder, standalone=False)
+        return FittedSuggesters(self.task, side, folder, self.backend, reads_data=True)
