@@ -2,6 +2,7 @@
 
 from qrl.core.errors import Outage, TrainingError, UserError, blaming, suggest, warn
 from qrl.core.jobs import Entry, Estimate, ExportJob, RewardContext, RlJob, SftJob, WarmStartJob
+from qrl.core.metrics import f_measure
 from qrl.core.options import InputPath, Options, invalid
 from qrl.core.search import Ranking, Searcher
 from qrl.core.settings import Lengths, Lora, Sampling, Training
@@ -32,7 +33,6 @@ from qrl.core.types import (
     fill,
     normalize,
 )
-from qrl.evaluation.metrics import f_measure
 from qrl.hooks.backend import Backend
 from qrl.hooks.baseline import Baseline, BaselineJob
 from qrl.hooks.dataset import Dataset, Draft

@@ -5,8 +5,8 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from qrl.cli.progress import show_progress
 from qrl.core.errors import UserError
+from qrl.display.progress import show_progress
 from qrl.evaluation.comparison import Evaluation
 from qrl.recipe.loading import load_recipe, shipped_recipes
 from qrl.runs.evaluation import evaluate_recipe, evaluate_run, prompted_system

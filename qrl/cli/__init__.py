@@ -53,7 +53,7 @@ def _plain_errors() -> Iterator[None]:
 @contextmanager
 def _warnings_once() -> Iterator[None]:
     """Print each distinct warning of the `qrl` logger once, since a command may read the same file several times."""
-    from qrl.cli.display import warn
+    from qrl.display.results import warn
 
     warn_once = cache(warn)
 

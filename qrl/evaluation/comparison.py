@@ -8,8 +8,8 @@ from statistics import fmean, median
 from typing import Any
 
 from qrl.core.errors import UserError
+from qrl.core.metrics import Values
 from qrl.core.types import Hits, Record
-from qrl.evaluation.metrics import Values
 from qrl.evaluation.retrieval import System
 from qrl.evaluation.statistics import compare, interval
 from qrl.task.task import Task

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from qrl.core.errors import TrainingError, UserError, blaming
+from qrl.core.metrics import Values
 from qrl.core.types import FormatError, Hits, Record, Rewrites, Unscorable
 from qrl.evaluation.comparison import Evaluation
-from qrl.evaluation.metrics import Values
 from qrl.evaluation.retrieval import System, measure_hits, retrieve, rewards
 from qrl.hooks.baseline import BaselineJob
 from qrl.hooks.policy import SideContext

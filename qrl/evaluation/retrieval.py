@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from qrl.core.metrics import Values, measure, needs_irrelevant
 from qrl.core.types import FormatError, Hits, Record, Request, Rewrites, Unscorable
-from qrl.evaluation.metrics import Values, measure, needs_irrelevant
 from qrl.task.scoring import Scorer
 from qrl.task.task import Task
 

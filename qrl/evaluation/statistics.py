@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from qrl.evaluation.metrics import Values
+from qrl.core.metrics import Values
 
 SIGNIFICANCE = 0.05
 _TIE = 1e-9

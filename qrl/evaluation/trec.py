@@ -6,8 +6,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from qrl.core.errors import warn
+from qrl.core.metrics import needs_irrelevant
 from qrl.evaluation.comparison import Evaluation
-from qrl.evaluation.metrics import needs_irrelevant
 from qrl.io.outputs import move_in, staging
 
 MANIFEST = ".qrl-trec.json"

@@ -18,10 +18,10 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
+from qrl.core.metrics import check_metric
 from qrl.core.options import InputPath, ModelName, Options, invalid, refuse_credentials
 from qrl.core.settings import Sampling, Training
 from qrl.core.types import SideName
-from qrl.evaluation.metrics import check_metric
 from qrl.hooks.backend import Backend
 from qrl.hooks.base import Plugin, by_name
 from qrl.hooks.baseline import Baseline

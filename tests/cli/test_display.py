@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from qrl.cli.display import evaluation_notes, system_rows
+from qrl.display.results import evaluation_notes, system_rows
 from qrl.evaluation.statistics import compare
 
 

@@ -7,7 +7,7 @@ import ir_measures
 import pytest
 
 from qrl.api import Hits
-from qrl.evaluation.metrics import check_metric, measure
+from qrl.core.metrics import check_metric, measure
 
 
 def measure_one(names, ranking, grades):

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from qrl.cli.commands.common import answer, opened, reward_text
-from qrl.cli.display import printable, say, show_evaluation, table, warn
 from qrl.core.errors import UserError
+from qrl.display.results import printable, say, show_evaluation, table, warn
 from qrl.runs.evaluation import evaluate_recipe
 from qrl.runs.folder import Run
 from qrl.runs.provenance import refuse_leaks

@@ -6,9 +6,9 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 import qrl
-from qrl.cli import display
 from qrl.cli.commands.common import answer, sort_arguments
 from qrl.core.errors import UserError
+from qrl.display.results import show_evaluation
 from qrl.evaluation.trec import write_trec
 from qrl.workflows import run_folder
 
@@ -28,4 +28,4 @@ def evaluate(arguments: Sequence[str], prompted: bool, trec: Path | None, as_jso
             evaluation = evaluation.with_run(other, qrl.evaluate(other, *overrides))
     if trec:
         write_trec(evaluation, trec)
-    answer(evaluation.summary(), as_json, display.show_evaluation)
+    answer(evaluation.summary(), as_json, show_evaluation)

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from qrl.cli.commands.common import answer, opened
-from qrl.cli.display import say
 from qrl.core.errors import UserError
+from qrl.display.results import say
 from qrl.inference import export as exporting
 from qrl.runs.models import RunModels
 

@@ -8,10 +8,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from qrl.cli.display import printable, say
 from qrl.cli.templating import render
 from qrl.core.errors import UserError, blaming, suggest
 from qrl.core.types import Queries
+from qrl.display.results import printable, say
 from qrl.hooks.dataset import Dataset, Draft
 from qrl.hooks.registry import Registry
 from qrl.io.writing import write_text

@@ -7,8 +7,8 @@ from pydantic import BeforeValidator
 from pydantic.json_schema import models_json_schema
 
 from qrl.cli.commands.common import answer
-from qrl.cli.display import say, table, warn
 from qrl.core.errors import UserError, suggest
+from qrl.display.results import say, table, warn
 from qrl.hooks.base import Plugin
 from qrl.hooks.registry import KINDS, Registry
 from qrl.recipe.loading import shipped_recipes

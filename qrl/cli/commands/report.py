@@ -11,9 +11,9 @@ import numpy as np
 
 import qrl
 from qrl.cli.charts import charts
-from qrl.cli.display import evaluation_notes, primary_metric, say, system_rows
 from qrl.cli.templating import render
 from qrl.core.errors import UserError, warn
+from qrl.display.results import evaluation_notes, primary_metric, say, system_rows
 from qrl.evaluation.statistics import compare, interval
 from qrl.io.files import read_jsonl
 from qrl.io.hashing import digest

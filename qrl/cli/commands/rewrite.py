@@ -9,9 +9,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from qrl.cli.commands.common import one_argument, opened, sort_arguments
-from qrl.cli.display import printable, warn
 from qrl.core.errors import UserError
 from qrl.core.types import Record
+from qrl.display.results import printable, warn
 from qrl.hooks.language import Language
 from qrl.inference.model import LONGEST_INPUT, Model, Result
 from qrl.runs.models import RunModels

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from qrl.cli.commands.common import named_side, one_argument, opened, reward_text
-from qrl.cli.display import printable
 from qrl.core.errors import UserError
 from qrl.core.types import Rewrites, Score, SideName
+from qrl.display.results import printable
 from qrl.io.cells import as_id, require
 from qrl.io.files import read_jsonl
 from qrl.runs.folder import Run

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from qrl.cli.commands.common import answer, one_argument, opened
-from qrl.cli.display import printable, say, warn
 from qrl.core.errors import TrainingError, UserError
 from qrl.core.types import FormatError, Record, Request, Unscorable
+from qrl.display.results import printable, say, warn
 from qrl.io.cells import as_text
 from qrl.runs.models import RunModels
 

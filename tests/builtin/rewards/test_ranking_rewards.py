@@ -5,7 +5,7 @@ import pytest
 
 from qrl import testing
 from qrl.api import Hits
-from qrl.evaluation.metrics import measure
+from qrl.core.metrics import measure
 from qrl_plugins.rewards.ndcg import Ndcg
 from support import answer, replace_text, rewards, train, write_jsonl
 

@@ -12,8 +12,8 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Column
 from rich.text import Text
 
-from qrl.cli.display import make_console, printable
 from qrl.core.types import Event
+from qrl.display.results import make_console, printable
 from qrl.recipe.schema import Recipe
 
 DRAW_SECONDS = 0.1
