@@ -3,7 +3,7 @@
 import pytest
 
 from qrl.api import Event
-from qrl.cli import progress
+from qrl.display import progress
 from qrl.recipe.loading import load_recipe
 
 
