@@ -121,6 +121,7 @@ def set_up(scale: int, skew: float, side: str) -> tuple[Scorer, dict]:
     """Memory is how far the set-up raises the process's peak above the data, as Linux counts it."""
     records, judgments, rewrites, _ = world(scale, skew)
     task = make_task(records, judgments)
+    task.require_trainable()
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
@@ -151,7 +152,7 @@ def main() -> None:
         peer, ours_total, peer_total = Sets(side, records, judgments, rewrites), 0.0, 0.0
         for _ in range(EPOCHS[side]):
             pairs = batch(side)
-            (outcomes, ours), (expected, theirs) = timed(scorer, pairs), timed(peer, pairs)
+            (outcomes, ours), (expected, theirs) = timed(scorer.score_completions, pairs), timed(peer, pairs)
             np.testing.assert_allclose([each.value for each in outcomes], expected, atol=1e-9)
             ours_total, peer_total = ours_total + ours / EPOCHS[side], peer_total + theirs / EPOCHS[side]
         hits = np.mean([len(peer.find(key, rewrites[side][key])) for key, _ in pairs[::GROUP]])
@@ -161,7 +162,9 @@ def main() -> None:
     for side in BATCH if options.scale else ():
         scorer, larger[side] = set_up(options.scale, options.skew, side)
         batches = (world(options.scale, options.skew)[3](side) for _ in range(EPOCHS[side]))
-        larger[side]["batch_seconds"] = round(np.mean([timed(scorer, pairs)[1] for pairs in batches]), 3)
+        larger[side]["batch_seconds"] = round(
+            np.mean([timed(scorer.score_completions, pairs)[1] for pairs in batches]), 3
+        )
         del scorer
     finish(cases, options.json, larger=larger)
 

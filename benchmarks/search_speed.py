@@ -13,13 +13,12 @@ from pathlib import Path
 from unittest import mock
 
 from qrl.api import Record, Request, read_jsonl
-from qrl.hooks.registry import Registry
 from qrl.recipe.loading import load_recipe
 from qrl.task.scoring import Scorer
 from qrl.task.task import Task
 from qrl.training import engine
 from qrl_plugins.backends.local import Local
-from qrl_plugins.search.boolean import index, syntax
+from qrl_plugins.search.boolean import syntax
 from qrl_plugins.search.boolean.tree import QueryError
 from report import case, finish
 from search_peers import DirectTantivy, PlainPyserini
@@ -38,7 +37,6 @@ def pico(data: Path, *overrides: str) -> Task:
 
 def ours(task: Task, requests: list[Request], k: int) -> tuple[list, float]:
     """From empty caches, so filling the term cache is timed. No whole query is ever cached."""
-    index._shared.cache_clear()
     search = Local(k=k).open(task.corpus("item"))
     return timed(lambda request: search([request])[0], requests)
 
@@ -103,18 +101,15 @@ def rollouts(task: Task) -> list[Request]:
 
 def record(data: Path, overrides: list[str]) -> None:
     """Train pico-cpu, and keep the query of every well-formed rollout."""
-    task, score, rows = pico(data, *overrides), Scorer.patiently, []
-    generator = task.recipe.sides["query"].generator
+    task, score, rows = pico(data, *overrides), Scorer.score_with_retries, []
 
     def recording(scorer: Scorer, pairs):
-        rows.extend(
-            {"id": key, "query": query} for key, text in pairs if isinstance(query := generator.parse(text), str)
-        )
+        rows.extend({"id": key, "query": query} for key, query in pairs if isinstance(query, str))
         ROLLOUTS.write_bytes(gzip.compress("".join(json.dumps(row) + "\n" for row in rows).encode(), mtime=0))
         return score(scorer, pairs)
 
-    with tempfile.TemporaryDirectory() as folder, mock.patch.object(Scorer, "patiently", recording):
-        engine.train(task, Path(folder, "run"), Registry())
+    with tempfile.TemporaryDirectory() as folder, mock.patch.object(Scorer, "score_with_retries", recording):
+        engine.train(task.recipe, Path(folder, "run"))
 
 
 def main() -> None:

@@ -8,13 +8,12 @@ from pathlib import Path
 
 from qrl.core.settings import Lengths, Training
 from qrl.core.types import Outcome, Prompt, Score, SideName
-from qrl.hooks.registry import Registry
 from qrl.io.hashing import cache_folder, digest
 from qrl.recipe.loading import load_recipe
 from qrl.rl.lm.chat import Chat
 from qrl.runs import resume
 from qrl.runs.folder import Run
-from qrl.runs.rewrite_store import Rewriter
+from qrl.runs.models import RunModels
 from qrl.task.scoring import Scorer
 from qrl.task.task import Task
 from qrl.training import engine
@@ -69,8 +68,7 @@ def real(name: str, side: SideName, data: Path) -> Workload:
         ],
         "wands": [f"data.path={data}/wands", f"data.eval_ids={data}/wands/dev_ids.txt"],
     }[name]
-    registry = Registry()
-    task = Task(load_recipe(Path(__file__).parent / f"recipes/{name}.yaml", overrides, registry))
+    task = Task(load_recipe(Path(__file__).parent / f"recipes/{name}.yaml", overrides))
     # The warm start is made once, and kept for as long as the recipe and the data stay the same.
     run = Run(
         cache_folder() / "benchmarks" / f"{name}-{digest([task.recipe.model_dump_json(), resume.fingerprints(task)])}"
@@ -78,8 +76,9 @@ def real(name: str, side: SideName, data: Path) -> Workload:
     if 0 not in run.finished():
         print(f"Making the warm start of {name} in {run.path}", file=sys.stderr)
         with run.locked():
-            resume.begin(run, task, registry)
-            engine.Engine(task, run, []).warm_up()
+            resumption = resume.plan_resumption(run, task, None)
+            run.describe(task.recipe, resumption.facts)
+            engine.Engine(task, run, resumption.metric, []).warm_up()
     settings, inputs = task.recipe.sides[side], task.inputs(side)
     inputs = inputs[len(inputs) % settings.train.batch_size :]  # TRL needs batches of one size.
     return Workload(
@@ -87,5 +86,5 @@ def real(name: str, side: SideName, data: Path) -> Workload:
         {record.id: settings.generator.render(record, side) for record in inputs},
         settings.generator,
         settings.train,
-        Scorer(task, side, Rewriter(task, run).frozen(0, side)),
+        Scorer(task, side, RunModels(task, run).frozen_for(0, side)).score_completions,
     )
