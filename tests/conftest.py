@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import PICO_RECIPE, SHOP_RECIPE, make_model, qrl, replace_text, write_jsonl, write_table
+from support import PICO_RECIPE, make_model, qrl, replace_text, write_jsonl, write_shop
 from support.loopback import Loopback
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -49,41 +49,6 @@ def tiny(tmp_path_factory):
 @pytest.fixture
 def shop(tmp_path):
     return write_shop(tmp_path)
-
-
-def write_shop(folder):
-    """A recipe with two sides. Queries 0 to 7 are for training, and 8 to 10 for evaluation."""
-    kinds = ["desk", "lamp", "sofa", "rug"]
-    products = [
-        (n, f"{'red' if n % 2 else 'blue'} {kinds[n // 3]} {n}", "Home", f"a {kinds[n // 3]}") for n in range(12)
-    ]
-    texts = [
-        "desk",
-        "light",
-        "couch",
-        "rug",
-        "work table",
-        "lamp",
-        "sofa",
-        "carpet",
-        "red desk",
-        "big couch",
-        "unicorn",
-    ]
-    wanted = [0, 1, 2, 3, 0, 1, 2, 3, 0, 2]
-    labels = [
-        (query, n, "Exact" if n % 3 else "Partial")
-        for query, kind in enumerate(wanted)
-        for n in range(3 * kind, 3 * kind + 3)
-    ]
-    write_table(folder / "shop/product.csv", "product_id product_name product_class product_description", products)
-    write_table(folder / "shop/query.csv", "query_id query query_class", [(*row, "LEAKED") for row in enumerate(texts)])
-    write_table(folder / "shop/label.csv", "query_id product_id label", [*labels, (10, 0, "Irrelevant")])
-    (folder / "shop/eval.txt").write_text("8\n9\n10\n")
-    write_jsonl(folder / "items.jsonl", [{"id": n, "keywords": [kinds[n // 3], "home"]} for n in range(12)])
-    write_jsonl(folder / "queries.jsonl", [{"id": n, "keywords": [kinds[kind]]} for n, kind in enumerate(wanted)])
-    (folder / "shop.yaml").write_text(SHOP_RECIPE)
-    return folder / "shop.yaml"
 
 
 @pytest.fixture

@@ -145,7 +145,7 @@ class Run:
         return max(scored)[1] if scored else max(finished)
 
     def adopt_extensions(self) -> None:
-        """Replace each stage by its successor, if that has finished. After a crash here, calling it again completes it."""
+        """Replace each stage whose successor has finished. After a crash, calling this again completes the change."""
         for marker in self.path.glob("stages/*.next/stage.json"):
             self.evaluation.unlink(missing_ok=True)
             remove(marker.parent.with_suffix(""))

@@ -104,7 +104,7 @@ class RunModels:
         return well_formed((record.id, rewrite) for record, rewrite in self.stream(stage, side, records))
 
     def frozen_for(self, stage: int, side: SideName) -> dict[SideName, Rewrites]:
-        """What the rewards of `side` need from the end of `stage`: the items' rewrites, and for items the queries' too."""
+        """The rewrites that the rewards of `side` need: the items', and for the item side the queries' too."""
         needed: tuple[SideName, ...] = ("item",) if side == "query" else ("item", "query")
         return {name: self.rewrites_after(stage, name) for name in needed}
 

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from qrl.api import Corpus, Reward, Unscorable, digest, hookimpl
 from qrl.cli import app
-from qrl.hooks.registry import Registry
+from qrl.hooks.registry import KINDS, Registry
 from qrl.recipe.loading import load_recipe
 from qrl.task.task import Task
 from qrl.training import engine
@@ -75,6 +75,41 @@ def write_table(path, header, rows):
         csv.writer(stream, delimiter="\t", lineterminator="\n").writerows([header.split(), *rows])
 
 
+def write_shop(folder):
+    """A recipe with two sides. Queries 0 to 7 are for training, and 8 to 10 for evaluation."""
+    kinds = ["desk", "lamp", "sofa", "rug"]
+    products = [
+        (n, f"{'red' if n % 2 else 'blue'} {kinds[n // 3]} {n}", "Home", f"a {kinds[n // 3]}") for n in range(12)
+    ]
+    texts = [
+        "desk",
+        "light",
+        "couch",
+        "rug",
+        "work table",
+        "lamp",
+        "sofa",
+        "carpet",
+        "red desk",
+        "big couch",
+        "unicorn",
+    ]
+    wanted = [0, 1, 2, 3, 0, 1, 2, 3, 0, 2]
+    labels = [
+        (query, n, "Exact" if n % 3 else "Partial")
+        for query, kind in enumerate(wanted)
+        for n in range(3 * kind, 3 * kind + 3)
+    ]
+    write_table(folder / "shop/product.csv", "product_id product_name product_class product_description", products)
+    write_table(folder / "shop/query.csv", "query_id query query_class", [(*row, "LEAKED") for row in enumerate(texts)])
+    write_table(folder / "shop/label.csv", "query_id product_id label", [*labels, (10, 0, "Irrelevant")])
+    (folder / "shop/eval.txt").write_text("8\n9\n10\n")
+    write_jsonl(folder / "items.jsonl", [{"id": n, "keywords": [kinds[n // 3], "home"]} for n in range(12)])
+    write_jsonl(folder / "queries.jsonl", [{"id": n, "keywords": [kinds[kind]]} for n, kind in enumerate(wanted)])
+    (folder / "shop.yaml").write_text(SHOP_RECIPE)
+    return folder / "shop.yaml"
+
+
 def replace_text(path, old, new):
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
@@ -115,7 +150,9 @@ def install(folder, monkeypatch, module, source):
 
 
 def offering(kind, plugin):
-    return type("Module", (), {f"qrl_{kind}s": hookimpl(lambda self: [plugin])})()
+    return type(
+        "Module", (), {next(hook for hook, base in KINDS.items() if base.kind == kind): hookimpl(lambda self: [plugin])}
+    )()
 
 
 class Length(Reward):
