@@ -53,8 +53,7 @@ def test_no_command_changes_a_file_that_it_did_not_create(run, shop):
     outcomes = set()
     for number, name in enumerate([*commands] * 8):
         folder = root / f"clutter-{number}"
-        dangling = [] if name.startswith("init") else [root / "absent"]
-        add_clutter(folder, rng, [root / "linked", data / "label.csv", run / "run.json", *dangling])
+        add_clutter(folder, rng, [root / "linked", data / "label.csv", run / "run.json", root / "absent"])
         places = [
             folder,
             folder,

@@ -45,7 +45,10 @@ def test_a_users_file_stops_all_output_and_earlier_output_is_replaced(shop, name
 def test_fractional_grades_are_scaled_to_whole_ones_and_irrelevant_items_are_listed(tmp_path):
     task = SimpleNamespace(judgments_of=lambda _: {"q 1": {"a": 1.0, "b": 0.01}}, irrelevant={"q 1": {"c"}})
     hits, values = {"original": [Hits(["b", "c"])]}, {"original": {"judged@10": [1.0]}}
-    write_trec(SimpleNamespace(task=task, queries=[Record("q 1", "")], hits=hits, values=values), tmp_path)
+    write_trec(
+        SimpleNamespace(task=SimpleNamespace(splits=task), queries=[Record("q 1", "")], hits=hits, values=values),
+        tmp_path,
+    )
     assert (tmp_path / "qrels.txt").read_text() == "q%201 0 c 0\nq%201 0 a 100\nq%201 0 b 1\n"
     qrels = ir_measures.read_trec_qrels(str(tmp_path / "qrels.txt"))
     ndcg = (ir_measures.nDCG @ 10).calc_aggregate(qrels, ir_measures.read_trec_run(str(tmp_path / "original.run")))

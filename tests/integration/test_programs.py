@@ -245,7 +245,7 @@ def test_the_report_works_offline_in_a_browser_and_keeps_text_as_text(shop, tiny
         assert page.locator("#inputs tbody tr:visible").count() == 2
         page.fill("#search", "SCRIPT")
         assert page.inner_text("#count") == "1 of 2" and hostile in page.inner_text("#inputs tbody tr:visible")
-        assert {"Validation", "Vocabulary size", "Mean reward, item side"} <= set(
+        assert {"Validation", "Rewrites: vocabulary, item side", "Mean reward, item side"} <= set(
             page.locator("figcaption > b").all_inner_texts()
         )
         assert (page.title(), len(fetched), errors) == ("run · qrl report", 1, [])

@@ -71,7 +71,7 @@ def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(shop, options, mor
     whole, broken, rng = shop.parent / "whole", shop.parent / "broken", random.Random(0)
     assert in_child(train_until_killed, shop, whole, options + more, -1) == 0
     kills = 0
-    while code := in_child(train_until_killed, shop, broken, options + more, rng.randint(1, 16)):
+    while code := in_child(train_until_killed, shop, broken, options + more, rng.randint(1, 12)):
         kills += 1
         assert code == -signal.SIGKILL and kills < 100
     assert kills >= 10

@@ -14,6 +14,7 @@ from qrl.core.types import Queries
 from qrl.display.results import printable, say
 from qrl.hooks.dataset import Dataset, Draft
 from qrl.hooks.registry import Registry
+from qrl.io.outputs import require_free
 from qrl.io.writing import write_text
 from qrl.recipe.loading import load_recipe
 from qrl.recipe.parsing import parse_yaml
@@ -36,8 +37,7 @@ def init(kind: str, arguments: Sequence[str], out: Path | None) -> None:
 def _recipe(arguments: Sequence[str], out: Path) -> None:
     """Draft a recipe, and read its data once, so that no recipe is written that the next command would refuse."""
     out = out / "recipe.yaml" if out.is_dir() else out
-    if out.exists() or out.is_symlink():
-        raise UserError(f"{out} exists; choose another --out")
+    require_free(out)
     files, options = _files_and_options(arguments)
     draft = _draft(files, options)
     data = {**draft.data, **options}
@@ -128,8 +128,8 @@ def _package(kind: str, name: str, out: Path) -> None:
         f"{module}.py": f"{kind}.py",
         f"tests/test_{name}.py": f"test_{kind}.py",
     }
-    if taken := [out / file for file in files if (out / file).exists()]:
-        raise UserError(f"{taken[0]} exists; choose another --out")
+    for file in files:
+        require_free(out / file)
     for file, template in files.items():
         write_text(out / file, render(template, name=name, module=module, title=title, kind=kind))
     say(f"Wrote {', '.join(files)} in {out}. Next: pip install -e {out.absolute()} pytest && pytest {out}")

@@ -68,12 +68,12 @@ def recipe(folder, end="csv", **tables):
 @pytest.mark.parametrize("end", ["csv", "tsv", "txt", "csv.gz", "xlsx", "jsonl", "json", "parquet"])
 def test_every_format_gives_the_same_data(tmp_path, end):
     task = task_of(recipe(tmp_path, end))
-    assert task.judgments == {"1": {"007": 5}, "2": {"8": 3}, "4": {"9": 4}}
-    assert [(query.id, query.text, query.weight) for query in task.train] == [
+    assert task.splits.judgments == {"1": {"007": 5}, "2": {"8": 3}, "4": {"9": 4}}
+    assert [(query.id, query.text, query.weight) for query in task.splits.train] == [
         ("1", "oak desk", 4 / 3),
         ("2", "lamp, red", 2 / 3),
     ]
-    assert [(item.id, item.text, item.fields["description"]) for item in task.items] == [
+    assert [(item.id, item.text, item.fields["description"]) for item in task.items.all] == [
         tuple(row) for row in TABLES["items"][1:]
     ]
 
@@ -87,7 +87,10 @@ def test_more_columns_become_fields(tmp_path):
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_trec_qrels(tmp_path, newline):
     (tmp_path / "qrels").write_text("1 0 007 5\n\n4\tQ0\t9\t3\n4 0 8 -1\n", newline=newline)
-    assert task_of(recipe(tmp_path), f"data.judgments={tmp_path}/qrels").judgments == {"1": {"007": 5}, "4": {"9": 3}}
+    assert task_of(recipe(tmp_path), f"data.judgments={tmp_path}/qrels").splits.judgments == {
+        "1": {"007": 5},
+        "4": {"9": 3},
+    }
 
 
 def test_a_click_log_alone_adds_up_and_splits_by_wording(tmp_path):
@@ -180,7 +183,7 @@ def test_topics_in_a_spreadsheet(reviews, dates):
         ["children", "judo", 500, dates[1]],
     ]
     task = task_of(reviews, f"data.train={save(reviews.parent / 'topics.xlsx', rows)}")
-    assert [(topic.fields["I"], topic.date, list(task.judgments[topic.id])) for topic in task.train] == [
+    assert [(topic.fields["I"], topic.date, list(task.splits.judgments[topic.id])) for topic in task.splits.train] == [
         ("yoga", "2010-09-08", ["500", "1000"]),
         ("judo", "2005-01-25", ["500"]),
     ]
