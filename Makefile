@@ -38,7 +38,7 @@ demo: $(READY)
 	$(BIN)/qrl train demo --out runs/demo
 
 test: $(READY)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-install: $(READY)
 	$(BIN)/pytest -m install tests/integration/test_install.py
