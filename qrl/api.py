@@ -4,6 +4,7 @@ from qrl.core.errors import Outage, TrainingError, UserError, blaming, suggest, 
 from qrl.core.jobs import Entry, Estimate, ExportJob, RewardContext, RlJob, SftJob, WarmStartJob
 from qrl.core.metrics import f_measure
 from qrl.core.options import InputPath, Options, invalid
+from qrl.core.scores import Scores
 from qrl.core.search import Ranking, Searcher
 from qrl.core.settings import Lengths, Lora, Sampling, Training
 from qrl.core.types import (
@@ -12,6 +13,7 @@ from qrl.core.types import (
     Corpus,
     Event,
     FormatError,
+    Group,
     Hits,
     Judgments,
     Outcome,
@@ -30,19 +32,22 @@ from qrl.core.types import (
     Suggest,
     Truncated,
     Unscorable,
+    Watch,
     fill,
     normalize,
 )
+from qrl.encoding.encoder import DEFAULT_ENCODER, Encoder
+from qrl.encoding.vectors import Vectors
 from qrl.hooks.backend import Backend
 from qrl.hooks.baseline import Baseline, BaselineJob
 from qrl.hooks.dataset import Dataset, Draft
 from qrl.hooks.generator import Example, Generator
 from qrl.hooks.language import Language
 from qrl.hooks.output import Exporter, Observer
-from qrl.hooks.policy import Cost, Policy, SideContext, StageJob, StartJob, Workload
+from qrl.hooks.policy import Cost, Policy, SideContext, StageJob, StartJob, Workload, input_key
 from qrl.hooks.registry import hookimpl
 from qrl.hooks.reward import Reward
-from qrl.hooks.suggester import FitJob, Suggester, SuggesterContext
+from qrl.hooks.suggester import Annotating, FitJob, Suggester, SuggesterContext, Suggestions
 from qrl.hooks.training import Sampler, Trainer, WarmStart
 from qrl.io.arrays import load_state, save_state
 from qrl.io.cells import as_id, as_text, require
@@ -53,6 +58,8 @@ from qrl.io.tables import Columns, MissingColumn, Required, Row, SemicolonCell, 
 from qrl.io.writing import atomic, built_once, remove, write_json, write_jsonl
 
 __all__ = [
+    "DEFAULT_ENCODER",
+    "Annotating",
     "Backend",
     "Baseline",
     "BaselineJob",
@@ -63,6 +70,7 @@ __all__ = [
     "Cost",
     "Dataset",
     "Draft",
+    "Encoder",
     "Entry",
     "Estimate",
     "Event",
@@ -72,6 +80,7 @@ __all__ = [
     "FitJob",
     "FormatError",
     "Generator",
+    "Group",
     "Hits",
     "InputPath",
     "Judgments",
@@ -103,6 +112,7 @@ __all__ = [
     "Sampler",
     "Sampling",
     "Score",
+    "Scores",
     "Search",
     "Searcher",
     "SemicolonCell",
@@ -116,14 +126,17 @@ __all__ = [
     "Suggest",
     "Suggester",
     "SuggesterContext",
+    "Suggestions",
     "Trainer",
     "Training",
     "TrainingError",
     "Truncated",
     "Unscorable",
     "UserError",
+    "Vectors",
     "WarmStart",
     "WarmStartJob",
+    "Watch",
     "Workload",
     "as_id",
     "as_text",
@@ -138,6 +151,7 @@ __all__ = [
     "file_kind",
     "fill",
     "hookimpl",
+    "input_key",
     "invalid",
     "load_state",
     "normalize",

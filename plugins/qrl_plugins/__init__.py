@@ -35,6 +35,7 @@ from qrl_plugins.generators.keywords import Keywords
 from qrl_plugins.generators.text import Text
 from qrl_plugins.languages.boolean import BooleanLanguage
 from qrl_plugins.languages.keywords import KeywordsLanguage
+from qrl_plugins.languages.terms import TermsLanguage
 from qrl_plugins.languages.text import TextLanguage
 from qrl_plugins.observers.tensorboard import TensorBoard
 from qrl_plugins.observers.wandb import WeightsAndBiases
@@ -67,7 +68,7 @@ def qrl_datasets() -> list[type[Dataset]]:
 
 @hookimpl
 def qrl_languages() -> list[type[Language]]:
-    return [BooleanLanguage, TextLanguage, KeywordsLanguage]
+    return [BooleanLanguage, TextLanguage, KeywordsLanguage, TermsLanguage]
 
 
 @hookimpl

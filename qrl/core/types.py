@@ -4,7 +4,10 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy as np
 
 SideName = Literal["query", "item"]
 """The `query` side rewrites queries, and the `item` side rewrites the items that they search."""
@@ -189,7 +192,19 @@ class Candidate(NamedTuple):
     score: float = 1.0
     """How strongly the suggester recommends it, from 0 to 1."""
     numbers: Mapping[str, float] = {}
-    """Further evidence by name. A prompt shows `hits`."""
+    """Further evidence by name, which a selector learns to use. A prompt shows `hits`."""
+    required: bool = False
+    """A selector may lower its weight, but never drops it."""
+
+
+class Group(NamedTuple):
+    """Several rewrites of one input that draw on the same candidates, so that they can be scored together."""
+
+    id: str
+    parts: Sequence[str]
+    """The candidates' texts."""
+    weights: "np.ndarray"
+    """A row for each rewrite and a column for each part, in float64. A part with the weight 0 is left out."""
 
 
 class Sample(NamedTuple):

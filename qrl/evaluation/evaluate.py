@@ -1,6 +1,7 @@
 """Scoring the baselines and the trained systems side by side, on the same evaluation queries."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from qrl.evaluation.retrieval import System, measure_hits, retrieve, rewards
 from qrl.hooks.baseline import BaselineJob
 from qrl.hooks.policy import SideContext
 from qrl.recipe.schema import REWARD
+from qrl.task.scoring import Scorer
 from qrl.task.task import Task
 
 
@@ -52,7 +54,11 @@ def guided_system(task: Task, side: SideContext, items: Rewrites) -> System | No
     """The query policy's rule over its suggestions, if it has one. `side` must be opened over `items`."""
     if "item" in task.recipe.sides and not items:
         return None
-    if (rule := task.recipe.sides["query"].policy.guided(side)) is None:
+    scorer = cache(lambda: Scorer(task, "query", {"item": items}))
+    rule = task.recipe.sides["query"].policy.guided(
+        side, task.splits.train, lambda groups: scorer().score_groups(groups)
+    )
+    if rule is None:
         return None
     queries = task.splits.scorable()
     pairs = zip(queries, rule(queries), strict=True)
@@ -62,7 +68,7 @@ def guided_system(task: Task, side: SideContext, items: Rewrites) -> System | No
 def _run_baselines(task: Task, queries: Sequence[Record]) -> dict[str, list[Hits | Unscorable]]:
     splits, search = task.splits, task.searcher("item", task.initial_rewrites("item"))
     tuning = splits.with_relevant([*splits.train, *splits.validation])
-    job = BaselineJob(queries, tuning, splits.judgments_of(tuning), search.corpus, search)
+    job = BaselineJob(queries, tuning, splits.judgments_of(tuning), search.corpus, search, task.encoder("query"))
     results = {}
     for name, baseline in task.recipe.chosen_baselines().items():
         if name in ("original", "guided", "prompted", "start", "trained"):

@@ -1,9 +1,10 @@
 """The base class of every plugin."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from pydantic import (
     SerializerFunctionWrapHandler,
@@ -54,3 +55,20 @@ def by_name(plugins: Sequence[Kind]) -> dict[str, Kind]:
     for index, plugin in enumerate(plugins):
         named[f"{plugin.name}_{index}" if plugin.name in named else plugin.name] = plugin
     return named
+
+
+Built = TypeVar("Built")
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """A job whose plugins can share work, such as an index that several of them need."""
+
+    built: dict[object, Any] = field(default_factory=dict, kw_only=True)
+
+    def shared(self, build: Callable[[Self], Built]) -> Built:
+        """The result of `build(self)`, computed once for all the plugins that pass the same function."""
+        if build not in self.built:
+            self.built[build] = build(self)
+        result: Built = self.built[build]
+        return result

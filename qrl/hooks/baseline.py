@@ -1,19 +1,17 @@
 """Baselines are the systems that a trained rewriter is compared with."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from qrl.core.search import Searcher
 from qrl.core.types import Corpus, Hits, Judgments, Record, Unscorable
-from qrl.hooks.base import Plugin
-
-Shared = TypeVar("Shared")
+from qrl.encoding.encoder import Encoder
+from qrl.hooks.base import Plugin, Sharing
 
 
 @dataclass(frozen=True)
-class BaselineJob:
+class BaselineJob(Sharing):
     """The evaluation queries to answer, and the labelled queries that a baseline may be tuned on."""
 
     queries: Sequence[Record]
@@ -24,14 +22,8 @@ class BaselineJob:
     corpus: Corpus
     search: Searcher
     """The recipe's backend, over `corpus`."""
-    _built: dict[object, Any] = field(default_factory=dict)
-
-    def shared(self, build: Callable[["BaselineJob"], Shared]) -> Shared:
-        """The result of `build(self)`, computed once for all the baselines that pass the same function."""
-        if build not in self._built:
-            self._built[build] = build(self)
-        built: Shared = self._built[build]
-        return built
+    encoder: Encoder
+    """The query side's sentence encoder."""
 
 
 class Baseline(Plugin):

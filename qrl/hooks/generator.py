@@ -68,6 +68,10 @@ class Generator(Plugin, Lengths):
         """Remove the part of a completion that the token limit may have cut off."""
         return completion
 
+    def max_parts(self) -> int | None:
+        """The most terms or other parts that a rewrite may have, if there is a limit."""
+        return None
+
     def suggester_options(self) -> Mapping[str, object]:
         """Options for the language's default suggester."""
         return {}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from qrl.core.types import FormatError, Record, Rewrite
+from qrl.core.types import FormatError, Record, Rewrite, SideName, normalize
 from qrl.hooks.base import Plugin
 
 
@@ -19,6 +19,11 @@ class Language(Plugin):
     feedback_suggester: ClassVar[str | None] = None
     """The suggester that fills a prompt's `{feedback}` when the recipe names none."""
 
+    weighted: ClassVar[bool] = False
+    """Whether each part of a rewrite has a weight, from 0.01 to 1 in hundredths. If not, a part is in or out."""
+    selector_suggesters: ClassVar[Mapping[SideName, Sequence[str]]] = {}
+    """The suggesters of a selector on each side, when the recipe names none."""
+
     def from_json(self, value: object) -> Rewrite:
         """Read a rewrite from a user's JSON Lines file. Raises ValueError with a description of what was expected."""
         if not isinstance(value, str):
@@ -28,6 +33,14 @@ class Language(Plugin):
     def join(self, parts: Sequence[str]) -> Rewrite:
         """The rewrite that searches for all of `parts`, each of which is a candidate's text."""
         return " ".join(parts)
+
+    def compose(self, parts: Sequence[str], weights: Sequence[float]) -> Rewrite:
+        """The rewrite that has each part with its weight, and leaves out those with the weight 0."""
+        return self.join([part for part, weight in zip(parts, weights, strict=True) if weight])
+
+    def part_key(self, part: str) -> str:
+        """Candidates with the same key search for the same thing, and are merged. An empty key drops a candidate."""
+        return normalize(part)
 
     def show(self, rewrite: Rewrite) -> str:
         """The rewrite as one line for a person to read."""

@@ -3,15 +3,19 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
+from qrl.core.scores import Scores
 from qrl.core.settings import Sampling, Training
 from qrl.core.types import (
     Candidate,
     FormatError,
+    Group,
     Outcome,
     Prompt,
     Record,
@@ -21,16 +25,16 @@ from qrl.core.types import (
     SideName,
     Watch,
 )
+from qrl.encoding.encoder import DEFAULT_ENCODER, Encoder
 from qrl.hooks.base import Plugin
 from qrl.hooks.generator import Generator
 from qrl.hooks.language import Language
+from qrl.hooks.suggester import Suggestions
 from qrl.hooks.training import Sampler, Trainer, WarmStart
 from qrl.io.hashing import digest
 
 DEFAULT_SUGGESTIONS = 4
-
-Suggestions = Mapping[str, Sequence[Candidate]]
-"""One input's candidates, by the name of the suggester that offered them."""
+REMEMBERED_INPUTS = 60_000
 
 
 @dataclass(frozen=True)
@@ -47,20 +51,39 @@ class SideContext:
     seed: int
     suggest: Callable[[Sequence[Record]], Sequence[Suggestions]]
     """The suggesters are fitted and opened when this is first called."""
+    annotate: Callable[[Sequence[Record], Sequence[Sequence[str]]], Sequence[Mapping[str, np.ndarray]]]
+    """Given inputs and their candidates' texts, returns what the suggesters can say of all of those candidates."""
+    search_key: Callable[[], str]
+    """A hash of the backend and the suggesters' options, on which the suggestions depend."""
+    memo: dict[Any, Any] = field(default_factory=dict)
+    """Where a policy may keep what it has made of the suggestions, for as long as those stay the same."""
 
     def without_suggestions(self) -> "SideContext":
         """A context that offers no candidates, for work that should not wait for the suggesters to be fitted."""
-        return replace(self, suggest=lambda records: [{} for _ in records])
+        return replace(
+            self,
+            suggest=lambda records: [{} for _ in records],
+            annotate=lambda records, _: [{} for _ in records],
+            memo={},
+        )
 
     def best_candidates(self, records: Sequence[Record]) -> list[list[Candidate]]:
         """The few candidates that a prompt shows for each input. The suggesters take turns."""
-        best = []
-        for suggestions in self.suggest(records):
+        known = self.memo.setdefault("best candidates", {})
+        if len(known) > REMEMBERED_INPUTS:
+            known.clear()
+        missing = {input_key(record): record for record in records if input_key(record) not in known}
+        for key, suggestions in zip(missing, self.suggest(list(missing.values())), strict=True):
             distinct: dict[str, Candidate] = {}
             for candidate in filter(None, chain.from_iterable(zip_longest(*suggestions.values()))):
                 distinct.setdefault(candidate.text, candidate)
-            best.append(list(distinct.values())[: self.generator.feedback or DEFAULT_SUGGESTIONS])
-        return best
+            known[key] = list(distinct.values())[: self.generator.feedback or DEFAULT_SUGGESTIONS]
+        return [known[input_key(record)] for record in records]
+
+
+def input_key(record: Record) -> tuple[object, ...]:
+    """All that an input's suggestions may depend on."""
+    return record.text, record.date, record.excluded, *record.fields.items()
 
 
 @dataclass(frozen=True)
@@ -98,6 +121,8 @@ class StageJob(PolicyJob):
     """The inputs that `validate` will rewrite. If there are none, the stage keeps its last weights."""
     score: Callable[[Sequence[tuple[str, Rewrite | FormatError]]], Sequence[Outcome]]
     """Scores (input id, rewrite) pairs."""
+    score_groups: Callable[[Sequence[Group]], Scores]
+    """Scores groups of rewrites that share their parts. This is far quicker where the backend can do it."""
     validate: Callable[[RewriteFn], float]
     """Scores the current weights on the validation split. Higher is better."""
     record: Callable[[int, Sequence[tuple[str, str]], Sequence[Outcome]], None]
@@ -171,11 +196,19 @@ class Policy(Plugin):
 
     def input_hashes(self, side: SideContext, records: Sequence[Record], sampling: Sampling) -> list[str]:
         """For each input, a hash of all that its rewrite depends on besides the model. It keys the stored rewrite."""
-        settings = digest([self.fingerprint(), side.generator.fingerprint(), sampling.model_dump(), side.seed])
+        settings = digest(
+            [self.fingerprint(), side.generator.fingerprint(), side.search_key(), sampling.model_dump(), side.seed]
+        )
         return [digest([[settings, record.text, dict(record.fields), record.date]])[:12] for record in records]
 
-    def guided(self, side: SideContext) -> RewriteFn | None:
-        """The best rule over the same candidates, which evaluation calls `guided`."""
+    def encoder(self, model: str, saved: Path | None, watch: Watch, caches: bool) -> Encoder:
+        """The encoder of the side's suggesters and of the baselines. `saved` is the run's own copy, if it has one."""
+        return Encoder(str(saved or DEFAULT_ENCODER), watch=watch, caches=caches)
+
+    def guided(
+        self, side: SideContext, inputs: Sequence[Record], score: Callable[[Sequence[Group]], Scores]
+    ) -> RewriteFn | None:
+        """The best rule over the same candidates, which evaluation calls `guided`. It may be tuned on `inputs`."""
         return None
 
     def prompt(self, side: SideContext, record: Record) -> Prompt | None:

@@ -1,18 +1,24 @@
 """Suggesters offer the candidates that a policy builds a rewrite from."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Protocol, runtime_checkable
+
+import numpy as np
 
 from qrl.core.search import Searcher
-from qrl.core.types import Corpus, Judgments, Record, SideName, Suggest
-from qrl.hooks.base import Plugin
+from qrl.core.types import Candidate, Corpus, Judgments, Record, SideName, Suggest
+from qrl.encoding.encoder import Encoder
+from qrl.hooks.base import Plugin, Sharing
+
+Suggestions = Mapping[str, Sequence[Candidate]]
+"""One input's candidates, by the name of the suggester that offered them."""
 
 
 @dataclass(frozen=True)
-class FitJob:
+class FitJob(Sharing):
     """What a suggester may learn from. It holds no validation or evaluation label."""
 
     side: SideName
@@ -21,6 +27,7 @@ class FitJob:
     queries: Sequence[Record]
     """The training queries."""
     judgments: Judgments
+    encoder: Encoder
     folder: Path
     """An empty folder for the suggester's state, which is kept in the run."""
 
@@ -37,8 +44,20 @@ class SuggesterContext:
     """What the side searches: for queries the items with their frozen rewrites, and for items the training queries."""
     search: Searcher
     """The recipe's backend, over `corpus`."""
+    encoder: Encoder
+    """The run keeps a copy of it if any suggester's `fit` has used it."""
     count: int
     """How many candidates a prompt shows."""
+    earlier: Callable[[], Sequence[Suggestions]]
+    """For each input of the batch that is being asked about, what the suggesters listed before this one offered."""
+
+
+@runtime_checkable
+class Annotating(Protocol):
+    """The ability of an opened suggester to give numbers for every candidate, whichever suggester offered it."""
+
+    def annotate(self, records: Sequence[Record], texts: Sequence[Sequence[str]]) -> Sequence[Mapping[str, np.ndarray]]:
+        """For each input, named arrays with a value for each of its `texts`. It follows their suggestions."""
 
 
 class Suggester(Plugin):

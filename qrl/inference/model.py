@@ -51,7 +51,7 @@ class Model:
     def open(cls, folder: str | Path, overrides: Sequence[str] = (), side: str = "query") -> "Model":
         """Open a run. The model stays loaded, and its backend open, until the returned object is collected."""
         run = Run(Path(folder).expanduser())
-        task = Task(run.read_recipe(overrides))
+        task = Task(run.read_recipe(overrides), caches=False)
         model = cls(RunModels(task, run, "cache", reads_data=False), side)
         weakref.finalize(model, task.resources.close)
         return model

@@ -79,7 +79,8 @@ class RunModels:
             if len(saved) < len(suggested) and task.items.fingerprint != run.read_manifest()["inputs"]["the items"]:
                 warn(f"{run.path} keeps no copy of its items, and they have changed, so its suggestions have too")
         self.sides = Sides(task, saved, backend, reads_data=reads_data)
-        self._recent: dict[tuple[int, SideName], tuple[SideContext, RewriteStore]] = {}
+        self._stores: dict[SideName, tuple[int, RewriteStore]] = {}
+        self._contexts: dict[SideName, tuple[int, SideContext]] = {}
 
     def context(self, stage: int, side: SideName) -> SideContext:
         """The side, with its suggesters opened over the items as they were at the end of `stage`."""
@@ -129,12 +130,14 @@ class RunModels:
         # Suggestions come from the items' rewrites, so a query's rewrite changes when either model does.
         sources: tuple[SideName, ...] = (side, "item") if settings.reads_suggestions() else (side,)
         changed = max(run.origin(stage, source)[0] for source in sources)
-        if (changed, side) not in self._recent:
-            self._recent = {key: value for key, value in self._recent.items() if key[1] != side}
+        if side not in self._stores or self._stores[side][0] != changed:
             paths = run.rewrites(changed, side), run.rewrite_cache(changed, side)
-            context = self.sides.context(side, partial(self._searched_items, changed))
-            self._recent[changed, side] = context, RewriteStore(*paths, side, settings.language, self._access)
-        return self._recent[changed, side]
+            self._stores[side] = changed, RewriteStore(*paths, side, settings.language, self._access)
+        # A context keeps what its policy has made of the suggestions, which last until the items' rewrites change.
+        searched = run.origin(stage, "item")[0] if side == "query" else 0
+        if side not in self._contexts or self._contexts[side][0] != searched:
+            self._contexts[side] = searched, self.sides.context(side, partial(self._searched_items, searched))
+        return self._contexts[side][1], self._stores[side][1]
 
     def _searched_items(self, stage: int) -> Rewrites | None:
         """The rewrites of the items that the query side's suggesters were fitted to."""

@@ -7,8 +7,10 @@ from numbers import Real
 
 from qrl.core.errors import Outage, TrainingError, UserError, blaming
 from qrl.core.jobs import RewardContext
+from qrl.core.scores import Scores
 from qrl.core.types import (
     FormatError,
+    Group,
     Judgments,
     Outcome,
     Record,
@@ -72,6 +74,12 @@ class Scorer:
         with blaming("generator", generator.name):
             parsed = [(key, generator.parse(completion)) for key, completion in pairs]
         return self.score(parsed)
+
+    def score_groups(self, groups: Sequence[Group]) -> Scores:
+        """For training. Score each row of each group, in order."""
+        compose = self._settings.language.compose
+        pairs = [(key, compose(parts, row)) for key, parts, weights in groups for row in weights.tolist()]
+        return Scores.of(self.score_with_retries(pairs))
 
     def score_with_retries(self, pairs: Sequence[Pair]) -> list[Outcome]:
         """For training. While the service answers nothing at all, ask again instead of wasting the step."""

@@ -7,8 +7,10 @@ from tempfile import TemporaryDirectory
 
 from qrl.core.types import Record, Rewrites, SideName
 from qrl.hooks.backend import Backend
-from qrl.hooks.policy import SideContext, Suggestions
-from qrl.task.suggesters import FittedSuggesters, fit_suggesters
+from qrl.hooks.policy import SideContext
+from qrl.hooks.suggester import Suggestions
+from qrl.io.hashing import digest
+from qrl.task.suggesters import ENCODER, FittedSuggesters, fit_suggesters
 from qrl.task.task import Task
 
 
@@ -29,6 +31,7 @@ class Sides:
     ) -> None:
         self.task, self.backend = task, backend or task.recipe.backend
         self._saved, self._reads_data = saved, reads_data
+        task.saved_encoders |= {side: folder / ENCODER for side, folder in saved.items() if (folder / ENCODER).is_dir()}
         self.suggesters = cache(self._fitted)
 
     def context(self, name: SideName, item_rewrites: Callable[[], Rewrites | None] = lambda: None) -> SideContext:
@@ -37,7 +40,7 @@ class Sides:
         opened = cache(lambda: self.suggesters(name).open(item_rewrites() if name == "query" else None))
 
         def suggest(records: Sequence[Record]) -> Sequence[Suggestions]:
-            return opened()(records) if records else []
+            return opened().suggest(records) if records else []
 
         return SideContext(
             name=name,
@@ -49,7 +52,15 @@ class Sides:
             sampler=recipe.sampler,
             seed=recipe.seed,
             suggest=suggest,
+            annotate=lambda records, texts: opened().annotate(records, texts),
+            search_key=cache(lambda: self._search_key(name)),
         )
+
+    def _search_key(self, side: SideName) -> str:
+        """A suggester's files are left out, since a run uses its own copies of them."""
+        suggesters = self.task.recipe.suggesters_of(side).values()
+        pathless = (suggester.with_paths(dict.fromkeys(suggester.paths(), Path())) for suggester in suggesters)
+        return digest(plugin.fingerprint() for plugin in (self.backend, *pathless))
 
     def _fitted(self, side: SideName) -> FittedSuggesters:
         if side in self._saved:

@@ -1,29 +1,34 @@
 """Fitting one side's suggesters once, and opening them over the frozen other side."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from qrl.core.errors import TrainingError, UserError, blaming
 from qrl.core.types import Candidate, Corpus, Record, Rewrites, SideName, Suggest
 from qrl.hooks.backend import Backend
-from qrl.hooks.policy import DEFAULT_SUGGESTIONS, Suggestions
-from qrl.hooks.suggester import FitJob, Suggester, SuggesterContext
+from qrl.hooks.policy import DEFAULT_SUGGESTIONS
+from qrl.hooks.suggester import Annotating, FitJob, Suggester, SuggesterContext, Suggestions
 from qrl.io.writing import atomic
 from qrl.task.snapshot import Snapshot, save_snapshot
 from qrl.task.task import OTHER, Task
 
 LARGEST_SNAPSHOT = 200_000_000
 """A corpus whose files have more bytes than this is referred to by its hash, and not copied into the run."""
-CACHED_CANDIDATES = 300_000
+ENCODER = "encoder"
 
 
 def fit_suggesters(task: Task, side: SideName, folder: Path, *, standalone: bool) -> None:
     """Save each suggester's state in `folder`. A `standalone` folder also gets a copy of the searched corpus."""
     recipe, splits = task.recipe, task.splits
     language = recipe.sides[side].generator.language
+    job = FitJob(
+        side, language, task.corpus("item"), splits.train, splits.training_judgments, task.encoder(side), folder
+    )
     with atomic(folder) as scratch:
         scratch.mkdir()
         for name, suggester in recipe.suggesters_of(side).items():
@@ -31,13 +36,13 @@ def fit_suggesters(task: Task, side: SideName, folder: Path, *, standalone: bool
             state = scratch / name
             state.mkdir()
             with blaming("suggester", name):
-                suggester.fit(
-                    FitJob(side, language, task.corpus("item"), splits.train, splits.training_judgments, state)
-                )
+                suggester.fit(replace(job, folder=state))
             for key, path in suggester.paths().items():
                 copy = _kept_file(scratch, name, key, path)
                 copy.parent.mkdir(parents=True)
                 (shutil.copytree if path.is_dir() else shutil.copyfile)(path, copy)
+        if standalone and job.encoder.used:
+            job.encoder.save(scratch / ENCODER)
         fixed = side == "query" and "item" not in recipe.trained_sides()
         corpus = task.corpus(OTHER[side], task.initial_rewrites("item") if fixed else {})
         small = side == "item" or sum(path.stat().st_size for path in recipe.data.item_files()) <= LARGEST_SNAPSHOT
@@ -69,17 +74,25 @@ class FittedSuggesters:
             return replace(current, rewrites=snapshot.rewrites)
         return snapshot.corpus()
 
-    def open(self, rewrites: Rewrites | None) -> Callable[[Sequence[Record]], list[Suggestions]]:
-        """Return the function that gives inputs their suggestions, with the corpus frozen at `rewrites`."""
+    def open(self, rewrites: Rewrites | None) -> "OpenSuggesters":
+        """Open the suggesters, with the corpus frozen at `rewrites`."""
         generator = self._task.recipe.sides[self._side].generator
         corpus = self.corpus if rewrites is None else replace(self.corpus, rewrites=rewrites)
-        search, opened = self._task.searchers.over(self._backend, corpus), {}
+        search, opened = self._task.searchers.over(self._backend, corpus), OpenSuggesters()
         for name, suggester in self._task.recipe.suggesters_of(self._side).items():
-            count = generator.feedback or DEFAULT_SUGGESTIONS
-            context = SuggesterContext(self._side, generator.language, self._folder / name, corpus, search, count)
+            context = SuggesterContext(
+                side=self._side,
+                language=generator.language,
+                folder=self._folder / name,
+                corpus=corpus,
+                search=search,
+                encoder=self._task.encoder(self._side),
+                count=generator.feedback or DEFAULT_SUGGESTIONS,
+                earlier=lambda: opened.so_far,
+            )
             with blaming("suggester", name):
-                opened[name] = self._with_kept_files(name, suggester).open(context)
-        return _Cache(opened)
+                opened.by_name[name] = self._with_kept_files(name, suggester).open(context)
+        return opened
 
     def _with_kept_files(self, name: str, suggester: Suggester) -> Suggester:
         if not (self._folder / name).is_dir():
@@ -90,29 +103,30 @@ class FittedSuggesters:
         return suggester.with_paths({key: copy for key, parent in kept.items() for copy in parent.glob("*")})
 
 
-class _Cache:
-    """Asks every suggester about a batch of inputs. Recent answers are kept, since a stage asks for them repeatedly."""
+class OpenSuggesters:
+    """Asks each suggester in turn about a batch of inputs, and names it in any error."""
 
-    def __init__(self, suggesters: dict[str, Suggest]) -> None:
-        self._suggesters = suggesters
-        self._known: dict[tuple[object, ...], Suggestions] = {}
-        self._size = 0
+    def __init__(self) -> None:
+        self.by_name: dict[str, Suggest] = {}
+        self.so_far: list[dict[str, Sequence[Candidate]]] = []
 
-    def __call__(self, records: Sequence[Record]) -> list[Suggestions]:
-        if self._size > CACHED_CANDIDATES:
-            self._known, self._size = {}, 0
-        keys = [(record.text, record.date, record.excluded, *record.fields.items()) for record in records]
-        missing = {key: record for key, record in zip(keys, records, strict=True) if key not in self._known}
-        if missing:
-            answers = {name: self._ask(name, list(missing.values())) for name in self._suggesters}
-            for row, key in enumerate(missing):
-                self._known[key] = {name: candidates[row] for name, candidates in answers.items()}
-                self._size += 1 + sum(map(len, self._known[key].values()))
-        return [self._known[key] for key in keys]
+    def suggest(self, records: Sequence[Record]) -> Sequence[Suggestions]:
+        self.so_far = [{} for _ in records]
+        for name, suggest in self.by_name.items():
+            with blaming("suggester", name):
+                answers = list(suggest(records))
+            if len(answers) != len(records):
+                raise TrainingError(f"the suggester '{name}' answered for {len(answers)} of {len(records)} inputs")
+            for suggestions, candidates in zip(self.so_far, answers, strict=True):
+                suggestions[name] = candidates
+        return self.so_far
 
-    def _ask(self, name: str, records: Sequence[Record]) -> list[Sequence[Candidate]]:
-        with blaming("suggester", name):
-            answers = list(self._suggesters[name](records))
-        if len(answers) != len(records):
-            raise TrainingError(f"the suggester '{name}' answered for {len(answers)} of {len(records)} inputs")
-        return answers
+    def annotate(self, records: Sequence[Record], texts: Sequence[Sequence[str]]) -> list[dict[str, np.ndarray]]:
+        """Each annotation is named `SUGGESTER/NAME`."""
+        annotations: list[dict[str, np.ndarray]] = [{} for _ in records]
+        for name, suggester in self.by_name.items():
+            if isinstance(suggester, Annotating):
+                with blaming("suggester", name):
+                    for numbers, found in zip(annotations, suggester.annotate(records, texts), strict=True):
+                        numbers |= {f"{name}/{key}": values for key, values in found.items()}
+        return annotations

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Self
 
 from qrl.core.errors import UserError
 from qrl.core.types import Corpus, Record, Rewrites, SideName, Watch
+from qrl.encoding.encoder import Encoder
 from qrl.io.hashing import digest
 from qrl.recipe.schema import Recipe
 from qrl.task.initial_rewrites import read_initial_rewrites
@@ -21,14 +23,18 @@ class Task:
     """Gives each side its inputs, and the other side as a corpus to search.
 
     No data file is read until something asks for it. Use it as a context manager, so that its backends are closed.
+    With `caches` off, the embeddings of its inputs are not kept on disk.
     """
 
-    def __init__(self, recipe: Recipe, watch: Watch = lambda _: None) -> None:
-        self.recipe, self.watch = recipe, watch
+    def __init__(self, recipe: Recipe, watch: Watch = lambda _: None, *, caches: bool = True) -> None:
+        self.recipe, self.watch, self._caches = recipe, watch, caches
         self.items, self.searchers = Items(recipe.data, watch), Searchers()
         self.resources = ExitStack()
         """What is released when the task is closed."""
         self.resources.callback(self.searchers.close)
+        self.saved_encoders: dict[SideName, Path] = {}
+        """A run's own copies of its sides' encoders."""
+        self.encoder = cache(self._open_encoder)
         self.initial_rewrites = cache(self._read_initial_rewrites)
 
     def __enter__(self) -> Self:
@@ -75,6 +81,10 @@ class Task:
             side.policy.check_inputs(name, side.generator, self.inputs(name))
             if not side.frozen and not self.rl_inputs(name):
                 raise UserError("data: no item is relevant to a training query; check the judgments' item ids")
+
+    def _open_encoder(self, side: SideName) -> Encoder:
+        policy, model = self.recipe.sides[side].policy, self.recipe.model_of(side)
+        return policy.encoder(model, self.saved_encoders.get(side), self.watch, self._caches)
 
     def _read_queries(self) -> Iterable[Record]:
         return self.splits.train

@@ -126,11 +126,13 @@ class Engine:
             samples = zip(pairs, rewards, strict=True)
             self._rollouts.write([place | {"id": key, "completion": text, "reward": r} for (key, text), r in samples])
 
+        scorer = Scorer(task, side, frozen)
         model = run.model_at(stage - 1, "query" if self._recipe.shared_model else side)
         job = replace(
             stage_job(task, run, stage, models.context(stage - 1, side), model),
             report=self._reporter(stage, side),
-            score=Scorer(task, side, frozen).score_with_retries,
+            score=scorer.score_with_retries,
+            score_groups=scorer.score_groups,
             validate=validate_weights,
             record=record,
         )

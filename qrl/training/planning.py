@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from qrl.core.scores import Scores
 from qrl.core.types import Record, Rewrites, Watch
 from qrl.hooks.policy import SideContext, StageJob, StartJob
 from qrl.io.hashing import derive_seed
@@ -50,6 +51,7 @@ def stage_job(task: Task, run: Run, stage: int, side: SideContext, model: Path) 
         extendable=stage == max(task.recipe.stages()),
         validation_inputs=held_out if validates else (),
         score=lambda pairs: [],
+        score_groups=lambda groups: Scores.of([]),
         validate=lambda rewrite: 0.0,
         record=lambda *_: None,
     )

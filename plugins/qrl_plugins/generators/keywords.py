@@ -69,6 +69,9 @@ class Keywords(Generator):
     def original(self, record: Record) -> Rewrite:
         return ()
 
+    def max_parts(self) -> int | None:
+        return self.max_keywords
+
     def drop_unfinished(self, completion: str) -> str:
         """The text after the last separator may be only the beginning of a keyword."""
         return ",".join(_SEPARATOR.split(completion)[:-1])

@@ -107,7 +107,7 @@ class LanguageModel(Policy):
         shared = digest([side.seed, *options])
         return [digest([shared, prompt.messages()])[:12] for prompt in _prompts(side, records)]
 
-    def guided(self, side: SideContext) -> RewriteFn | None:
+    def guided(self, side: SideContext, inputs: Sequence[Record], score: object) -> RewriteFn | None:
         """Take every suggestion that the prompt shows."""
         if not side.generator.feedback:
             return None

@@ -1,0 +1,24 @@
+"""Weighted terms."""
+
+from collections.abc import Sequence
+
+from qrl.api import Language, Rewrite
+from qrl_plugins.search.stems import text_stems
+
+
+class TermsLanguage(Language):
+    """Words with weights, as in `cinnamon^1 diabetes^0.3`. A hit scores the sum of their BM25 scores by weight."""
+
+    name = "terms"
+    weighted = True
+    selector_suggesters = {"query": ("words", "spelling", "vocabulary", "first_search", "similar_queries")}
+
+    def compose(self, parts: Sequence[str], weights: Sequence[float]) -> Rewrite:
+        terms = sorted(zip(parts, weights, strict=True), key=lambda term: -term[1])
+        return " ".join(f"{word}^{weight:g}" for part, weight in terms if weight for word in part.split())
+
+    def join(self, parts: Sequence[str]) -> Rewrite:
+        return self.compose(parts, [1.0] * len(parts))
+
+    def part_key(self, part: str) -> str:
+        return " ".join(text_stems(part))

@@ -1,0 +1,113 @@
+"""The words of a corpus: how often each occurs, how it is usually written, and its BM25 weight in each item."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, Self
+
+import numpy as np
+
+from qrl.api import FitJob, Record, Vectors, normalize
+from qrl_plugins.search.bm25 import Bm25
+from qrl_plugins.search.boolean.fields import UNRANKED
+from qrl_plugins.search.stems import stems, text_stems
+from qrl_plugins.search.words import WORD, meaningful_words
+
+LEAST_ITEMS = 3
+"""A word that fewer items have is too particular to add to a query."""
+LARGEST_SHARE = 0.3
+
+
+def ranked_text(item: Record) -> str:
+    """The text of an item that ranked search reads."""
+    return "\n".join([item.text, *(text for name, text in item.fields.items() if name not in (*UNRANKED, "title"))])
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """A corpus's stems. A stem's *column* is its position in each of these sequences."""
+
+    stems: Sequence[str]
+    spellings: Sequence[str]
+    """The word that is most often written for each stem."""
+    item_counts: np.ndarray
+    """How many items have each stem."""
+    items: int
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        return cls(state["stems"], state["spellings"], state["item_counts"], state["items"])
+
+    def state(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("stems", "spellings", "item_counts", "items")}
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        return {stem: column for column, stem in enumerate(self.stems)}
+
+    @cached_property
+    def addable(self) -> np.ndarray:
+        """Whether each stem is fit to add to a query: a real word that is neither very rare nor very common."""
+        least = LEAST_ITEMS if self.items > 100 * LEAST_ITEMS else 1
+        common = (self.item_counts >= least) & (self.item_counts <= max(least, LARGEST_SHARE * self.items))
+        # A function word disappears from between two nouns.
+        words = (
+            usable
+            and word.isalpha()
+            and (len(word) > 2 or not word.isascii())
+            and len(meaningful_words(f"x {word} x")) == 3
+            for usable, word in zip(common.tolist(), self.spellings, strict=True)
+        )
+        return np.fromiter(words, bool, len(self.stems))
+
+    def columns_of(self, texts: Iterable[str]) -> np.ndarray:
+        """The column of each text's rarest stem, or -1 if it has a stem that no item has."""
+        return np.array(list(map(self._column_of, texts)), dtype=int)
+
+    @cached_property
+    def _column_of(self) -> Callable[[str], int]:
+        @lru_cache(200_000)
+        def column_of(text: str) -> int:
+            found = [self.columns.get(stem, -1) for stem in text_stems(text)]
+            return -1 if not found or -1 in found else min(found, key=self.item_counts.__getitem__)
+
+        return column_of
+
+
+@dataclass(frozen=True)
+class AnalysedCorpus:
+    """A corpus after one pass over its text. The rows of `bm25` are the items, and its columns the lexicon's."""
+
+    ids: Sequence[str]
+    lexicon: Lexicon
+    bm25: Bm25
+    word_counts: Mapping[str, int]
+    """How often each word occurs, as it is written."""
+
+    @classmethod
+    def build(cls, items: Iterable[Record]) -> Self:
+        ids: list[str] = []
+        counts: Counter[str] = Counter()
+
+        def bags() -> Iterator[list[str]]:
+            for item in items:
+                ids.append(item.id)
+                counts.update(words := WORD.findall(normalize(ranked_text(item))))
+                yield stems(words)
+
+        bm25 = Bm25.build(bags())
+        rarest_first = sorted(counts, key=lambda word: (counts[word], -len(word)))
+        spellings = dict(zip(stems(rarest_first), rarest_first, strict=True))
+        lexicon = Lexicon(bm25.words, [spellings[stem] for stem in bm25.words], np.diff(bm25.weights.indptr), len(ids))
+        return cls(ids, lexicon, bm25, counts)
+
+
+def analysed_items(job: FitJob) -> AnalysedCorpus:
+    """For `job.shared`."""
+    return AnalysedCorpus.build(job.items.read())
+
+
+def item_embeddings(job: FitJob) -> Vectors:
+    """For `job.shared`."""
+    return job.encoder.documents(job.items.read(), len(job.shared(analysed_items).ids))

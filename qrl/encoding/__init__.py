@@ -1,0 +1,1 @@
+"""Sentence embeddings, which suggesters and baselines use to compare texts by meaning."""

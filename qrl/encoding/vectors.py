@@ -1,0 +1,68 @@
+"""Vectors with 8-bit components."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+BLOCK = 16_384
+"""How many vectors are compared at once, which bounds memory however many there are."""
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Row `i` stands for `codes[i] * scales[i]`.
+
+    They take a quarter of the memory of floats. Their products are also sums of small whole numbers, which fp32 adds
+    exactly, so a similarity never depends on which other vectors were in its batch.
+    """
+
+    codes: np.ndarray
+    scales: np.ndarray
+
+    @classmethod
+    def quantise(cls, values: np.ndarray) -> Self:
+        scales = (np.abs(values).max(axis=1, initial=1e-12) / 127).astype(np.float32)
+        return cls(np.rint(values / scales[:, None]).astype(np.int8), scales)
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any], name: str) -> Self:
+        return cls(state[f"{name}/codes"], state[f"{name}/scales"])
+
+    def state(self, name: str) -> dict[str, Any]:
+        """Entries for `save_state`."""
+        return {f"{name}/codes": self.codes, f"{name}/scales": self.scales}
+
+    def __len__(self) -> int:
+        return len(self.scales)
+
+    def __getitem__(self, rows: slice | Sequence[int] | np.ndarray) -> "Vectors":
+        return Vectors(self.codes[rows], self.scales[rows])
+
+    def floats(self) -> np.ndarray:
+        return np.asarray(self.codes * self.scales[:, None])
+
+    def dot(self, others: "Vectors") -> np.ndarray:
+        """The product of each of these with each of `others`. For embeddings, that is their cosine."""
+        products: np.ndarray = self._whole_numbers @ others._whole_numbers.T
+        products *= self.scales[:, None]
+        products *= others.scales
+        return products
+
+    def nearest(self, others: "Vectors", k: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each of these, the rows of the `k` most similar of `others`, best first, and their similarities."""
+        rows, similarities = np.zeros((len(self), 0), int), np.zeros((len(self), 0), np.float32)
+        for start in range(0, len(others), BLOCK):
+            products = self.dot(others if len(others) <= BLOCK else others[start : start + BLOCK])
+            best = np.argpartition(-products, min(k, products.shape[1]) - 1, axis=1)[:, :k]
+            rows = np.hstack([rows, best + start])
+            similarities = np.hstack([similarities, np.take_along_axis(products, best, 1)])
+            order = np.lexsort((rows, -similarities))[:, :k]
+            rows, similarities = np.take_along_axis(rows, order, 1), np.take_along_axis(similarities, order, 1)
+        return rows, similarities
+
+    @cached_property
+    def _whole_numbers(self) -> np.ndarray:
+        return self.codes.astype(np.float32)
