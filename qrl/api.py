@@ -7,6 +7,7 @@ from qrl.core.options import InputPath, Options, invalid
 from qrl.core.scores import Scores
 from qrl.core.search import Ranking, Searcher
 from qrl.core.settings import Lengths, Lora, Sampling, Training
+from qrl.core.terms import WeightedTerms
 from qrl.core.types import (
     Candidate,
     Complete,
@@ -137,6 +138,7 @@ __all__ = [
     "WarmStart",
     "WarmStartJob",
     "Watch",
+    "WeightedTerms",
     "Workload",
     "as_id",
     "as_text",

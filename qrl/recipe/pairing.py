@@ -5,11 +5,14 @@ from typing import Any
 
 from qrl.core.errors import suggest
 from qrl.core.options import invalid
+from qrl.core.terms import WeightedTerms
 from qrl.core.types import SideName
 from qrl.hooks.backend import Backend
 from qrl.hooks.base import Plugin
 from qrl.hooks.generator import Generator
 from qrl.hooks.registry import Registry
+
+_QUERY_LANGUAGE = "_query_language"
 
 
 def check_pairing(
@@ -29,8 +32,20 @@ def check_pairing(
     problem = f"'{backend.name}' cannot use the rewrites of sides.{side}"
     require("backend", backend, lambda other: side in other.sides, problem)
     problem = f"the backend '{backend.name}' cannot search what '{generator.name}' writes"
-    require(f"sides.{side}.generator", generator, lambda other: other.language in backend.languages, problem)
+    require(f"sides.{side}.generator", generator, lambda other: _searches(backend, other.language), problem)
     for key, plugins in parts.items():
         for part in plugins:
             problem = f"'{part.name}' does not suit the {side} side with the generator '{generator.name}'"
             require(f"sides.{side}.{key}", part, suits_side, problem)
+    if side == "query":
+        vars(backend)[_QUERY_LANGUAGE] = generator.language
+
+
+def query_language(backend: Backend) -> str | None:
+    """The language of the queries in the recipe that `backend` is part of."""
+    return vars(backend).get(_QUERY_LANGUAGE)
+
+
+def _searches(backend: Backend, language: str) -> bool:
+    """A backend that reads free text can search weighted terms too, by their words alone."""
+    return language in backend.languages or (language == WeightedTerms.LANGUAGE and "text" in backend.languages)

@@ -1,11 +1,14 @@
 """Opening the backend once for each corpus and set of rewrites, and closing it again."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from qrl.core.errors import TrainingError, blaming
-from qrl.core.search import Ability
+from qrl.core.search import Ability, Ranking
+from qrl.core.terms import WeightedTerms
 from qrl.core.types import Corpus, Hits, Request, Search, Unscorable
 from qrl.hooks.backend import Backend
+from qrl.recipe.pairing import query_language
 
 MAX_OPEN_REWRITES = 1_500_000
 """Indexes over rewrites are held in memory, so the oldest are closed once they cover more records than this."""
@@ -17,6 +20,8 @@ class OpenBackend:
     def __init__(self, backend: Backend, corpus: Corpus) -> None:
         self.backend, self.corpus = backend, corpus
         self._search: Search | None = None
+        self._gets_terms = query_language(backend) == WeightedTerms.LANGUAGE
+        self._reads_terms = WeightedTerms.LANGUAGE in backend.languages
 
     def open(self) -> Search:
         if self._search is None:
@@ -33,10 +38,18 @@ class OpenBackend:
 
     def ability(self, protocol: type[Ability]) -> Ability | None:
         search = self.open()
-        return search if isinstance(search, protocol) else None
+        if not isinstance(search, protocol):
+            return None
+        if protocol is Ranking and not self._reads_terms:
+            return cast(Ability, _RankingWords(cast(Ranking, search)))
+        return search
 
     def __call__(self, requests: Sequence[Request], /) -> Sequence[Hits | Unscorable]:
         search, name = self.open(), self.backend.name
+        if self._gets_terms:
+            requests = list(map(_as_terms, requests))
+            if not self._reads_terms:
+                requests = list(map(_without_weights, requests))
         with blaming("backend", name):
             found = list(search(requests))
         if len(found) != len(requests):
@@ -45,6 +58,29 @@ class OpenBackend:
             hits.without(record.excluded) if record.excluded and isinstance(hits, Hits) else hits
             for (record, _), hits in zip(requests, found, strict=True)
         ]
+
+
+class _RankingWords:
+    """The `Ranking` ability of a backend that knows no weights."""
+
+    def __init__(self, ranking: Ranking) -> None:
+        self._ranking = ranking
+
+    def rank(self, requests: Sequence[Request], k: int | None = None) -> Sequence[Hits]:
+        return self._ranking.rank(list(map(_without_weights, requests)), k)
+
+
+def _as_terms(request: Request) -> Request:
+    """A rewrite that was saved comes back as a plain string. In the input's own text, a `^` is no weight."""
+    record, rewrite = request
+    if isinstance(rewrite, WeightedTerms):
+        return request
+    return Request(record, WeightedTerms.of([(record.text, 1)]) if rewrite == record.text else WeightedTerms(rewrite))
+
+
+def _without_weights(request: Request) -> Request:
+    record, rewrite = request
+    return Request(record, rewrite.words) if isinstance(rewrite, WeightedTerms) else request
 
 
 class Searchers:

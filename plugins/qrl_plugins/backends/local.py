@@ -11,6 +11,7 @@ class Local(BooleanOrRanked):
     """Searches an inverted index on this machine, up to each query's date."""
 
     name = "local"
+    languages = ("boolean", "text", "terms")
 
     sort: Literal["newest", "relevance"] = "newest"
     """The order of Boolean hits. Higher ids count as newer, as PMIDs are."""
@@ -25,7 +26,7 @@ class Local(BooleanOrRanked):
         return LocalSearch(self, corpus)
 
     def default_baselines(self, language: str) -> Sequence[str]:
-        return "rare_words", "bm25"
+        return ("bm25",) if language == "terms" else ("rare_words", "bm25")
 
     def unreachable(self, corpus: Corpus, queries: Sequence[Record], judgments: Judgments) -> Mapping[str, list[str]]:
         from qrl_plugins.search.boolean.index import publication_days

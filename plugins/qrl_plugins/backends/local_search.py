@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from pyroaring import FrozenBitMap
 
-from qrl.api import Corpus, Hits, Record, Request
+from qrl.api import Corpus, Hits, Record, Request, WeightedTerms
 from qrl_plugins.backends.local import Local
 from qrl_plugins.search.boolean.index import Index
 from qrl_plugins.search.boolean.mesh import Mesh
@@ -21,14 +21,11 @@ class LocalSearch:
         self._options, self._index = options, Index(locate(corpus), Mesh(options.mesh))
 
     def __call__(self, requests: Sequence[Request]) -> Sequence[Hits]:
-        return self.rank(requests) if self._options.mode == "bm25" else self.match(requests)
+        ranks, k = self._options.ranks, self._options.k
+        return [self._rank(*request, k) if ranks(request.rewrite) else self._match(*request) for request in requests]
 
     def rank(self, requests: Sequence[Request], k: int | None = None) -> Sequence[Hits]:
-        k, limit = k or self._options.k, self._options.date_limit
-        return [
-            self._index.ranked(str(text), limit(record), k + len(record.excluded)).without(record.excluded, k)
-            for record, text in requests
-        ]
+        return [self._rank(*request, k or self._options.k) for request in requests]
 
     def match(self, requests: Sequence[Request]) -> Sequence[Hits]:
         """Read each request as a Boolean query."""
@@ -42,6 +39,12 @@ class LocalSearch:
 
     def visible_places(self, query: Record) -> FrozenBitMap:
         return self._index.visible(self._options.date_limit(query))
+
+    def _rank(self, record: Record, query: object, k: int) -> Hits:
+        date, depth = self._options.date_limit(record), k + len(record.excluded)
+        if isinstance(query, WeightedTerms):
+            return self._index.weighted(query, date, depth).without(record.excluded, k)
+        return self._index.ranked(str(query), date, depth).without(record.excluded, k)
 
     def _match(self, record: Record, query: object) -> Hits:
         options = self._options

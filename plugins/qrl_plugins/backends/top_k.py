@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from pydantic import PositiveInt
 
-from qrl.api import Backend
+from qrl.api import Backend, Rewrite, WeightedTerms
 
 
 class TopK(Backend):
@@ -25,7 +25,11 @@ class BooleanOrRanked(TopK):
     """A backend that reads a query either as Boolean logic or as a bag of words."""
 
     mode: Literal["boolean", "bm25"] = "boolean"
-    """`bm25` reads the query as a bag of words, and ranks by score."""
+    """`bm25` reads the query as a bag of words, and ranks by score. Weighted terms are ranked in either mode."""
+
+    def ranks(self, rewrite: Rewrite) -> bool:
+        """Whether the rewrite is ranked as a bag of words, and not matched as Boolean logic."""
+        return self.mode == "bm25" or isinstance(rewrite, WeightedTerms)
 
     def metrics(self) -> Sequence[str]:
         first = ["ndcg@10"] if self.mode == "bm25" else []

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from qrl.api import Language, Rewrite
+from qrl.api import Language, Rewrite, WeightedTerms
 from qrl_plugins.search.stems import text_stems
 
 
@@ -14,8 +14,7 @@ class TermsLanguage(Language):
     selector_suggesters = {"query": ("words", "spelling", "vocabulary", "first_search", "similar_queries")}
 
     def compose(self, parts: Sequence[str], weights: Sequence[float]) -> Rewrite:
-        terms = sorted(zip(parts, weights, strict=True), key=lambda term: -term[1])
-        return " ".join(f"{word}^{weight:g}" for part, weight in terms if weight for word in part.split())
+        return WeightedTerms.of(zip(parts, weights, strict=True))
 
     def join(self, parts: Sequence[str]) -> Rewrite:
         return self.compose(parts, [1.0] * len(parts))
