@@ -1,6 +1,7 @@
 """The public API: everything that a plugin needs."""
 
 from qrl.core.errors import Outage, TrainingError, UserError, blaming, suggest, warn
+from qrl.core.groups import GroupHits, GroupRanking, GroupRequest, GroupReward, GroupSample, GroupScore
 from qrl.core.jobs import Entry, Estimate, ExportJob, RewardContext, RlJob, SftJob, WarmStartJob
 from qrl.core.metrics import f_measure
 from qrl.core.options import InputPath, Options, invalid
@@ -82,6 +83,12 @@ __all__ = [
     "FormatError",
     "Generator",
     "Group",
+    "GroupHits",
+    "GroupRanking",
+    "GroupRequest",
+    "GroupReward",
+    "GroupSample",
+    "GroupScore",
     "Hits",
     "InputPath",
     "Judgments",

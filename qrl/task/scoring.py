@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 from numbers import Real
 
 from qrl.core.errors import Outage, TrainingError, UserError, blaming
+from qrl.core.groups import GroupRequest, GroupReward
 from qrl.core.jobs import RewardContext
 from qrl.core.scores import Scores
 from qrl.core.types import (
@@ -24,6 +25,7 @@ from qrl.core.types import (
     Unscorable,
 )
 from qrl.hooks.base import by_name
+from qrl.task.group_scoring import GroupScorer
 from qrl.task.task import OTHER, Task
 
 Pair = tuple[str, Rewrite | FormatError]
@@ -64,6 +66,9 @@ class Scorer:
             if side == "query"
             else cache(partial(_QueriesWanting, judgments))
         )
+        able = {name: (weight, fn) for name, (weight, fn) in self._rewards.items() if isinstance(fn, GroupReward)}
+        together = GroupScorer(self._search, self._settings.generator.language, able, self._bonus, self._relevant)
+        self._together = together if len(able) == len(self._rewards) else None
 
     def score(self, pairs: Sequence[Pair]) -> list[Outcome]:
         return self._score(pairs)[0]
@@ -76,7 +81,11 @@ class Scorer:
         return self.score(parsed)
 
     def score_groups(self, groups: Sequence[Group]) -> Scores:
-        """For training. Score each row of each group, in order."""
+        """For training. Score each row of each group, in order, and all at once if the backend and rewards can."""
+        if self._together:
+            requests = [GroupRequest(self._record(key), parts, weights) for key, parts, weights in groups]
+            if scores := self._together.score([request for request in requests if len(request.weights)]):
+                return scores
         compose = self._settings.language.compose
         pairs = [(key, compose(parts, row)) for key, parts, weights in groups for row in weights.tolist()]
         return Scores.of(self.score_with_retries(pairs))
@@ -101,8 +110,7 @@ class Scorer:
         outcomes: dict[int, Outcome] = {}
         asked, requests = [], []
         for row, (key, rewrite) in enumerate(rows):
-            if (record := self._records.get(key)) is None:
-                raise UserError(f"there is no {self._side} with the id '{key}' to score")
+            record = self._record(key)
             if isinstance(rewrite, FormatError):
                 outcomes[row] = Score(self._penalty * record.weight, {"format": self._penalty}, rewrite.reason)
             else:
@@ -123,6 +131,11 @@ class Scorer:
             isinstance(total, Score) and not sample.hits.rejected for total, sample in zip(totals, samples, strict=True)
         )
         return [outcomes[row] for row in order], answered
+
+    def _record(self, key: str) -> Record:
+        if (record := self._records.get(key)) is None:
+            raise UserError(f"there is no {self._side} with the id '{key}' to score")
+        return record
 
     def _add_rewards(self, samples: Sequence[Sample]) -> list[Outcome]:
         """The format reward plus each reward by its weight, all times the input's weight."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from pyroaring import FrozenBitMap
 
-from qrl.api import Corpus, Hits, Record, Request, WeightedTerms
+from qrl.api import Corpus, GroupHits, GroupRequest, Hits, Record, Request, WeightedTerms
 from qrl_plugins.backends.local import Local
 from qrl_plugins.search.boolean.index import Index
 from qrl_plugins.search.boolean.mesh import Mesh
@@ -15,7 +15,7 @@ from qrl_plugins.search.boolean.tree import Leaf, QueryError
 
 
 class LocalSearch:
-    """Searches in the backend's own mode when it is called. It also has the `Ranking` and `TermSets` abilities."""
+    """Searches in the backend's own mode when called. It has `Ranking`, `GroupRanking`, `Matching` and `TermSets`."""
 
     def __init__(self, options: Local, corpus: Corpus) -> None:
         self._options, self._index = options, Index(locate(corpus), Mesh(options.mesh))
@@ -26,6 +26,15 @@ class LocalSearch:
 
     def rank(self, requests: Sequence[Request], k: int | None = None) -> Sequence[Hits]:
         return [self._rank(*request, k or self._options.k) for request in requests]
+
+    def rank_groups(self, requests: Sequence[GroupRequest], language: str, depth: int) -> Sequence[GroupHits] | None:
+        if language != WeightedTerms.LANGUAGE:
+            return None
+        rank, limit, k = self._index.weighted.rank_group, self._options.date_limit, min(depth, self._options.k)
+        return [
+            rank(parts, weights, limit(record), k + len(record.excluded)).without(record.excluded, k)
+            for record, parts, weights in requests
+        ]
 
     def match(self, requests: Sequence[Request]) -> Sequence[Hits]:
         """Read each request as a Boolean query."""
@@ -43,7 +52,7 @@ class LocalSearch:
     def _rank(self, record: Record, query: object, k: int) -> Hits:
         date, depth = self._options.date_limit(record), k + len(record.excluded)
         if isinstance(query, WeightedTerms):
-            return self._index.weighted(query, date, depth).without(record.excluded, k)
+            return self._index.weighted.rank(query, date, depth).without(record.excluded, k)
         return self._index.ranked(str(query), date, depth).without(record.excluded, k)
 
     def _match(self, record: Record, query: object) -> Hits:

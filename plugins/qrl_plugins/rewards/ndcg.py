@@ -1,11 +1,12 @@
 """The `ndcg` reward."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import log2
 
+import numpy as np
 from pydantic import PositiveInt
 
-from qrl.api import Reward, RewardContext, RewardFn, Sample
+from qrl.api import GroupSample, GroupScore, Reward, RewardContext, RewardFn, Sample
 
 
 class Ndcg(Reward):
@@ -21,12 +22,38 @@ class Ndcg(Reward):
         return f"ndcg@{self.k}"
 
     def prepare(self, stage: RewardContext) -> RewardFn:
-        return lambda samples: [self._score(sample) for sample in samples]
+        return _PreparedNdcg(self.k)
 
-    def _score(self, sample: Sample) -> float:
-        ideal = _discounted(sorted(sample.relevant.values(), reverse=True)[: self.k])
-        return _discounted([sample.relevant.get(key, 0) for key in sample.hits.ids[: self.k]]) / (ideal or 1)
+
+class _PreparedNdcg:
+    """Scores single samples, and has the `GroupReward` ability. Both add up gains from the first rank on."""
+
+    def __init__(self, depth: int) -> None:
+        self.depth = depth
+
+    def __call__(self, samples: Sequence[Sample]) -> list[float]:
+        return [
+            _discounted([relevant.get(key, 0) for key in hits.ids[: self.depth]]) / self._ideal(relevant)
+            for _, _, hits, relevant, _ in samples
+        ]
+
+    def score_groups(self, samples: Sequence[GroupSample]) -> list[GroupScore]:
+        scores = []
+        deepest = min(self.depth, max((sample.hits.rankings.shape[1] for sample in samples), default=0))
+        discounts = np.array([log2(rank + 2) for rank in range(deepest)])
+        for _, (ids, rankings), relevant in samples:
+            # The 0 at the end is the gain of position -1, which stands for no hit.
+            gains = np.array([*(relevant.get(key, 0) for key in ids), 0], float)[rankings[:, : self.depth]]
+            sums = (gains / discounts[: gains.shape[1]]).cumsum(axis=1)
+            scores.append(GroupScore(sums[:, -1] / self._ideal(relevant) if sums.size else np.zeros(len(sums))))
+        return scores
+
+    def _ideal(self, relevant: Mapping[str, float]) -> float:
+        return _discounted(sorted(relevant.values(), reverse=True)[: self.depth]) or 1
 
 
 def _discounted(gains: list[float]) -> float:
-    return sum(gain / log2(rank + 2) for rank, gain in enumerate(gains))
+    total = 0.0
+    for rank, gain in enumerate(gains):  # From Python 3.12, `sum` would round differently from NumPy.
+        total += gain / log2(rank + 2)
+    return total

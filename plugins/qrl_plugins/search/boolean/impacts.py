@@ -1,6 +1,5 @@
 """What each stem adds to each record's BM25 score, for ranking by weighted terms."""
 
-from collections import OrderedDict
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,24 +7,39 @@ from typing import NamedTuple
 import numpy as np
 from tantivy import Query
 
-from qrl.api import WeightedTerms
 from qrl_plugins.search.boolean.spelling import standard_spelling
-from qrl_plugins.search.boolean.store import SCHEMA, STEMS, Store
+from qrl_plugins.search.boolean.store import SCHEMA, STEMS, Store, last_day
 
 CACHED_POSTINGS = 100_000_000
-"""Beyond this many postings, which take 800 MB, the stems that were used longest ago are dropped."""
-_STEM_OVERHEAD = 50
+"""The cache is emptied beyond this many postings, which take 800 MB."""
+_STEM_OVERHEAD = 30
 _PAGE = 500_000
 """tantivy makes a Python object of each hit, so a common stem is fetched in pages of this size."""
 _GRID = 2.0**20
 """Impacts are multiples of one over this. Their sums by whole weights are then exact in float64, in any order."""
 
 
-class StemImpacts(NamedTuple):
-    """The places of the records that have a stem, in ascending order, and the stem's BM25 score in each."""
+class ScoredPostings(NamedTuple):
+    """The postings of several stems, one stem after another."""
 
-    places: np.ndarray
+    counts: np.ndarray
+    """How many postings each stem has."""
+    slots: np.ndarray
+    """Each posting's record, as a number below `size`. That is its place, unless `places` is given."""
     impacts: np.ndarray
+    """The stem's BM25 score in that record, or 0 if the record is too new for the query."""
+    size: int
+    places: np.ndarray | None
+    """The place of each slot. Few postings are renumbered, so that their cost does not depend on the corpus's size."""
+
+    def sums(self, weights: np.ndarray, length: int = 0) -> np.ndarray:
+        """Each slot's score, given a weight for each stem."""
+        values = weights.repeat(self.counts)
+        values *= self.impacts
+        return np.bincount(self.slots, values, length)
+
+    def places_of(self, slots: np.ndarray) -> np.ndarray:
+        return slots if self.places is None else self.places[slots]
 
 
 @lru_cache(500_000)
@@ -39,38 +53,23 @@ class Impacts:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._cache: OrderedDict[str, StemImpacts] = OrderedDict()
+        # Places and impacts are kept as bytes, which are joined many times faster than small arrays are.
+        self._cache: dict[str, tuple[bytes, bytes]] = {}
         self._cached = 0
 
-    def of(self, stem: str) -> StemImpacts:
-        # Taking an entry out and putting it back marks it as recent, and is safe if another thread drops it.
-        if (found := self._cache.pop(stem, None)) is None:
-            found = self._fetch(stem)
-            self._cached += len(found.places) + _STEM_OVERHEAD
-            while self._cached > CACHED_POSTINGS and self._cache:
-                self._cached -= len(self._cache.popitem(last=False)[1].places) + _STEM_OVERHEAD
-        self._cache[stem] = found
-        return found
+    def postings(self, stems: Iterable[str], date: str | None) -> ScoredPostings:
+        found = [self._cache.get(stem) or self._fetch(stem) for stem in stems]
+        counts = np.array([len(places) // 4 for places, _ in found], np.intp)
+        places = np.frombuffer(b"".join([places for places, _ in found]), np.int32)
+        impacts = np.frombuffer(b"".join([impacts for _, impacts in found]), np.float32).astype(float)
+        if date:
+            impacts *= self._store.days[places] <= last_day(date)
+        if 32 * len(places) < (size := len(self._store.ids)):
+            places, slots = np.unique(places, return_inverse=True)
+            return ScoredPostings(counts, slots, impacts, len(places), places)
+        return ScoredPostings(counts, places.astype(np.intp), impacts, size, None)
 
-    def scores(self, terms: Iterable[tuple[str, float]]) -> tuple[np.ndarray, np.ndarray]:
-        """The places of the records that have any of the terms, in ascending order, and their scores in steps."""
-        weighted = [
-            (self.of(stem), np.float64(round(weight * WeightedTerms.STEPS)))
-            for word, weight in terms
-            for stem in stems_of(word)
-        ]
-        if not weighted:
-            return np.zeros(0, int), np.zeros(0)
-        places = np.concatenate([found.places for found, _ in weighted])
-        values = np.concatenate([found.impacts * steps for found, steps in weighted])
-        if 16 * len(places) < len(self._store.ids):
-            places, columns = np.unique(places, return_inverse=True)
-            return places, np.bincount(columns, values)
-        sums = np.bincount(places, values)
-        places = np.flatnonzero(sums > 0)
-        return places, sums[places]
-
-    def _fetch(self, stem: str) -> StemImpacts:
+    def _fetch(self, stem: str) -> tuple[bytes, bytes]:
         searcher, query = self._store.searcher, Query.term_query(SCHEMA, "stems", stem, "freq")
         count = searcher.doc_freq("stems", stem)
         places, scores = np.zeros(count, np.int32), np.zeros(count, np.float32)
@@ -80,4 +79,9 @@ class Impacts:
             scores[page] = [score for score, _ in hits]
             places[page] = self._store.places(searcher.fast_field_values("order", [address for _, address in hits]))
         order = np.argsort(places)
-        return StemImpacts(places[order], np.maximum(np.rint(scores[order] * _GRID), 1) / _GRID)
+        if self._cached > CACHED_POSTINGS:
+            self._cache, self._cached = {}, 0
+        self._cached += count + _STEM_OVERHEAD
+        impacts = np.maximum(np.rint(scores[order] * _GRID), 1) / _GRID
+        self._cache[stem] = found = places[order].tobytes(), impacts.tobytes()
+        return found

@@ -10,15 +10,14 @@ import numpy as np
 from pyroaring import FrozenBitMap
 from tantivy import Occur, Query
 
-from qrl.api import Hits, WeightedTerms
+from qrl.api import Hits
 from qrl_plugins.search.bitmaps import as_bitmap
-from qrl_plugins.search.bm25 import ranking
 from qrl_plugins.search.boolean.compiler import Compiler, bag_of_stems, days
-from qrl_plugins.search.boolean.impacts import Impacts
 from qrl_plugins.search.boolean.mesh import Mesh
 from qrl_plugins.search.boolean.spelling import standard_spelling
 from qrl_plugins.search.boolean.store import Store, first_day, last_day
 from qrl_plugins.search.boolean.tree import Dates, Group, Leaf, Node, QueryError, Term, leaves
+from qrl_plugins.search.boolean.weighted import WeightedRanker
 
 LARGEST_PHRASE = 1_000_000
 """If more records than this have a phrase, its query is run by tantivy and not from bitmaps."""
@@ -45,7 +44,7 @@ class Index:
         self._store = store = Store(folder)
         self._searcher: Any = store.searcher
         self._compiler = Compiler(store.fields, mesh)
-        self._impacts = Impacts(store)
+        self.weighted = WeightedRanker(store)
         self._bitmaps: dict[Leaf, FrozenBitMap | None] = {}
         self._cached = 0
         self._until = lru_cache(max(16, 4 * CACHED_PLACES // len(store.ids)))(self._published_by)
@@ -71,18 +70,6 @@ class Index:
         """The records up to `date` that have any of `words`, by BM25."""
         places, total, scores = self._best(bag_of_stems(words), date, k)
         return Hits(self._store.ids[places].tolist(), total, scores=scores.tolist())
-
-    def weighted(self, rewrite: WeightedTerms, date: str | None, k: int) -> Hits:
-        """The records up to `date` that have any of the terms, by the weighted sum of the terms' BM25 scores."""
-        places, sums = self._impacts.scores(rewrite.terms)
-        if date:
-            visible = self._store.days[places] <= last_day(date)
-            places, sums = places[visible], sums[visible]
-        # As for plain text, scores that agree to four decimals tie, and then the newest record is first.
-        steps = np.rint(sums)
-        best = ranking(steps + 1, k)
-        scores = steps[best] / WeightedTerms.STEPS
-        return Hits(self._store.ids[places[best]].tolist(), len(places), scores=scores.tolist())
 
     def ranked_places(self, words: str, date: str | None, k: int) -> np.ndarray:
         return self._best(bag_of_stems(words), date, k)[0]
