@@ -49,7 +49,7 @@ class ServiceOptions(Options):
     """How long an answer is reused. 0 turns the cache off."""
 
     def service_options(self) -> dict[str, Any]:
-        """Return these options as keyword arguments for `Service`."""
+        """Return these options as the named arguments of `Service`."""
         return {key: getattr(self, key) for key in ServiceOptions.model_fields}
 
 

@@ -7,6 +7,7 @@ import errno
 import json
 import os
 import shutil
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
@@ -26,15 +27,27 @@ def atomic(path: Path) -> Iterator[Path]:
     with scratch_folder(path) as folder:
         scratch = folder / f"new-{path.name}"
         yield scratch
-        for written in scratch.rglob("*") if _is_folder(scratch) else [scratch]:
-            if written.is_file() and not written.is_symlink():
-                with written.open("r+b") as stream:
-                    os.fsync(stream.fileno())
+        usual_mode = stat.S_IMODE(folder.stat().st_mode)
+        for written in [scratch, *scratch.rglob("*")] if _is_folder(scratch) else [scratch]:
+            if not written.is_symlink():
+                _settle(written, usual_mode)
         if _is_folder(path):
             if not (scratch.is_dir() or scratch.is_symlink()):
                 raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
             path.rename(folder / "old")
         scratch.replace(path)
+
+
+def _settle(path: Path, folder_mode: int) -> None:
+    """Give a new file or folder the permissions that the umask implies, and flush a file to the disk.
+
+    Some libraries write files that only their owner can read, and a copy of a read-only folder is itself read-only.
+    """
+    with suppress(OSError):  # Not every file system has permissions.
+        path.chmod(folder_mode if path.is_dir() else folder_mode & 0o666)
+    if path.is_file():
+        with path.open("r+b") as stream:
+            os.fsync(stream.fileno())
 
 
 @contextmanager
@@ -64,8 +77,12 @@ def scratch_folder(path: Path) -> Iterator[Path]:
 def _claim(folder: Path, stack: ExitStack) -> bool:
     """Lock a scratch folder until `stack` closes. The lock file also marks the folder as qrl's."""
     lock = folder / _SCRATCH_LOCK
-    with suppress(FileExistsError):
+    try:
         folder.mkdir()
+    except FileExistsError:
+        pass
+    except OSError as error:  # The user knows the folder that they chose, and not this hidden one.
+        raise OSError(error.errno, error.strerror, str(folder.parent)) from None
     with suppress(Timeout, FileNotFoundError, FileExistsError):
         if _is_folder(folder) and (lock.exists() or not any(folder.iterdir())):
             stack.enter_context(FileLock(lock).acquire(timeout=0))

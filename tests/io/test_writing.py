@@ -77,3 +77,29 @@ def test_a_hash_needs_no_writable_cache_and_ignores_a_cut_memo(tmp_path, monkeyp
     (memo,) = (tmp_path / "cache/hashes").iterdir()
     memo.write_text(expected[:5])
     assert hashing.file_digest(path) == memo.read_text() == expected
+
+
+def test_what_is_written_gets_the_usual_permissions(tmp_path):
+    (tmp_path / "usual").mkdir()
+    (tmp_path / "usual/file").touch()
+    with atomic(tmp_path / "model") as scratch:
+        (scratch / "copied").mkdir(parents=True)
+        (scratch / "private").touch(0o600)
+        (scratch / "copied/read-only").touch(0o444)
+        (scratch / "copied").chmod(0o555)
+
+    def modes(*names):
+        return {(tmp_path / name).stat().st_mode for name in names}
+
+    assert modes("model/private", "model/copied/read-only") == modes("usual/file")
+    assert modes("model", "model/copied") == modes("usual")
+
+
+def test_a_folder_that_cannot_be_written_is_named(tmp_path, monkeypatch):
+    def refuse(path, *_):
+        raise PermissionError(13, "Permission denied", str(path))
+
+    monkeypatch.setattr("os.mkdir", refuse)
+    with pytest.raises(PermissionError) as caught, atomic(tmp_path / "report.html"):
+        pass
+    assert caught.value.filename == str(tmp_path)
