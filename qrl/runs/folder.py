@@ -1,7 +1,6 @@
-"""The layout of a run folder. No other module names its paths."""
+"""The layout of a run folder."""
 
 import json
-import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,10 +18,10 @@ from qrl.io.saved import read_json
 from qrl.io.writing import atomic, remove, write_json, write_text
 from qrl.recipe.loading import load_recipe
 from qrl.recipe.schema import Recipe
+from qrl.runs.copies import Copies
 
 FORMAT = 2
-"""Format 1 differs only by lacking `suggesters/`, `backend/` and some keys of the manifest."""
-LARGEST_BACKEND_FILE = 50_000_000
+"""Format 1 differs only by lacking `suggesters/`, `backend/`, `plugins/` and some keys of the manifest."""
 
 
 class Run:
@@ -41,34 +40,38 @@ class Run:
         self.evaluation = path / "eval.json"
         self.details = path / "eval.jsonl"
         self.checkpoints = path / "checkpoints"
+        self._copies = Copies(path)
 
     def read_manifest(self) -> dict[str, Any]:
         if not self.manifest.is_file():
             raise UserError(f"{self.path} is not a run folder: it has no run.json")
-        if (found := read_json(self.manifest).get("format")) not in range(1, FORMAT + 1):
+        if not isinstance(found := read_json(self.manifest).get("format"), int):
+            raise UserError(f"{self.path} is not a run folder: qrl did not write its run.json")
+        if not 1 <= found <= FORMAT:
             raise UserError(f"{self.path} has run format {found}; this qrl reads up to {FORMAT}. Upgrade qrl")
         return read_json(self.manifest, "rl_sides", "shared_model", "inputs", "trained_on")
 
     def read_recipe(self, overrides: Sequence[str] = (), registry: Registry | None = None) -> Recipe:
         """Read the run's recipe. Its paths are checked only when they are read, since the run may not need them.
 
-        A backend's file that has gone, such as a list of blocked words, is replaced by the run's copy.
+        A local plugin's file or a backend's file that has gone is replaced by the run's copy.
         """
         self.read_manifest()
+        overrides = [*self._copies.plugin_overrides(self.recipe), *overrides]
         recipe = load_recipe(self.recipe, overrides, registry, check_paths=False)
         if unset := {"seed", "sampler", "observers"} - recipe.model_fields_set:
             # A run stores every key, and these come last. A file without them would silently take the defaults.
             raise UserError(f"{self.recipe} is damaged: it has no '{min(unset)}'")
-        gone = {key: self._backend_file(key, path) for key, path in recipe.backend.paths().items() if not path.exists()}
-        backend = recipe.backend.with_paths({key: copy for key, copy in gone.items() if copy.exists()})
-        return recipe.model_copy(update={"backend": backend})
+        return self._copies.with_backend_files(recipe)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the folder for training. The system frees the lock if the process is killed."""
         ours = {".lock", self.recipe.name, f".{self.recipe.name}.partial", f".{self.manifest.name}.partial"}
         lock = self.path / ".lock"
-        if self.path.exists() and not self.manifest.exists():
+        if self.manifest.exists():
+            self.read_manifest()  # This refuses a folder whose run.json belongs to something else.
+        elif self.path.exists():
             found = {entry.name for entry in self.path.iterdir()} if self.path.is_dir() else {self.path.name}
             if found - (ours if lock.exists() else set()):
                 raise UserError(f"{self.path} exists and is not a run; choose a new or empty folder")
@@ -81,17 +84,22 @@ class Run:
             yield
 
     def describe(self, recipe: Recipe, facts: Mapping[str, object]) -> None:
-        """Write the recipe with every default, the manifest, and copies of the backend's small files."""
-        keys = json.loads(recipe.model_dump_json())
-        write_text(self.recipe, yaml.safe_dump(keys, sort_keys=False, allow_unicode=True))
+        """Write the recipe with every default, the manifest, and copies of the small files that the recipe names."""
+        text = yaml.safe_dump(json.loads(recipe.model_dump_json()), sort_keys=False, allow_unicode=True)
+        if self.manifest.exists() and not self.has_work() and not self._holds(text, facts["inputs"]):
+            # Any recipe may take over a folder without work, but suggesters fitted to other data or splits must go.
+            remove(self.suggesters("query").parent)
+        write_text(self.recipe, text)
         schedule = {"rl_sides": recipe.rl_sides(), "shared_model": recipe.shared_model}
         write_json(self.manifest, {"format": FORMAT, "qrl": version("qrl-retrieval"), **schedule, **facts})
-        for key, path in recipe.backend.paths().items():
-            if path.is_file() and path.stat().st_size <= LARGEST_BACKEND_FILE:
-                with atomic(self._backend_file(key, path)) as scratch:
-                    shutil.copyfile(path, scratch)
+        self._copies.save(recipe)
+
+    def _holds(self, recipe_text: str, inputs: object) -> bool:
+        same_inputs = self.read_manifest()["inputs"] == inputs
+        return same_inputs and self.recipe.is_file() and self.recipe.read_text(encoding="utf-8") == recipe_text
 
     def has_work(self) -> bool:
+        """Whether training has begun, after which only the same recipe and data may go on in the folder."""
         return self.manifest.exists() and (self.stage(0).exists() or self.checkpoints.exists())
 
     def stage(self, number: int) -> Path:
@@ -119,9 +127,6 @@ class Run:
 
     def checkpoint(self, number: int, side: SideName) -> Path:
         return self.checkpoints / f"{number}-{side}"
-
-    def _backend_file(self, option: str, original: Path) -> Path:
-        return self.path / "backend" / option / original.name
 
     def started(self) -> list[int]:
         return sorted(int(path.name) for path in self.path.glob("stages/*") if path.name.isdecimal())

@@ -1,7 +1,7 @@
 """Applying the models of a run's stages, through the store of rewrites."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import cache, partial
 
 from qrl.core.errors import UserError, warn
@@ -9,6 +9,7 @@ from qrl.core.settings import Sampling
 from qrl.core.types import Event, FormatError, Record, Rewrite, RewriteFn, Rewrites, SideName
 from qrl.hooks.policy import SideContext
 from qrl.hooks.registry import Registry
+from qrl.io.hashing import file_digest
 from qrl.runs.folder import Run
 from qrl.runs.rewrite_store import Access, RewriteStore, from_row, to_row, well_formed
 from qrl.task.sides import Sides
@@ -50,6 +51,18 @@ def rewrite_through(
         yield from store.stream(records, partial(policy.input_hashes, side, sampling=sampling), rewrite)
 
 
+def _warn_of_changed_data(task: Task, run: Run) -> None:
+    """A format 1 run has not saved its suggesters, so they are fitted again to the data files as they now are."""
+    before = run.read_manifest()["inputs"]
+    try:
+        now = {f"data.{name}": file_digest(path) for name, path in task.recipe.data.files().items()}
+        now["the items"] = task.items.fingerprint
+    except OSError as error:
+        raise UserError(f"{run.path} needs its data files for its suggestions: {error}") from error
+    if changed := [name for name, value in now.items() if before.get(name, value) != value]:
+        warn(f"{run.path} keeps no copy of its data, and {changed[0]} changed, so its suggestions may have too")
+
+
 class RunModels:
     """The rewrites that each side of a run makes at the end of any finished stage.
 
@@ -76,8 +89,8 @@ class RunModels:
             # An override that names another kind of backend scores the same rewrites there, and does not change them.
             trained_with = run.read_recipe(registry=registry).backend
             backend = backend if backend.name == trained_with.name else trained_with
-            if len(saved) < len(suggested) and task.items.fingerprint != run.read_manifest()["inputs"]["the items"]:
-                warn(f"{run.path} keeps no copy of its items, and they have changed, so its suggestions have too")
+            if len(saved) < len(suggested):
+                _warn_of_changed_data(task, run)
         self.sides = Sides(task, saved, backend, reads_data=reads_data)
         self._stores: dict[SideName, tuple[int, RewriteStore]] = {}
         self._contexts: dict[SideName, tuple[int, SideContext]] = {}
@@ -143,8 +156,11 @@ class RunModels:
         """The rewrites of the items that the query side's suggesters were fitted to."""
         if "item" not in self.task.recipe.trained_sides():
             return None
-        items, published = self.sides.suggesters("query").corpus.read, self._open(stage, "item")[1].published
-        if self.run.suggesters("query").is_dir() and all(item.id in published for item in items()):
-            # Neither can have changed since training, so there is no need to hash the items.
-            return well_formed((key, from_row(row)) for key, row in published.items())
+        items = self.sides.suggesters("query").corpus.read
+        # Once a stage has finished, its published rewrites are those of the saved items, so none needs to be hashed.
+        # Until then, they may have been copied by `start_from` from a run that had other items.
+        if self.run.suggesters("query").is_dir() and stage in self.run.finished():
+            published = self._open(stage, "item")[1].published
+            with suppress(KeyError):
+                return well_formed((item.id, from_row(published[item.id])) for item in items())
         return self.rewrites_after(stage, "item", items())

@@ -41,7 +41,8 @@ def plan_resumption(run: Run, task: Task, registry: Registry | None) -> Resumpti
         manifest, old = run.read_manifest(), run.read_recipe(registry=registry)
         before = manifest["inputs"]
         if manifest["format"] == 1:  # It hashed no files of a side's plugins, and validated by one metric.
-            before = {name: value for name, (value, _) in inputs.items() if name.count(".") > 2} | before
+            unhashed = (name for name in inputs if name.startswith("sides.") and not name.endswith(".rewrites"))
+            before = {name: inputs[name][0] for name in unhashed} | before
             metric = old.backend.metrics()[0]
         changes = [*_changed_inputs(before, inputs), *_changed_keys(old, recipe)]
         if problems := changes or list(_shortened(old, task)):
@@ -49,7 +50,9 @@ def plan_resumption(run: Run, task: Task, registry: Registry | None) -> Resumpti
             raise UserError(f"{run.path} holds a different run:{listed}\nUndo that, or choose another --out")
         seen, metric = seen | provenance.of_run(run), manifest.get("metric", metric)
         last = max(run.started(), default=0)
-        if last and _budget(recipe, task, last) > _budget(old, task, last):
+        # Once the run has moved past a finished stage, that stage's checkpoint and starting model may have been pruned.
+        can_lengthen = last == max(old.stages()) or last not in run.finished()
+        if last and can_lengthen and _budget(recipe, task, last) > _budget(old, task, last):
             lengthened = last
     else:
         provenance.refuse_leaks(recipe, splits)
@@ -137,6 +140,7 @@ def _fixed_keys(recipe: Recipe) -> dict[str, Any]:
     for key, plugin in recipe.plugins().items():
         movable = plugin.paths() if key == "data" or _decides_training(key) else ()
         free |= {f"{key}.{option}" for option in (*movable, *plugin.changeable_on_resume)}
+    local = {f"{key}.type" for key, plugin in recipe.plugins().items() if plugin.reference}
 
     def flatten(node: Any, key: str) -> Iterator[tuple[str, Any]]:
         if key in free:
@@ -145,6 +149,6 @@ def _fixed_keys(recipe: Recipe) -> dict[str, Any]:
             for name, inner in node.items() if isinstance(node, dict) else enumerate(node):
                 yield from flatten(inner, f"{key}.{name}".lstrip("."))
         else:
-            yield key, node
+            yield key, node.rpartition(":")[2] if key in local else node
 
     return dict(flatten(json.loads(recipe.model_dump_json()), "")) | {"the order of sides": list(recipe.sides)}
