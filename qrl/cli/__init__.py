@@ -1,6 +1,7 @@
 """The command line. Each command imports its work only when it runs, so that `--help` is quick."""
 
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -204,4 +205,6 @@ def plugins(
 
 
 def main() -> None:
+    """Run the `qrl` program. It owns its process, so it lets a model on a CPU tune the memory allocator."""
+    os.environ.setdefault("QRL_KEEP_FREED_MEMORY", "1")
     sys.exit(app(prog_name="qrl"))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,11 @@ class OpenAI(Sampler, ServiceOptions):
                 texts.append(Truncated(text) if answer["finish_reason"] == "length" else text)
             return texts
 
-        return complete
+        return _Client(complete, service)
+
+    def close(self, complete: Complete) -> None:
+        if isinstance(complete, _Client):
+            complete.service.close()
 
     def _service(self, route: str) -> Service:
         return Service(f"{self.base_url.rstrip('/')}/{route}", [_key()], **self.service_options())
@@ -77,13 +82,24 @@ class OpenAI(Sampler, ServiceOptions):
         """Some servers answer to any name, so the folder must be one that this server lists."""
         if folder in self.served_as:
             return self.served_as[folder]
-        service = self._service("models")
-        listed = service.retrying(lambda: service.ask_json("GET", headers=_headers()))["data"]
+        with self._service("models") as service:
+            listed = service.retrying(lambda: service.ask_json("GET", headers=_headers()))["data"]
         for served in listed:
             if folder in (Path(served["id"]).resolve(), Path(served.get("root") or "").resolve()):
                 return str(served["id"])
         names = ", ".join(served["id"] for served in listed)
         raise UserError(f"sampler: {self.base_url} serves {names}, not {folder}; serve that, or name it in served_as")
+
+
+@dataclass(frozen=True)
+class _Client:
+    """A completion function, together with the service whose connections it holds."""
+
+    complete: Complete
+    service: Service
+
+    def __call__(self, prompts: Sequence[Prompt], seeds: Sequence[int]) -> list[str]:
+        return self.complete(prompts, seeds)
 
 
 def _choice(service: Service, body: dict[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""`qrl export`."""
+"""`qrl export` writes the rewrites of a run's items and queries as files for a search engine."""
 
 from collections.abc import Sequence
 from dataclasses import asdict

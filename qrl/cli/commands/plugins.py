@@ -1,4 +1,4 @@
-"""`qrl plugins`."""
+"""`qrl plugins` lists the installed plugins, their options, or the JSON Schema of a recipe."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""`qrl rewrite`."""
+"""`qrl rewrite` rewrites one input, or a file of them, with a run's best model."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""`qrl score`."""
+"""`qrl score` gives the rewards of completions in a file, without loading a model."""
 
 import json
 import sys

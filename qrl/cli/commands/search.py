@@ -1,4 +1,4 @@
-"""`qrl search` and `qrl index`."""
+"""`qrl search` runs one query on the backend, and `qrl index` prepares what it searches."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -22,13 +22,15 @@ def search(source: str, arguments: Sequence[str], as_json: bool) -> None:
         if run and "item" in task.recipe.trained_sides():
             items = RunModels(task, run, "cache").rewrites_after(run.best(), "item")
         (hits,) = task.searcher("item", items)([Request(Record("", text), rewrite)])
-    if isinstance(hits, Unscorable):
-        raise TrainingError(f"the search failed: {hits.reason}")
-    if hits.rejected:
-        raise UserError(printable(hits.rejected))
-    for note in hits.notes:
-        warn(note)
-    answer({"total": hits.total, "ids": list(hits.ids)}, as_json, _show)
+        if isinstance(hits, Unscorable):
+            raise TrainingError(f"the search failed: {hits.reason}")
+        if hits.rejected:
+            raise UserError(printable(hits.rejected))
+        # A backend may compute its notes and its ranking on demand, so they are read before it is closed.
+        for note in hits.notes:
+            warn(note)
+        found = {"total": hits.total, "ids": list(hits.ids)}
+    answer(found, as_json, _show)
 
 
 def index(source: str, overrides: Sequence[str], as_json: bool) -> None:
