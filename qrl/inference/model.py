@@ -89,14 +89,19 @@ class Model:
             yield self._result(record, rewrite)
 
     def _result(self, record: Record, rewrite: Rewrite | FormatError) -> Result:
-        links = rewrite if isinstance(rewrite, FormatError) else self._settings.language.service_links(record, rewrite)
-        fallback = None
-        if isinstance(links, FormatError):
-            fallback, rewrite = links.reason, self._settings.generator.original(record)
-            links = self._settings.language.service_links(record, rewrite)
-        assert not isinstance(rewrite, FormatError)
+        if isinstance(rewrite, FormatError):
+            return self._fallback(record, rewrite.reason)
+        if isinstance(links := self._settings.language.service_links(record, rewrite), FormatError):
+            return self._fallback(record, links.reason)
         allowed, terms = self._terms(record, rewrite)
-        return Result(record.id, record.text, allowed, fallback, terms, {} if isinstance(links, FormatError) else links)
+        return Result(record.id, record.text, allowed, None, terms, links)
+
+    def _fallback(self, record: Record, reason: str) -> Result:
+        """Search for the input as it is. An input of only punctuation has no query that a service would accept."""
+        original = self._settings.generator.original(record)
+        links = self._settings.language.service_links(record, original)
+        allowed, terms = self._terms(record, original)
+        return Result(record.id, record.text, allowed, reason, terms, {} if isinstance(links, FormatError) else links)
 
     @cached_property
     def _loaded(self) -> RewriteFn:

@@ -126,7 +126,7 @@ def test_a_prompted_baseline_goes_on_after_an_outage_and_keeps_its_key(reviews, 
     failed = qrl("eval", reviews, *options)
     assert failed.exit_code == 1 and "sk-secret" not in failed.output
     assert qrl_json("eval", reviews, *options)["systems"]["prompted"]["recall@100"] == 0.5
-    assert [(each.path, each.json["model"], each.headers["Authorization"]) for each in server.requests] == [
+    assert [(sent.path, sent.json["model"], sent.headers["Authorization"]) for sent in server.requests] == [
         ("/v1/chat/completions", "gpt-4o", "Bearer sk-secret")
     ] * 3
 
