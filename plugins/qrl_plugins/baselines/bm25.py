@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from qrl.api import Baseline, BaselineJob, Hits, Ranking, Record, Request
+from qrl.api import Baseline, BaselineJob, Hits, Record
+from qrl_plugins.baselines.rankings import Rankings
 
 if TYPE_CHECKING:
     import numpy as np
@@ -17,9 +18,8 @@ class Bm25(Baseline):
     name = "bm25"
 
     def retrieve(self, job: BaselineJob) -> Sequence[Hits] | None:
-        if ranking := job.search.ability(Ranking):
-            # A ranking's retrieved set is its top k, not everything that shares a word with the query.
-            return [Hits(hits.ids) for hits in ranking.rank([Request(query, query.text) for query in job.queries])]
+        if (rankings := job.shared(Rankings)).engine:
+            return rankings.hits(rankings.as_typed(job.queries))
         from qrl_plugins.search.keywords.cutoffs import cut_at_one_depth, tuning_queries
 
         if not (catalogue := job.shared(_catalogue)):

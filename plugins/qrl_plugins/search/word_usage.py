@@ -86,6 +86,15 @@ class WordUsage:
         family = self._family(word)
         return 0 if family is None else int(self._family_counts[family])
 
+    def family_name(self, word: str) -> str:
+        """One word that stands for all those with the stem of `word`."""
+        family = self._family(word)
+        return word if family is None else self.words[family]
+
+    def is_common(self, word: str, share: float) -> bool:
+        """Whether more than this share of the items, and more than a handful, have a form of `word`."""
+        return len(self._items_with(word)) > max(5, share * self.postings.shape[1])
+
     def pair_count(self, first: str, second: str) -> int:
         if first not in self.rows or second not in self.rows:
             return 0
