@@ -66,12 +66,14 @@ def system_rows(summary: Mapping[str, Any]) -> list[list[str]]:
     repeats = main.startswith("recall@") and all(row.get("recall") == row[main] for row in systems.values())
     others = [name for name in systems["original"] if name != main and not (repeats and name == "recall")]
     others = sorted(others, key=lambda name: not name.startswith("weighted"))[:METRICS_SHOWN]
+    novel = summary["novel"]["systems"] if _some_are_novel(summary) else {}
     return [
-        ["system", f"{main} [95% interval]", *others, "median hits", "unjudged"],
+        ["system", f"{main} [95% interval]", *(["novel"] if novel else []), *others, "median hits", "unjudged"],
         *(
             [
                 name,
                 "{:.3f} [{:.3f}, {:.3f}]".format(values[main], *summary["intervals"][name][main]),
+                *([f"{novel[name]:.3f}"] if novel else []),
                 *(f"{values[metric]:.3f}" for metric in others),
                 f"{summary['median_hits'][name]:,.0f}",
                 f"{summary['unjudged'][name]:.0%}",
@@ -93,6 +95,12 @@ def evaluation_notes(summary: Mapping[str, Any]) -> Iterator[str]:
     if seen := summary.get("trained_on"):
         yield f"This is no held-out result: the run trained on {seen} of these queries."
     yield from map(_comparison, summary["comparisons"])
+    if "novel" in summary:
+        yield from _novel_notes(summary)
+    if "seeds" in summary:
+        yield from _seed_notes(summary["seeds"], primary_metric(summary))
+    if len(lengths := summary.get("rewrite_length", {})) > 1:
+        yield f"Mean length of a rewrite: {', '.join(f'{name} {length:.1f}' for name, length in lengths.items())}."
     if stages := summary.get("stages"):
         chosen = f"stage {stages['best']}" if stages["best"] else "the warm start"
         yield f"'trained' is {chosen}; {stages['finished']} of {stages['planned']} RL stages have finished."
@@ -105,6 +113,36 @@ def evaluation_notes(summary: Mapping[str, Any]) -> Iterator[str]:
             yield "Recall of items that no training query wants: {:.3f} at the start, {:.3f} trained.".format(
                 start["cold_recall"], trained["cold_recall"]
             )
+
+
+def _some_are_novel(summary: Mapping[str, Any]) -> bool:
+    """Whether the novel queries are some of the scored ones but not all, so that their scores are worth showing."""
+    return "novel" in summary and 0 < summary["novel"]["count"] < summary["counts"]["scored"]
+
+
+def _novel_notes(summary: Mapping[str, Any]) -> Iterator[str]:
+    count = summary["novel"]["count"]
+    if not _some_are_novel(summary):
+        yield f"{'No' if count else 'Every'} scored query has a near twin in training."
+        return
+    yield f"'novel' is {primary_metric(summary)} on the queries with no near twin in training, which number {count}."
+    yield from _further_comparisons("On novel queries", summary["novel"]["comparisons"])
+
+
+def _seed_notes(seeds: Mapping[str, Any], metric: str) -> Iterator[str]:
+    over = f"Over {len(seeds['seeds'])} seeds"
+    for name, spread in seeds["systems"].items():
+        figures = "{mean:.3f}, with standard deviation {std:.3f}, from {min:.3f} to {max:.3f}".format(**spread)
+        yield f"{over}, '{name}' has a mean {metric} of {figures}."
+    yield from _further_comparisons(over, seeds["comparisons"])
+
+
+def _further_comparisons(opening: str, comparisons: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """The comparison with `original` is left out, unless that is the strongest baseline."""
+    has_stronger = any(paired["against"] not in ("start", "original", "guided") for paired in comparisons)
+    for paired in comparisons:
+        if paired["against"] != "original" or not has_stronger:
+            yield f"{opening}, {_comparison(paired)}"
 
 
 def _comparison(paired: Mapping[str, Any]) -> str:

@@ -7,10 +7,14 @@ from functools import cached_property
 from statistics import fmean, median
 from typing import Any
 
+import numpy as np
+
 from qrl.core.errors import UserError
 from qrl.core.metrics import Values
 from qrl.core.types import Hits, Record
+from qrl.evaluation import novelty
 from qrl.evaluation.retrieval import System
+from qrl.evaluation.seeds import SeedRun, across_seeds
 from qrl.evaluation.statistics import compare, interval
 from qrl.task.task import Task
 
@@ -32,8 +36,12 @@ class Evaluation:
     values: Mapping[str, Mapping[str, Values]]
     """System to metric to a value for each query."""
     counts: Mapping[str, int]
+    novel: frozenset[str]
+    """The ids of the queries that have no near twin among the training queries."""
     facts: Mapping[str, Any] = field(default_factory=dict)
     """Further entries for the summary."""
+    other_runs: Sequence[SeedRun] = ()
+    """The runs that `with_run` has added."""
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{name} {values[self.metric].mean():.3f}" for name, values in self.values.items())
@@ -45,8 +53,7 @@ class Evaluation:
 
     @cached_property
     def _summary(self) -> dict[str, Any]:
-        main = {name: row[self.metric] for name, row in self.values.items()}
-        strongest = max(self.baselines, key=lambda name: main[name].mean())
+        main = self._main()
         summary: dict[str, Any] = {
             "metric": self.metric,
             "systems": {name: {m: float(v.mean()) for m, v in row.items()} for name, row in self.values.items()},
@@ -58,14 +65,18 @@ class Evaluation:
             },
             "unjudged": {name: self._unjudged(found) for name, found in self.hits.items()},
             "counts": dict(self.counts),
+            "rewrite_length": {name: self._length(system) for name, system in self.systems.items()},
             "comparisons": [
-                {"system": name, "against": other, "metric": self.metric, **compare(main[name], main[other])}
+                paired
                 for name in main
                 if name not in (*self.baselines, "start")
-                for other in dict.fromkeys(["start" if name == "trained" else "trained", "original", strongest])
-                if other in main
+                for paired in self._comparisons(name, main)
             ],
+            "novel": self._on_novel_queries(),
         }
+        if self.other_runs and (seeds := across_seeds([self._as_seed_run(), *self.other_runs], self.queries)):
+            spread, averaged = seeds
+            summary["seeds"] = {**spread, "comparisons": self._comparisons("trained", main | averaged)}
         if "trained" in main:
             summary["rl_gain"] = {"metric": self.metric, **compare(main["trained"], main["start"])}
         if "item" in self.task.recipe.sides:
@@ -93,6 +104,8 @@ class Evaluation:
                 key: {m: v[rows] for m, v in run.values[system].items()} for key, (run, system, rows) in sources.items()
             },
             counts={**self.counts, "scored": len(own), "unscorable": self.counts["unscorable"] + lost},
+            novel=self.novel & other.novel,
+            other_runs=[*self.other_runs, other._as_seed_run()],
         )
 
     def details(self) -> Iterator[dict[str, Any]]:
@@ -111,6 +124,38 @@ class Evaluation:
                 "gained": sorted(after - before),
                 "lost": sorted(before - after),
             }
+
+    def _main(self) -> dict[str, Values]:
+        return {name: row[self.metric] for name, row in self.values.items()}
+
+    def _comparisons(self, name: str, main: Mapping[str, Values]) -> list[dict[str, Any]]:
+        """Paired tests of one system. `trained` meets `guided` as well as the strongest of the other baselines."""
+        rivals = [other for other in self.baselines if other != "guided" or name != "trained"]
+        strongest = max(rivals, key=lambda other: main[other].mean())
+        against = ["start", "original", "guided"] if name == "trained" else ["trained", "original"]
+        return [
+            {"system": name, "against": other, "metric": self.metric, **compare(main[name], main[other])}
+            for other in dict.fromkeys([*against, strongest])
+            if other in main
+        ]
+
+    def _on_novel_queries(self) -> dict[str, Any]:
+        rows = np.array([query.id in self.novel for query in self.queries])
+        main = {name: values[rows] for name, values in self._main().items()} if rows.any() else {}
+        return {
+            "rule": novelty.RULE,
+            "count": int(rows.sum()),
+            "systems": {name: float(values.mean()) for name, values in main.items()},
+            "comparisons": self._comparisons("trained", main) if "trained" in main else [],
+        }
+
+    def _as_seed_run(self) -> SeedRun:
+        return SeedRun.of(self.task.recipe, self.queries, self._main())
+
+    def _length(self, system: System) -> float:
+        """The mean size of the queries' rewrites: the parts of a tuple, or the words of a text."""
+        rewrites = [system.queries[query.id] for query in self.queries if query.id in system.queries]
+        return fmean([len(rewrite.split() if isinstance(rewrite, str) else rewrite) for rewrite in rewrites] or [0])
 
     def _questions(self) -> dict[str, object]:
         splits = self.task.splits

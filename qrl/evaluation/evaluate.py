@@ -9,6 +9,8 @@ from qrl.core.errors import TrainingError, UserError, blaming
 from qrl.core.metrics import Values
 from qrl.core.types import FormatError, Hits, Record, Rewrites, Unscorable
 from qrl.evaluation.comparison import Evaluation
+from qrl.evaluation.long_rankings import IdTable, batches, until_last_relevant
+from qrl.evaluation.novelty import novel_queries
 from qrl.evaluation.retrieval import System, measure_hits, retrieve, rewards
 from qrl.hooks.baseline import BaselineJob
 from qrl.hooks.policy import SideContext
@@ -25,9 +27,14 @@ def evaluate(task: Task, trained: Mapping[str, System], guided: System | None = 
     untrained = {"original": original} | ({"guided": guided} if guided else {})
     systems = {**untrained, **trained}
 
-    results = {"original": retrieve(task, queries, original)} | (_run_baselines(task, queries) if labelled else {})
+    table = IdTable()
+
+    def search(system: System) -> list[Hits | Unscorable]:
+        return [hits for batch in batches(queries) for hits in table.compact(retrieve(task, batch, system))]
+
+    results = {"original": search(original)} | (_run_baselines(task, queries, table) if labelled else {})
     baselines = list(dict.fromkeys([*results, *untrained]))
-    results |= {name: retrieve(task, queries, system) for name, system in systems.items() if name != "original"}
+    results |= {name: search(system) for name, system in systems.items() if name != "original"}
     earned = {} if labelled else {name: rewards(task, queries, system) for name, system in systems.items()}
 
     columns: list[Sequence[object]] = [*results.values(), *earned.values()]
@@ -47,7 +54,9 @@ def evaluate(task: Task, trained: Mapping[str, System], guided: System | None = 
         "nothing_relevant": len(task.splits.eval) - len(queries),
     }
     metric = task.recipe.reported_metrics()[0] if labelled else REWARD
-    return Evaluation(task, metric, scored, systems, baselines, hits, values, counts)
+    # Validation queries count as training queries here, so that every seed's run has the same novel queries.
+    novel = novel_queries(scored, [*task.splits.train, *task.splits.validation])
+    return Evaluation(task, metric, scored, systems, baselines, hits, values, counts, novel)
 
 
 def guided_system(task: Task, side: SideContext, items: Rewrites) -> System | None:
@@ -65,7 +74,7 @@ def guided_system(task: Task, side: SideContext, items: Rewrites) -> System | No
     return System({query.id: rewrite for query, rewrite in pairs if not isinstance(rewrite, FormatError)}, items)
 
 
-def _run_baselines(task: Task, queries: Sequence[Record]) -> dict[str, list[Hits | Unscorable]]:
+def _run_baselines(task: Task, queries: Sequence[Record], table: IdTable) -> dict[str, list[Hits | Unscorable]]:
     splits, search = task.splits, task.searcher("item", task.initial_rewrites("item"))
     tuning = splits.with_relevant([*splits.train, *splits.validation])
     job = BaselineJob(queries, tuning, splits.judgments_of(tuning), search.corpus, search, task.encoder("query"))
@@ -80,13 +89,19 @@ def _run_baselines(task: Task, queries: Sequence[Record]) -> dict[str, list[Hits
         if len(found) != len(queries):
             raise TrainingError(f"the baseline '{name}' returned {len(found)} results for {len(queries)} queries")
         pairs = zip(queries, found, strict=True)
-        results[name] = [hits.without(query.excluded) if isinstance(hits, Hits) else hits for query, hits in pairs]
+        kept = [hits.without(query.excluded) if isinstance(hits, Hits) else hits for query, hits in pairs]
+        results[name] = table.compact(kept)
     return results
 
 
 def _measure(task: Task, queries: Sequence[Record], found: Sequence[Hits]) -> dict[str, Values]:
     names = task.recipe.reported_metrics()
-    values = measure_hits(task, names, queries, found)
+    parts = []
+    for batch, results in zip(batches(queries), batches(found), strict=True):
+        pairs = zip(batch, results, strict=True)
+        cut = [until_last_relevant(hits, task.splits.judgments[query.id], names) for query, hits in pairs]
+        parts.append(measure_hits(task, names, batch, cut))
+    values = {name: np.concatenate([part[name] for part in parts]) for name in names}
     weights = np.array([query.weight for query in queries])
     if np.ptp(weights):
         values[f"weighted_{names[0]}"] = values[names[0]] * weights / weights.mean()

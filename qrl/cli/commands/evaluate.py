@@ -25,7 +25,8 @@ def evaluate(arguments: Sequence[str], prompted: bool, trec: Path | None, as_jso
     with redirect_stdout(sys.stderr):
         evaluation = qrl.evaluate(first, *overrides, prompted=prompted)
         for other in others:
-            evaluation = evaluation.with_run(other, qrl.evaluate(other, *overrides))
+            # Only the first run's baselines are shown, so the others' are not computed.
+            evaluation = evaluation.with_run(other, qrl.evaluate(other, *overrides, "baselines=[]"))
     if trec:
         write_trec(evaluation, trec)
     answer(evaluation.summary(), as_json, show_evaluation)
