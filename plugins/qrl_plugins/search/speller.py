@@ -18,23 +18,20 @@ import regex
 from qrl.api import Record, normalize
 from qrl_plugins.search.lexicon import ranked_text
 from qrl_plugins.search.measures import Measures, searchers_units
+from qrl_plugins.search.query_model import Context, QueryModel
 from qrl_plugins.search.stems import stems
-from qrl_plugins.search.typos import LetterModel, NearWords, slip_probability
+from qrl_plugins.search.typos import NearWords, slip_probability
 from qrl_plugins.search.word_usage import WordUsage
 from qrl_plugins.search.words import WORD
 
 Kind = Literal["edit", "split", "join", "unit"]
 
-LARGEST_DICTIONARY = 100_000
-"""Only this many of the commonest words are offered as corrections."""
 LONGEST_WORD = 30
 LONGEST_QUERY = 200
 """Later words of a query are left as they are."""
 RATE_QUERIES = 2000
 """How many training queries show how often searchers misspell."""
 LEAST_PROBABILITY = 0.02
-CONTEXT_WORDS = 4
-"""How many words on each side of a word help to correct it."""
 OTHER_FORM = 0.1
 """The probability that a searcher writes a unit or a size in another way than the corpus does."""
 _APOSTROPHES, _NEGATIONS = ("'", "\u2019"), ("'t", "\u2019t")
@@ -60,17 +57,6 @@ class _Reading(NamedTuple):
     """The probability of the typed word given this reading and, for an edit or a split word, given a mistake."""
 
 
-class _Context(NamedTuple):
-    before: str
-    after: str
-    others: Sequence[str]
-
-    @classmethod
-    def around(cls, words: Sequence[str], start: int, end: int) -> Self:
-        before, after = words[max(0, start - CONTEXT_WORDS) : start], words[end : end + CONTEXT_WORDS]
-        return cls(before[-1] if before else "", after[0] if after else "", [*before, *after])
-
-
 class Speller:
     """Finds the fixes for a query.
 
@@ -80,7 +66,8 @@ class Speller:
 
     def __init__(self, usage: WordUsage, units: Sequence[str], mistakes: float = 0.02, novelties: float = 0.02) -> None:
         self.usage, self.units, self.mistakes, self.novelties = usage, units, mistakes, novelties
-        self._measures, self._misspelt = Measures(usage, units), lru_cache(50_000)(self._find_misspelt)
+        self._model, self._measures = QueryModel(usage), Measures(usage, units)
+        self._misspelt = lru_cache(50_000)(self._find_misspelt)
 
     @classmethod
     def fit(cls, items: Iterable[Record], queries: Sequence[Record]) -> Self:
@@ -136,7 +123,7 @@ class Speller:
         ]
 
     def _fix_word(self, match: "regex.Match[str]", words: Sequence[str], at: int) -> list[Fix]:
-        word, context = words[at], _Context.around(words, at, at + 1)
+        word, context = words[at], Context.around(words, at, at + 1)
         readings = [reading._replace(chance=reading.chance * self.mistakes) for reading in self._mistakes_in(match)]
         if len(word) <= LONGEST_WORD:
             readings += [_Reading(parts, "split", 0, OTHER_FORM) for parts in self._measures.splits(word)]
@@ -154,12 +141,14 @@ class Speller:
     def _join_probability(self, words: Sequence[str], at: int, kept: float) -> float:
         """`kept` is the probability that both words are right, if they are separate."""
         first, second = words[at : at + 2]
-        joined, context = first + second, _Context.around(words, at, at + 2)
+        joined, context = first + second, Context.around(words, at, at + 2)
         if not self.usage.count(joined) or (first[-1].isdecimal() and second[0].isdecimal()):
             return 0.0
         if "x" in (first, second) and not joined.isalpha():  # This is the sign in "2 x 4".
             return 0.0
-        weight = kept * (self.mistakes if joined.isalpha() else OTHER_FORM) * self._likelihood([joined], context)
+        weight = (
+            max(0, kept) * (self.mistakes if joined.isalpha() else OTHER_FORM) * self._likelihood([joined], context)
+        )
         return weight / (weight + self._likelihood([first, second], context))
 
     def _mistakes_in(self, match: "regex.Match[str]") -> Sequence[_Reading]:
@@ -184,31 +173,14 @@ class Speller:
         for parts in ((word[:at], word[at:]) for at in range(1, len(word))):
             if usage.pair_count(*parts) or all(len(part) > 2 and usage.count(part) > 2 for part in parts):
                 readings.append(_Reading(parts, "split", 1, 0.3 if usage.pair_count(*parts) else 0.03))
-        alone = _Context("", "", ())
+        alone = Context("", "", ())
         return sorted(readings, key=lambda reading: -reading.chance * self._likelihood(reading.words, alone))[:10]
 
-    def _likelihood(self, words: Sequence[str], context: _Context) -> float:
+    def _likelihood(self, words: Sequence[str], context: Context) -> float:
         """The probability of a reading in its context, up to a factor that all the readings of a word share."""
-        return math.prod(self._known(word) + self.novelties * self._novel(word) for word in words) * self._fit(
-            words, context
-        )
-
-    def _known(self, word: str) -> float:
-        """Other forms of a word count too, as search matches stems. Searchers use rare words more than authors."""
-        count = 0.7 * self.usage.count(word) + 0.3 * self.usage.family_count(word)
-        return (count + 3 * math.sqrt(count)) / self.usage.total
-
-    def _novel(self, word: str) -> float:
-        """Trigrams spread their probability over far more strings than a language has, which the power makes up for."""
-        return float(self._letters(word[:LONGEST_WORD]) ** 0.9)
-
-    def _fit(self, words: Sequence[str], context: _Context) -> float:
-        """How much likelier the context makes a reading. Its clues overlap, so each counts for only a part."""
-        usage = self.usage
-        within = math.prod(map(usage.adjacency, words, words[1:]))
-        edges = usage.adjacency(context.before, words[0]) * usage.adjacency(words[-1], context.after)
-        topic = math.prod(usage.association(word, other) for word in words for other in context.others)
-        return float(within * edges**0.5 * topic ** (0.7 / len(words) / math.sqrt(len(context.others) or 1)))
+        model = self._model
+        alone = math.prod(model.known(word) + self.novelties * model.novel(word) for word in words)
+        return alone * model.fit(words, context)
 
     def _estimate_rates(self, queries: Sequence[Record]) -> None:
         """Expectation maximisation, in which each word is known, novel or misspelt. The defaults act as a prior."""
@@ -217,12 +189,12 @@ class Speller:
             matches, words = _tokenise(query.text)
             for at, (match, word) in enumerate(zip(matches, words, strict=True)):
                 if readings := self._mistakes_in(match):
-                    context = _Context.around(words, at, at + 1)
+                    context = Context.around(words, at, at + 1)
                     misspelt = sum(reading.chance * self._likelihood(reading.words, context) for reading in readings)
-                    fit = self._fit([word], context)
-                    rows.append((self._known(word) * fit, self._novel(word) * fit, misspelt))
+                    fit = self._model.fit([word], context)
+                    rows.append((self._model.known(word) * fit, self._model.novel(word) * fit, misspelt))
                 elif word.isalpha():
-                    rows.append((1, 0, 0) if self._known(word) else (0, 1, 0))
+                    rows.append((1, 0, 0) if self._model.known(word) else (0, 1, 0))
         likelihoods = np.array(rows, float).reshape(-1, 3)
         rates = prior = np.array([1 - self.novelties - self.mistakes, self.novelties, self.mistakes])
         for _ in range(30):
@@ -232,17 +204,8 @@ class Speller:
         self._misspelt.cache_clear()
 
     @cached_property
-    def _dictionary(self) -> list[str]:
-        words = (self.usage.words[row] for row in np.argsort(-self.usage.counts, kind="stable").tolist())
-        return [word for word in words if word.isalpha() and len(word) > 2][:LARGEST_DICTIONARY]
-
-    @cached_property
     def _near_words(self) -> NearWords:
-        return NearWords(self._dictionary)
-
-    @cached_property
-    def _letters(self) -> LetterModel:
-        return LetterModel(self._dictionary[:: len(self._dictionary) // 20_000 + 1])
+        return NearWords(self._model.dictionary)
 
 
 def _tokenise(text: str) -> tuple[list["regex.Match[str]"], list[str]]:

@@ -12,9 +12,9 @@ _VOWELS = "aeiouy"
 _KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 _SOUND_ALIKE = ("ck", "cs", "sz", "kq", "cq", "gj", "mn", "dt", "bp", "fv", "bv", "sx")
 _CONFUSED = {
-    pair
-    for first, second in (*_SOUND_ALIKE, *(row[at : at + 2] for row in _KEY_ROWS for at in range(len(row) - 1)))
-    for pair in (first + second, second + first)
+    first + second
+    for letters in (*_SOUND_ALIKE, *_KEY_ROWS)
+    for first, second in (*pairwise(letters), *pairwise(reversed(letters)))
 }
 SHORTEST_FOR_TWO_EDITS = 5
 

@@ -129,7 +129,8 @@ class WordUsage:
 
     @cached_property
     def _by_stem(self) -> dict[str, int]:
-        rows = np.unique(self.families).tolist()
+        """Numbers and codes have no other forms, and a catalogue may have very many, so they are left out."""
+        rows = [row for row in np.unique(self.families).tolist() if self.words[row].isalpha()]
         return dict(zip(stems([self.words[row] for row in rows]), rows, strict=True))
 
     @cached_property

@@ -3,6 +3,7 @@
 import pytest
 
 from qrl.api import Corpus, FitJob, Record, SuggesterContext
+from qrl.testing import check_suggester
 from qrl_plugins.search import word_usage
 from qrl_plugins.search.speller import Speller
 from qrl_plugins.suggesters.spelling import Spelling
@@ -87,6 +88,10 @@ def test_candidates_and_the_words_that_they_replace(tmp_path):
     assert suggest(records[2:]) == [edited]
     annotated = suggest.annotate(records[1:], [["soap"], ["bathrom", "vanity", "bathroom", "bathrom vanity"]])
     assert [list(numbers["replaced"] > 0.9) for numbers in annotated] == [[False], [True, False, False, True]]
+
+
+def test_it_keeps_a_suggester_s_contract():
+    check_suggester(Spelling())
 
 
 def test_keywords_also_get_the_corrected_phrase(tmp_path):
