@@ -27,18 +27,18 @@ class QueryField(Baseline):
         tuning = tuning_queries(job)
         size = -(-len(job.train) // FOLDS)
         folds = [tuning[start : start + size] for start in range(0, len(tuning), size)]
-        weight = best_weight(job, tuning, chain.from_iterable(_pairs(job, fold) for fold in folds), FIELD_WEIGHTS)
+        weight = best_weight(job, tuning, chain.from_iterable(_pairs(job, fold, fold) for fold in folds), FIELD_WEIGHTS)
         if not weight:
             return rankings.hits(rankings.as_typed(job.queries))
-        return rankings.hits(text.mixed(field, weight, rankings.k) for text, field in _pairs(job, job.queries))
+        return rankings.hits(text.mixed(field, weight, rankings.k) for text, field in _pairs(job, job.queries, ()))
 
 
-def _pairs(job: BaselineJob, queries: Sequence[Record]) -> Iterator[tuple[Ranked, Ranked]]:
-    """Each query's rankings by the items' text and by a field that no query with the wording of one of these is in."""
+def _pairs(job: BaselineJob, queries: Sequence[Record], left_out: Sequence[Record]) -> Iterator[tuple[Ranked, Ranked]]:
+    """Each query's rankings by the items' text and by the field, which lacks `left_out` and their repeats."""
     from qrl_plugins.search.bm25 import Bm25, ranking
     from qrl_plugins.search.stems import query_stems
 
-    rankings, held_out = job.shared(Rankings), {normalize(query.text) for query in queries}
+    rankings, held_out = job.shared(Rankings), {normalize(query.text) for query in left_out}
     bags: dict[str, list[str]] = defaultdict(list)
     for query, stems in job.shared(_training_stems):
         if normalize(query.text) not in held_out:

@@ -27,7 +27,7 @@ def total_ndcg(job: BaselineJob, queries: Sequence[Record], rankings: Iterable[R
         grades = job.judgments[query.id]
         gains = [grades.get(key, 0) for key in job.shared(Rankings).ids(numbers)]
         ideal = sorted(grades.values(), reverse=True)[:CUTOFF]
-        total += _DISCOUNTS[: len(gains)] @ gains / (_DISCOUNTS[: len(ideal)] @ ideal or 1)
+        total += float(_DISCOUNTS[: len(gains)] @ gains / (_DISCOUNTS[: len(ideal)] @ ideal or 1))
     return total
 
 

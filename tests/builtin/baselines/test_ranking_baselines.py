@@ -5,6 +5,7 @@ import pytest
 
 from qrl.api import BaselineJob, Corpus, Record, Vectors, digest
 from qrl.task.searchers import OpenBackend
+from qrl.testing import check_baseline
 from qrl_plugins.backends.keywords import KeywordBackend
 from qrl_plugins.backends.local import Local
 from qrl_plugins.baselines import dense
@@ -79,6 +80,11 @@ def test_dense_ranks_by_meaning_however_the_items_are_divided(monkeypatch):
 def test_the_hybrid_follows_whichever_ranking_served_the_training_queries():
     assert found(Hybrid, "couch", [("a couch", ["1", "2", "3"])], k=3) == ["1", "2", "3"]
     assert found(Hybrid, "couch", [("a couch", ["6"])], k=1) == ["6"]
+
+
+@pytest.mark.parametrize("baseline", BASELINES)
+def test_they_keep_a_baseline_s_contract(baseline):
+    check_baseline(baseline(), Local(mode="bm25"), Meanings())
 
 
 @pytest.mark.parametrize("baseline", BASELINES)
