@@ -9,6 +9,7 @@ from qrl.recipe.schema import Recipe
 from qrl.task.scoring import Scorer
 from qrl.task.task import Task
 from qrl_plugins.backends.local_search import LocalSearch
+from qrl_plugins.search import top_scores
 from qrl_plugins.search.boolean import weighted
 
 WORDS = [f"w{n}" for n in range(300)]
@@ -101,11 +102,13 @@ def open_scorer(reward, generator="terms", **backend):
 
 def random_groups(seed):
     rng, groups = np.random.default_rng(seed), []
+    # Groups of one size are ranked in one batch.
+    sizes = [8] if seed % 2 else range(12)
     for query in QUERIES.train:
         # Rare words alone have so few postings that their records are renumbered.
         pool = [[*WORDS[:40], *ODD_PARTS], WORDS[200:], [*WORDS, *ODD_PARTS]][rng.integers(3)]
         parts = rng.choice(pool, rng.integers(0, 30), replace=False).tolist()
-        shape = rng.integers(0, 12), len(parts)
+        shape = rng.choice(sizes), len(parts)
         weights = [rng.integers(1, 101, shape) / 100, np.ones(shape), rng.random(shape) ** 8][rng.integers(3)]
         groups.append(api.Group(query.id, parts, weights * (rng.random(shape) < rng.random())))
     return groups
@@ -124,16 +127,17 @@ def assert_equal(scores, expected):
 @pytest.mark.parametrize(
     "reward, backend, block",
     [
-        ("ndcg", {}, weighted.BLOCK_CELLS),
-        ([{"type": "ndcg", "k": 3, "weight": 0.3}, "first_id"], {"dates": False}, weighted.BLOCK_CELLS),
+        ("ndcg", {}, top_scores.BLOCK_CELLS),
+        ([{"type": "ndcg", "k": 3, "weight": 0.3}, "first_id"], {"dates": False}, top_scores.BLOCK_CELLS),
         (["first_id", "ndcg"], {"k": 4}, 1000),
         ({"type": "ndcg", "k": 2000}, {}, 1000),
     ],
 )
 def test_groups_score_exactly_as_their_rewrites_do(reward, backend, block, monkeypatch):
-    monkeypatch.setattr(weighted, "BLOCK_CELLS", block)
+    monkeypatch.setattr(top_scores, "BLOCK_CELLS", block)
+    monkeypatch.setattr(weighted, "BATCH_SLOTS", block)
     scorer, language = open_scorer(reward, **backend)
-    for seed in range(10):
+    for seed in range(14):
         groups = random_groups(seed)
         expected = one_by_one(scorer, language, groups)
         with monkeypatch.context() as patch:

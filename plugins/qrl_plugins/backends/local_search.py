@@ -30,11 +30,9 @@ class LocalSearch:
     def rank_groups(self, requests: Sequence[GroupRequest], language: str, depth: int) -> Sequence[GroupHits] | None:
         if language != WeightedTerms.LANGUAGE:
             return None
-        rank, limit, k = self._index.weighted.rank_group, self._options.date_limit, min(depth, self._options.k)
-        return [
-            rank(parts, weights, limit(record), k + len(record.excluded)).without(record.excluded, k)
-            for record, parts, weights in requests
-        ]
+        k, spare = min(depth, self._options.k), max((len(request.record.excluded) for request in requests), default=0)
+        found = self._index.weighted.rank_groups(requests, self._options.dates, k + spare)
+        return [hits.without(request.record.excluded, k) for request, hits in zip(requests, found, strict=True)]
 
     def match(self, requests: Sequence[Request]) -> Sequence[Hits]:
         """Read each request as a Boolean query."""

@@ -1,6 +1,7 @@
 """The `ndcg` reward."""
 
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 from math import log2
 
 import numpy as np
@@ -43,7 +44,7 @@ class _PreparedNdcg:
         discounts = np.array([log2(rank + 2) for rank in range(deepest)])
         for _, (ids, rankings), relevant in samples:
             # The 0 at the end is the gain of position -1, which stands for no hit.
-            gains = np.array([*(relevant.get(key, 0) for key in ids), 0], float)[rankings[:, : self.depth]]
+            gains = np.array([*map(relevant.get, ids, repeat(0)), 0], float)[rankings[:, : self.depth]]
             sums = (gains / discounts[: gains.shape[1]]).cumsum(axis=1)
             scores.append(GroupScore(sums[:, -1] / self._ideal(relevant) if sums.size else np.zeros(len(sums))))
         return scores

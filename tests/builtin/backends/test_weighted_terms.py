@@ -109,8 +109,11 @@ def test_paging_and_a_full_cache_change_nothing(monkeypatch):
     expected = find(open_local(records), "common w1^0.3 w2^0.2")
     monkeypatch.setattr(impacts, "_PAGE", 7)
     monkeypatch.setattr(impacts, "CACHED_POSTINGS", 60)
-    hits = find(open_local(records), "common w1^0.3 w2^0.2")
-    assert (hits.ids, hits.scores) == (expected.ids, expected.scores) and hits.total == 40
+    search = open_local(records)
+    for _ in range(2):
+        hits = find(search, "common w1^0.3 w2^0.2")
+        assert (hits.ids, hits.scores, hits.total) == (expected.ids, expected.scores, 40)
+    assert find(search, "").total == find(search, "? unicorn").total == 0
 
 
 def test_a_saved_rewrite_keeps_its_weights_but_the_inputs_own_text_has_none(reviews):
