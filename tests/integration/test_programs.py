@@ -15,10 +15,10 @@ import pytest
 import requests
 
 from qrl import testing
-from qrl.api import Record, Request, UserError
+from qrl.api import Corpus, Record, Request, UserError, WeightedTerms, digest
 from qrl_plugins.backends.opensearch import OpenSearch
 from qrl_plugins.backends.pyserini import Pyserini
-from support import answer, qrl, qrl_json, read_jsonl, refusal, replace_text, rewards, steps, task_of, train
+from support import answer, open_local, qrl, qrl_json, read_jsonl, refusal, replace_text, rewards, steps, task_of, train
 
 pytestmark = pytest.mark.programs
 
@@ -219,6 +219,57 @@ def test_opensearch_counts_collapsed_groups(search_furniture, k):
     collapsed = TITLE | {"collapse": {"field": "family"}}
     assert search_furniture(collapsed, "desk", k=k).total == 4
     assert search_furniture(collapsed | {"post_filter": {"range": {"price": {"lt": 5}}}}, "desk", k=k).total == 3
+
+
+SPICES = [
+    Record("1", "cinnamon rolls", date="2001"),
+    Record("2", "diabetes care", date="2002"),
+    Record("3", "cinnamon for diabetes in the elderly", date="2003"),
+    Record("4", "t-cell counts", date="2004"),
+    Record("5", "1/2 inch pipe", date="2005"),
+]
+WEIGHTED_RANKINGS = {
+    "cinnamon^1 diabetes^0.03": ["1", "3", "2"],
+    "cinnamon^0.03 diabetes^1": ["2", "3", "1"],
+    "t-cell^1 1/2^0.2": ["4", "5"],
+    "t-cell^0.2 1/2^1": ["5", "4"],
+    "the^0.1 rolls^1 care^0": ["1", "3"],
+    'rolls^2 {{text}}^1 "(^1': ["1"],
+}
+
+
+def assert_ranks_by_weight(search):
+    found = search([Request(Record("q", "pipe"), WeightedTerms(rewrite)) for rewrite in WEIGHTED_RANKINGS])
+    assert [list(hits.ids) for hits in found] == list(WEIGHTED_RANKINGS.values())
+    assert [hits.total for hits in found] == list(map(len, WEIGHTED_RANKINGS.values()))
+
+
+def test_lucene_weighs_terms_as_the_local_backend_does():
+    search, query = Pyserini().open(Corpus(lambda: SPICES, lambda: digest([repr(SPICES)]))), Record("q", "?")
+    for ranker in (open_local(SPICES), search, search.rank):
+        assert_ranks_by_weight(ranker)
+    plain, halved = search.rank([Request(query, "cinnamon"), Request(query, WeightedTerms("cinnamon^0.5"))])
+    assert halved.scores == pytest.approx([score / 2 for score in plain.scores], abs=1e-3) and len(plain.scores) == 2
+    assert set(search.rank([Request(query, "rolls^2")])[0].ids) == {"1", "5"}
+    limited = Record("q", "?", date="2002", excluded=("2",))
+    assert search([Request(limited, WeightedTerms("diabetes cinnamon^0.5"))])[0].ids == ["1"]
+    assert search([Request(query, WeightedTerms(""))])[0].total == 0
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        TITLE,
+        across("title^2", "title.keyword", type="most_fields"),
+        {"query": {"bool": {"must": {"match": {"title": {"query": "{{query}}", "boost": 3}}}}}, "sort": ["_score"]},
+    ],
+)
+def test_opensearch_weighs_terms_as_the_local_backend_does(cluster, tmp_path, body):
+    for item in SPICES:
+        requests.put(f"{cluster}/spices/_doc/{item.id}?refresh=true", json={"title": item.text}).raise_for_status()
+    (template := tmp_path / "search.json").write_text(json.dumps(body))
+    with closing(OpenSearch(url=cluster, index="spices", template=template, rate=200).open(testing.CORPUS)) as search:
+        assert_ranks_by_weight(search)
 
 
 def test_check_refuses_a_broken_opensearch_template(furniture, shop, tiny):

@@ -11,7 +11,6 @@ class Local(BooleanOrRanked):
     """Searches an inverted index on this machine, up to each query's date."""
 
     name = "local"
-    languages = ("boolean", "text", "terms")
 
     sort: Literal["newest", "relevance"] = "newest"
     """The order of Boolean hits. Higher ids count as newer, as PMIDs are."""

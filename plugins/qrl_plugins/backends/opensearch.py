@@ -9,11 +9,12 @@ from typing import Any, TypedDict
 
 from pydantic import Field, PositiveFloat
 
-from qrl.api import Corpus, Hits, InputPath, Outage, Request, Unscorable, UserError, warn
+from qrl.api import Corpus, Hits, InputPath, Outage, Request, Unscorable, UserError, WeightedTerms, warn
 from qrl_plugins.backends.keywords import KeywordRules
 from qrl_plugins.backends.live import Answer, Live, LiveSearch, rejection
 from qrl_plugins.backends.opensearch_client import TOO_LARGE, Client, Refused, Result
 from qrl_plugins.backends.opensearch_template import Template
+from qrl_plugins.backends.opensearch_weights import fill_weighted, require_weighable
 from qrl_plugins.search.boolean.tree import QueryError
 
 PLAIN_WORDS = "template check"
@@ -26,7 +27,7 @@ class OpenSearch(Live, KeywordRules):
     """Searches your own cluster, read-only. OPENSEARCH_USER and OPENSEARCH_PASSWORD come from the environment."""
 
     name = "opensearch"
-    languages = ("keywords", "text", "boolean")
+    languages = ("keywords", "text", "boolean", "terms")
 
     url: str = "http://localhost:9200"
     """The address of the cluster."""
@@ -72,6 +73,8 @@ class _ClusterSearch(LiveSearch):
         super().__init__(self._client.service, self._question, self._answer)
 
     def __call__(self, requests: Sequence[Request]) -> list[Hits | Unscorable]:
+        if any(isinstance(request.rewrite, WeightedTerms) for request in requests):
+            require_weighable(self._template)
         if requests and not self._template_checked:
             try:
                 self._check_template()
@@ -107,6 +110,11 @@ class _ClusterSearch(LiveSearch):
 
     def _question(self, request: Request) -> tuple[_Question, list[str]]:
         record, rewrite = request
+        if isinstance(rewrite, WeightedTerms):
+            if not rewrite.terms:
+                raise QueryError("the query is empty")
+            body = self._with_output(fill_weighted(self._template.body, rewrite, record.text))
+            return {"body": body, "control": self._body([PLAIN_WORDS], record.text)}, []
         terms = [rewrite] if isinstance(rewrite, str) else self._terms(record, rewrite)
         if not any(terms):
             raise QueryError("the query is empty")
@@ -115,7 +123,11 @@ class _ClusterSearch(LiveSearch):
         return {"body": self._body(terms, record.text), "control": self._body(plain, record.text)}, []
 
     def _body(self, terms: Sequence[str], text: str) -> dict[str, Any]:
-        body = self._template.fill(terms, text) | {"size": self._options.k, "_source": False, "track_total_hits": True}
+        return self._with_output(self._template.fill(terms, text))
+
+    def _with_output(self, filled: dict[str, Any]) -> dict[str, Any]:
+        """Add the keys that choose what a search returns."""
+        body = filled | {"size": self._options.k, "_source": False, "track_total_hits": True}
         match body:
             case {"collapse": {"field": field}}:
                 # The total of a collapsed search counts documents. Aggregations ignore `post_filter`, so repeat it.

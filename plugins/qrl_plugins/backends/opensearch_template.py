@@ -9,7 +9,7 @@ from typing import Any
 from qrl.api import UserError, open_text
 
 # Mustache leaves a value unescaped with {{{name}}} or {{&name}}. Slots fill JSON values here, so all three are alike.
-_SLOT = re.compile(r"\{\{(\{)?&?\s*(query|terms|text)\s*(?(1)\})\}\}")
+SLOT = re.compile(r"\{\{(\{)?&?\s*(query|terms|text)\s*(?(1)\})\}\}")
 _TO_JSON = re.compile(r"\{\{#toJson\}\}\s*(\w+)\s*\{\{/toJson\}\}")
 _STORED_SCRIPT = re.compile(r'\s*\{\s*"script"\s*:')
 _OUTPUT_KEYS = ("size", "from", "aggs", "aggregations", "stored_fields")
@@ -24,6 +24,7 @@ class Template:
     """A search body with slots. It is parsed before it is filled, so that a rewrite can only ever fill a value."""
 
     def __init__(self, path: Path) -> None:
+        self.path = path
         with open_text(path) as stream:
             text = stream.read()
         try:
@@ -40,12 +41,12 @@ class Template:
 
     def fill(self, terms: Sequence[str], text: str) -> dict[str, Any]:
         """Return the body for a rewrite's `terms` and the input's `text`."""
-        filled: dict[str, Any] = _fill(self.body, {"query": " ".join(terms), "terms": list(terms), "text": text})
+        filled: dict[str, Any] = fill_slots(self.body, terms, text)
         return filled
 
     def has_query_syntax(self) -> bool:
         """Whether OpenSearch parses the rewrite as a query language, in which the rewrite can make mistakes."""
-        return any(_holds_rewrite(text) and set(keys) & set(_SYNTAX_QUERIES) for keys, text in _strings(self.body))
+        return any(holds_rewrite(text) and set(keys) & set(_SYNTAX_QUERIES) for keys, text in _strings(self.body))
 
     def searched_fields(self) -> list[str | None]:
         """Return the fields that the rewrite is matched against, with None for a clause that does not name them."""
@@ -61,13 +62,13 @@ def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _find_problem(body: dict[str, Any]) -> str | None:
     for keys, text in _strings(body):
-        for unfilled in (*keys, _SLOT.sub("", text)):
+        for unfilled in (*keys, SLOT.sub("", text)):
             if "{{" in unfilled:
                 return f"has {unfilled!r}, but only values are filled, by {{{{query}}}}, {{{{terms}}}} and {{{{text}}}}"
         is_code = keys[-1] == "script" or keys[-2:] in (("script", "source"), ("script", "inline"))
-        if is_code and _SLOT.search(text):
+        if is_code and SLOT.search(text):
             return "has a slot in a script, where the text would run as code; move it to the script's params"
-    return None if _holds_rewrite(body) else "never uses the rewrite; put {{query}} or {{terms}} in it"
+    return None if holds_rewrite(body) else "never uses the rewrite; put {{query}} or {{terms}} in it"
 
 
 def _strings(node: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
@@ -82,27 +83,31 @@ def _strings(node: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str,
         yield keys, str(node)
 
 
-def _holds_rewrite(node: Any) -> bool:
-    return any(slot[2] != "text" for _, text in _strings(node) for slot in _SLOT.finditer(text))
+def holds_rewrite(node: Any) -> bool:
+    return any(slot[2] != "text" for _, text in _strings(node) for slot in SLOT.finditer(text))
 
 
 def _searched_fields(clause: Any) -> Iterator[str | None]:
     if isinstance(clause, list):
         for item in clause:
             yield from _searched_fields(item)
-    elif isinstance(clause, dict) and _holds_rewrite(clause):
+    elif isinstance(clause, dict) and holds_rewrite(clause):
         for kind, options in clause.items():
             match options:
                 case dict() if kind in _COMPOUND_QUERIES:
                     yield from _searched_fields([options.get(key) for key in _SUBQUERY_KEYS])
                 case dict() if kind in _FIELD_QUERIES:
-                    yield from (field for field, value in options.items() if _holds_rewrite(value))
-                case {"query": str(text), "fields": [_, *_] as fields} if _SLOT.fullmatch(text):
+                    yield from (field for field, value in options.items() if holds_rewrite(value))
+                case {"query": str(text), "fields": [_, *_] as fields} if SLOT.fullmatch(text):
                     yield from (str(field).partition("^")[0] for field in fields)
-                case {"query": str(text), "default_field": str(field)} if _SLOT.fullmatch(text):
+                case {"query": str(text), "default_field": str(field)} if SLOT.fullmatch(text):
                     yield field
                 case _:
                     yield None
+
+
+def fill_slots(node: Any, terms: Sequence[str], text: str) -> Any:
+    return _fill(node, {"query": " ".join(terms), "terms": list(terms), "text": text})
 
 
 def _fill(node: Any, values: dict[str, Any]) -> Any:
@@ -112,7 +117,7 @@ def _fill(node: Any, values: dict[str, Any]) -> Any:
         return [_fill(value, values) for value in node]
     if not isinstance(node, str):
         return node
-    if whole := _SLOT.fullmatch(node):
+    if whole := SLOT.fullmatch(node):
         return values[whole[2]]
     # Within a longer string there is no room for a list, so the terms are joined.
-    return _SLOT.sub(lambda slot: values["query" if slot[2] == "terms" else slot[2]], node)
+    return SLOT.sub(lambda slot: values["query" if slot[2] == "terms" else slot[2]], node)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import Field, NonNegativeFloat
 
-from qrl.api import Corpus, Hits, InputPath, Judgments, Record, Request, Search
+from qrl.api import Corpus, Hits, InputPath, Judgments, Record, Request, Search, WeightedTerms
 from qrl_plugins.backends.top_k import BooleanOrRanked
 from qrl_plugins.search.boolean.render import to_lucene
 from qrl_plugins.search.boolean.syntax import parse
@@ -43,20 +43,23 @@ class LuceneSearch:
         self._options, self._lucene = options, Lucene(options.index or locate(corpus), options.k1, options.b)
 
     def __call__(self, requests: Sequence[Request]) -> Sequence[Hits]:
-        return [self._search(request, self._options.k, self._options.mode == "bm25") for request in requests]
+        return [self._search(request, self._options.k, self._options.ranks(request.rewrite)) for request in requests]
 
     def rank(self, requests: Sequence[Request], k: int | None = None) -> Sequence[Hits]:
         return [self._search(request, k or self._options.k, ranked=True) for request in requests]
 
     def _search(self, request: Request, k: int, ranked: bool) -> Hits:
-        record, text = request.record, str(request.rewrite)
+        record, rewrite = request
         date, depth = record.date if self._options.dates and not self._options.index else None, k + len(record.excluded)
         try:
-            if ranked:
-                hits = Hits(*self._lucene.ranked(text, date, depth))
+            if isinstance(rewrite, WeightedTerms):
+                hits = self._lucene.weighted(rewrite.terms, date, depth)
+            elif ranked:
+                hits = self._lucene.ranked(str(rewrite), date, depth)
             else:
-                query, losses = to_lucene(parse(text))
-                hits = Hits(*self._lucene.matching(query, date, depth), notes=losses.copy)
+                query, losses = to_lucene(parse(str(rewrite)))
+                found = self._lucene.matching(query, date, depth)
+                hits = Hits(found.ids, found.total, notes=losses.copy, scores=found.scores)
         except QueryError as error:
             return Hits(rejected=str(error))
         return hits.without(record.excluded, k)

@@ -24,6 +24,8 @@ class TopK(Backend):
 class BooleanOrRanked(TopK):
     """A backend that reads a query either as Boolean logic or as a bag of words."""
 
+    languages: ClassVar[tuple[str, ...]] = ("boolean", "text", "terms")
+
     mode: Literal["boolean", "bm25"] = "boolean"
     """`bm25` reads the query as a bag of words, and ranks by score. Weighted terms are ranked in either mode."""
 

@@ -1,13 +1,15 @@
-"""Weighted terms: how they are written and read, and how the local backend ranks by them."""
+"""Weighted terms: how they are written and read, and how backends take them."""
 
 import json
+from contextlib import closing
 
 import pytest
 
-from qrl.api import FormatError, Ranking, Record, Request, WeightedTerms
+from qrl.api import FormatError, Ranking, Record, Request, UserError, WeightedTerms
 from qrl.recipe.loading import load_recipe
 from qrl.task.task import Task
-from qrl.testing import check_generator
+from qrl.testing import CORPUS, check_generator
+from qrl_plugins.backends.opensearch import OpenSearch
 from qrl_plugins.generators.terms import Terms
 from qrl_plugins.languages.terms import TermsLanguage
 from qrl_plugins.search.boolean import impacts
@@ -138,3 +140,28 @@ def test_a_backend_of_free_text_is_given_the_words_heaviest_first(reviews):
         assert search([Request(QUERY, "tea^0.2 1/2^1")])[0].ids == ["1/2 tea"]
         ranked = search.ability(Ranking).rank([Request(QUERY, WeightedTerms("a^0.2 b")), Request(QUERY, "x^2")])
     assert [hits.ids for hits in ranked] == [["b a"], ["x^2"]]
+
+
+MATCH = {"match": {"title": "{{query}}"}}
+
+
+@pytest.mark.parametrize(
+    "body, message",
+    [
+        ({"query": {"query_string": {"query": "{{query}}"}}}, "query.query_string.query is not a match"),
+        ({"query": {"terms": {"tags": "{{terms}}"}}}, "query.terms.tags is not a match"),
+        ({"query": {"match": {"title": "{{text}} {{query}}"}}}, "alone"),
+        ({"query": {"bool": {"should": [MATCH, {"match_phrase": MATCH["match"]}]}}}, "should.match_phrase.title"),
+        ({"query": {"multi_match": {"query": "{{query}}", "type": "phrase"}}}, "the type phrase"),
+        ({"query": {"multi_match": {"query": "{{query}}", "operator": "AND"}}}, "requires several words"),
+        ({"query": {"match": {"title": {"query": "{{query}}", "minimum_should_match": "75%"}}}}, "several words"),
+        ({"query": {"constant_score": {"filter": MATCH}}}, "only filters"),
+        ({"query": MATCH, "sort": [{"price": "asc"}, "_score"]}, "sort by _score"),
+    ],
+)
+def test_an_opensearch_template_that_cannot_take_weights_is_refused_before_any_search(serve, tmp_path, body, message):
+    (template := tmp_path / "search.json").write_text(json.dumps(body))
+    server = serve(lambda request: pytest.fail("nothing should be sent"))
+    backend = OpenSearch(url=server.url, index="shop", template=template, retries=0)
+    with closing(backend.open(CORPUS)) as search, pytest.raises(UserError, match=message):
+        find(search, "desk^1")

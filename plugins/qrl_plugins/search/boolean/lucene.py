@@ -4,19 +4,19 @@ import json
 import re
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import islice
 from os import environ
 from pathlib import Path
 from typing import Any
 
-from qrl.api import Corpus, Record, UserError, built_once, cache_folder
+from qrl.api import Corpus, Hits, Record, UserError, built_once, cache_folder, normalize
 from qrl_plugins.search.boolean.fields import UNRANKED
 from qrl_plugins.search.boolean.spelling import standard_spelling
 from qrl_plugins.search.boolean.store import first_day, last_day
 from qrl_plugins.search.boolean.tree import QueryError
-from qrl_plugins.search.words import meaningful_words
+from qrl_plugins.search.words import WORD, meaningful_words
 
 FORMAT = 2
 """This is part of an index's folder name. Raise it whenever the same corpus would be indexed differently."""
@@ -93,7 +93,7 @@ def locate(corpus: Corpus) -> Path:
 
 
 class Lucene:
-    """An open Lucene index. A search returns the best `k` ids up to a date, and the number of all matches."""
+    """An open Lucene index. A search returns the best `k` hits up to a date, with their scores."""
 
     def __init__(self, folder: Path, k1: float, b: float) -> None:
         if not any(folder.glob("segments_*")):
@@ -112,11 +112,20 @@ class Lucene:
         self._wildcard_parser = wildcard_parser(field, self._analyzer)
         self._wildcard_parser.setInOrder(True)
 
-    def ranked(self, words: str, date: str | None, k: int) -> tuple[list[str], int]:
+    def ranked(self, words: str, date: str | None, k: int) -> Hits:
         """Search for a bag of words, as Pyserini does. A stopword counts too if it carries meaning."""
-        return self._run(lambda: self._bag_of_words(words), date, k)
+        return self._run(lambda: self._bag_of_words(words, meaningful_words(words)), date, k)
 
-    def matching(self, query: str, date: str | None, k: int) -> tuple[list[str], int]:
+    def weighted(self, terms: Iterable[tuple[str, float]], date: str | None, k: int) -> Hits:
+        """Search for any of the terms, each boosted by its weight. Every stopword counts."""
+
+        def boosted(term: str, weight: float) -> Any:
+            query = self._bag_of_words(term, WORD.findall(normalize(term)))
+            return _java("org.apache.lucene.search.BoostQuery")(query, float(weight))
+
+        return self._run(lambda: _combined(*((boosted(*term), "SHOULD") for term in terms)), date, k)
+
+    def matching(self, query: str, date: str | None, k: int) -> Hits:
         """Search for a query that `to_lucene` wrote."""
         if self._is_ours:
             query = _protect_stopwords(standard_spelling(query))
@@ -124,16 +133,17 @@ class Lucene:
         parser = self._wildcard_parser if any("*" in phrase for phrase in query.split('"')[1::2]) else self._parser
         return self._run(lambda: parser.parse(query), date, k)
 
-    def _bag_of_words(self, text: str) -> Any:
+    def _bag_of_words(self, text: str, kept: Iterable[str]) -> Any:
+        """The stopwords among `kept` are searched too, if the index has them."""
         if not self._is_ours:
             return self._bag.buildQuery(_RANKED, self._analyzer, text)
         query = self._bag.buildQuery(_RANKED, self._analyzer, standard_spelling(text))
-        if stopwords := " ".join(filter(_STOPWORD.fullmatch, meaningful_words(text))):
+        if stopwords := " ".join(filter(_STOPWORD.fullmatch, kept)):
             restored = self._bag.buildQuery(_EVERY_WORD, self._analyzer, _protect_stopwords(stopwords))
             return _combined((query, "SHOULD"), (restored, "SHOULD"))
         return query
 
-    def _run(self, build: Callable[[], Any], date: str | None, k: int) -> tuple[list[str], int]:
+    def _run(self, build: Callable[[], Any], date: str | None, k: int) -> Hits:
         from jnius import JavaException
 
         try:
@@ -143,7 +153,8 @@ class Lucene:
                     "day", "0", str(last_day(date)), True, True
                 )
                 query = _combined((query, "MUST"), (days, "FILTER"))
-            return [hit.docid for hit in self._searcher.search(query, k)], self._counter.count(query)
+            hits = self._searcher.search(query, k)
+            return Hits([hit.docid for hit in hits], self._counter.count(query), scores=[hit.score for hit in hits])
         except JavaException as error:
             if not re.search("ParseException|TooMany|TooComplex|IllegalArgument", str(error.classname)):
                 raise
