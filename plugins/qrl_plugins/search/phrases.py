@@ -1,0 +1,35 @@
+"""The terms and keywords that a text offers in its own words."""
+
+from itertools import pairwise
+
+import regex
+
+from qrl.api import normalize
+from qrl_plugins.search.words import meaningful_words, without_function_words
+
+_CHARACTERS = r"[\p{L}\p{N}\p{M}--\p{Han}]+"
+_TERM = regex.compile(
+    rf"\p{{Han}}|{_CHARACTERS}(?:(?:(?<=\d)[./-]|[./-](?=\d)|(?<=\b\w)-){_CHARACTERS})*", regex.VERSION1
+)
+UNITS = frozenset(
+    """a ah amp amps btu c cc cfm cm cu f feet fl foot ft g gal gallon gallons gauge gb ghz gpm hp hz in inch inches iu k
+    kg kw l lb lbs liter litre lumen lumens m mah mcg mg mil ml mm oz pack pc piece psi qt quart sq tb ton v volt volts w
+    watt watts yd""".split()  # noqa: SIM905
+)
+
+
+def typed_terms(text: str) -> list[str]:
+    """The meaningful words of `text` in order. A number or a code, such as 1/2, 3.5, sc-141 or t-cell, stays whole."""
+    return [term for term in _TERM.findall(normalize(without_function_words(text))) if any(map(str.isalnum, term))]
+
+
+def words_and_pairs(text: str) -> list[str]:
+    """Each meaningful word and each pair of neighbours, in the order in which they are read."""
+    found = []
+    for before, word in pairwise(["", *meaningful_words(text)]):
+        # A number or a letter means little alone, but matters in a pair such as "3 drawer" or "vitamin d".
+        if before and not word.isdigit():
+            found.append(f"{before} {word}")
+        if not (word.isdigit() or (len(word) == 1 and word.isascii())):
+            found.append(word)
+    return list(dict.fromkeys(found))
