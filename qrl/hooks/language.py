@@ -38,6 +38,10 @@ class Language(Plugin):
         """The rewrite that has each part with its weight, and leaves out those with the weight 0."""
         return self.join([part for part, weight in zip(parts, weights, strict=True) if weight])
 
+    def as_parts(self, candidate: str) -> Sequence[str]:
+        """A suggester's text as parts that `compose` can take. Each word has a weight of its own, if any has."""
+        return normalize(candidate).replace("^", " ").split() if self.weighted else [candidate]
+
     def part_key(self, part: str) -> str:
         """Candidates with the same key search for the same thing, and are merged. An empty key drops a candidate."""
         return normalize(part)

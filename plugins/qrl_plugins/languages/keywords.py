@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from qrl.api import Language, Rewrite
+from qrl.api import Language, Rewrite, normalize
 
 _LENGTHS = {1: "one_word", 2: "two_words", 3: "three_or_more_words"}
 
@@ -14,6 +14,7 @@ class KeywordsLanguage(Language):
     name = "keywords"
     json_key = "keywords"
     feedback_suggester = "index_keywords"
+    selector_suggesters = {"query": ("words", "spelling", "result_keywords"), "item": ("words", "shopper_words")}
 
     def from_json(self, value: object) -> Rewrite:
         if isinstance(value, list) and all(isinstance(keyword, str) for keyword in value):
@@ -24,6 +25,9 @@ class KeywordsLanguage(Language):
 
     def join(self, parts: Sequence[str]) -> Rewrite:
         return tuple(parts)
+
+    def as_parts(self, candidate: str) -> Sequence[str]:
+        return [normalize(candidate.replace(",", " "))]
 
     def statistics(self, rewrites: Iterable[Rewrite]) -> Mapping[str, float]:
         """The number of distinct keywords, and the share of the keywords that has each length."""

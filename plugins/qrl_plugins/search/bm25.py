@@ -1,22 +1,25 @@
 """BM25 over bags of words, in memory."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy import sparse
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 
 class Bm25:
     """The BM25 weight of each word in each bag, with k1 = 1.2 and b = 0.75."""
 
-    def __init__(self, words: Sequence[str], weights: sparse.csc_array) -> None:
+    def __init__(self, words: Sequence[str], weights: "sparse.csc_array") -> None:
         self.words, self.weights = words, weights
         self.columns = {word: column for column, word in enumerate(words)}
 
     @classmethod
     def build(cls, bags: Iterable[Sequence[str]]) -> Self:
         import bm25s
+        from scipy import sparse
 
         columns: dict[str, int] = {}
         numbered = [[columns.setdefault(word, len(columns)) for word in bag] for bag in bags]

@@ -2,9 +2,26 @@
 
 from qrl.api import Suggester, hookimpl
 from qrl_plugins.suggesters.clauses import Clauses
+from qrl_plugins.suggesters.first_search import FirstSearch
 from qrl_plugins.suggesters.index_keywords import IndexKeywords
+from qrl_plugins.suggesters.result_keywords import ResultKeywords
+from qrl_plugins.suggesters.shopper_words import ShopperWords
+from qrl_plugins.suggesters.similar_queries import SimilarQueries
+from qrl_plugins.suggesters.spelling import Spelling
+from qrl_plugins.suggesters.vocabulary import Vocabulary
+from qrl_plugins.suggesters.words import Words
 
 
 @hookimpl
 def qrl_suggesters() -> list[type[Suggester]]:
-    return [Clauses, IndexKeywords]
+    return [
+        Words,
+        Spelling,
+        Vocabulary,
+        FirstSearch,
+        SimilarQueries,
+        ResultKeywords,
+        ShopperWords,
+        Clauses,
+        IndexKeywords,
+    ]

@@ -1,16 +1,11 @@
 """Suggesting the index's keywords that best cover a query's likely results."""
 
-from collections.abc import Iterable
-
 from pyroaring import AbstractBitMap, FrozenBitMap
 
 from qrl.api import (
     Candidate,
     FitJob,
-    Hits,
-    Outage,
     Record,
-    Request,
     Suggest,
     Suggester,
     SuggesterContext,
@@ -43,13 +38,14 @@ class IndexKeywords(Suggester):
 
 
 class _Covering:
-    """Knows each keyword's hits by asking the backend once, so that its stemming and blocked words apply."""
+    """Chooses keywords greedily, for the F1 of their hits against the ranker's results."""
 
     def __init__(self, context: SuggesterContext) -> None:
         from qrl_plugins.search.keywords.ranker import Ranker
+        from qrl_plugins.suggesters.keyword_hits import KeywordHits
 
         self._context, self._ranker = context, Ranker.from_state(load_state(context.folder / "ranker.npz"))
-        self._hits: dict[str, FrozenBitMap] = {}
+        self._hits_of = KeywordHits(context.search, self._ranker.catalogue)
 
     def suggest(self, query: Record) -> list[Candidate]:
         rows, ids = self._ranker.retrieve(query).tolist(), self._ranker.catalogue.ids
@@ -61,15 +57,3 @@ class _Covering:
 
         chosen = cover(offered, f1, self._context.count)
         return [Candidate(keyword, share, {"hits": len(offered[keyword])}) for keyword, share in chosen.items()]
-
-    def _hits_of(self, keywords: Iterable[str]) -> dict[str, FrozenBitMap]:
-        distinct = dict.fromkeys(keywords)
-        unknown = [keyword for keyword in distinct if keyword not in self._hits]
-        found = self._context.search([Request(Record("", ""), (keyword,)) for keyword in unknown])
-        for keyword, hits in zip(unknown, found, strict=True):
-            if not isinstance(hits, Hits):
-                raise Outage(f"cannot count a keyword's hits: {hits.reason}")
-            positions = hits.positions()
-            rows = self._ranker.catalogue.rows(hits.members).tolist() if positions is None else positions
-            self._hits[keyword] = FrozenBitMap(rows)
-        return {keyword: self._hits[keyword] for keyword in distinct}

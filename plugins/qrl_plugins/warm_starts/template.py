@@ -1,20 +1,20 @@
 """The `template` warm start."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 
 from pydantic import PositiveInt
 
 from qrl.api import Record, Rewrite, UserError, WarmStart, WarmStartJob, normalize, suggest
+from qrl_plugins.search.phrases import words_and_pairs
 from qrl_plugins.search.rare_words import FIELDS, rare_word_queries
-from qrl_plugins.search.words import WORD, meaningful_words
+from qrl_plugins.search.words import WORD, content_words
 
 
 class Template(WarmStart):
     """Teaches the format without labels, by a rule for each kind of rewrite."""
 
     name = "template"
-    languages = ("boolean", "keywords", "text")
+    languages = ("boolean", "keywords", "terms", "text")
 
     fields: list[str] | None = None
     """Boolean: whose rarest words to take, by default P and I. Keywords: which to take whole, by default category."""
@@ -32,6 +32,8 @@ class Template(WarmStart):
             return rare_word_queries(job.inputs, job.search(), self.fields or FIELDS, self.words)
         if job.language == "text":
             return {record.id: record.text for record in job.inputs}
+        if job.language == "terms":
+            return {record.id: job.join(content_words(record.text)) for record in job.inputs}
         fields = ["category"] if self.fields is None else self.fields
         return {record.id: _phrases(record, fields)[: self.keywords] for record in job.inputs}
 
@@ -39,10 +41,5 @@ class Template(WarmStart):
 def _phrases(record: Record, fields: Sequence[str]) -> tuple[str, ...]:
     """The fields, then each word of the text and each pair of neighbours, in the order in which they are read."""
     found = [" ".join(WORD.findall(normalize(record.fields.get(name, "")))) for name in fields]
-    for before, word in pairwise(["", *meaningful_words(record.text)]):
-        # A number or a letter means little alone, but matters in a pair such as "3 drawer" or "vitamin d".
-        if before and not word.isdigit():
-            found.append(f"{before} {word}")
-        if not (word.isdigit() or (len(word) == 1 and word.isascii())):
-            found.append(word)
+    found += words_and_pairs(record.text)
     return tuple(dict.fromkeys(filter(None, found)))

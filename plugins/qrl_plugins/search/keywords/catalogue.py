@@ -23,29 +23,35 @@ class Catalogue:
     fields: Sequence[Bm25]
     categories: np.ndarray
     """The number of each item's category. It is empty if no field serves as one."""
+    category_names: Sequence[str]
 
     @classmethod
     def build(cls, items: Sequence[Record]) -> Self:
         names = list(dict.fromkeys(name for item in items for name in item.fields if name != "title"))
         categories = np.zeros(0, int)
+        numbers: dict[str, int] = {}
         if category := _category_field(items, names):
             names = [category, *(name for name in names if name != category)]
-            numbers: dict[str, int] = {}
             values = (normalize(item.fields.get(category, "")) for item in items)
             categories = np.array([numbers.setdefault(value, len(numbers)) for value in values])
         fields = [Bm25.build(text_stems(item.text) for item in items)]
         fields += [
             Bm25.build(text_stems(item.fields.get(name, "")) for item in items) for name in names[: MAX_FIELDS - 1]
         ]
-        return cls([item.id for item in items], fields, categories)
+        return cls([item.id for item in items], fields, categories, list(numbers))
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         fields = [Bm25.from_state(state, f"field{number}") for number in range(state["fields"])]
-        return cls(state["ids"], fields, state["categories"])
+        return cls(state["ids"], fields, state["categories"], state["category_names"])
 
     def state(self) -> dict[str, Any]:
-        state = {"ids": self.ids, "fields": len(self.fields), "categories": self.categories}
+        state = {
+            "ids": self.ids,
+            "fields": len(self.fields),
+            "categories": self.categories,
+            "category_names": self.category_names,
+        }
         for number, field in enumerate(self.fields):
             state |= field.state(f"field{number}")
         return state
@@ -57,6 +63,13 @@ class Catalogue:
     def field_scores(self, stems: Sequence[str]) -> np.ndarray:
         """The BM25 score of every item, with a line for each field."""
         return np.array([field.scores(stems) for field in self.fields])
+
+    def having(self, stems: Sequence[str], rows: np.ndarray) -> np.ndarray:
+        """Whether each of `rows` has each stem, indexed by stem, field and row. Without stems, one line says no."""
+        has = np.zeros((max(1, len(stems)), len(self.fields), len(rows)), bool)
+        for word, stem in enumerate(stems):
+            has[word] = [np.isin(rows, field.postings(stem)[0], kind="table") for field in self.fields]
+        return has
 
     @cached_property
     def _rows(self) -> dict[str, int]:

@@ -5,18 +5,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pyroaring import BitMap, FrozenBitMap
 
 from qrl.api import Corpus, Hits, Request, normalize
 from qrl_plugins.search.bitmaps import as_bitmap
+from qrl_plugins.search.bm25 import Bm25
 from qrl_plugins.search.keywords.terms import CACHED, Terms
 from qrl_plugins.search.words import WORD
-
-if TYPE_CHECKING:
-    from qrl_plugins.search.bm25 import Bm25
 
 _NONE = BitMap()
 
@@ -75,9 +72,7 @@ class KeywordIndex:
         return list(self.ids[rows[np.argsort(-scores, kind="stable")]])
 
     @cached_property
-    def _bm25(self) -> "Bm25":
-        from qrl_plugins.search.bm25 import Bm25
-
+    def _bm25(self) -> Bm25:
         rewrites = self._corpus.rewrites
         return Bm25.build(_bag(self._terms_of(record, rewrites.get(record.id, ()))) for record in self._corpus.read())
 

@@ -21,6 +21,8 @@ TITLE_WEIGHT, CATEGORY_WEIGHT, OTHER_WEIGHT = 1, 0.5, 0.15
 PRIOR = 0.15
 """The similarity that neighbouring queries need in total before their judgments count by half."""
 
+NO_ROWS = np.zeros(0, int)
+
 SparseLine = tuple[np.ndarray, np.ndarray]
 
 
@@ -31,30 +33,37 @@ class Ranker:
     """
 
     def __init__(self, catalogue: Catalogue, queries: Sequence[Sequence[str]], relevant: sparse.csc_array) -> None:
-        self.catalogue, self._queries, self._relevant = catalogue, queries, relevant
+        self.catalogue, self._queries, self.relevant = catalogue, queries, relevant
         self._popularity = np.diff(relevant.indptr)
         self._vocabulary = {stem: column for column, stem in enumerate(sorted({s for stems in queries for s in stems}))}
         self._wordings = _by_column([self._wording(stems) for stems in queries], len(self._vocabulary))
         self._twins: dict[tuple[str, ...], list[int]] = {}
         for row, stems in enumerate(queries):
             self._twins.setdefault(tuple(stems), []).append(row)
-        self._named_fields = 2 if len(catalogue.categories) else 1
-        weights = [TITLE_WEIGHT, CATEGORY_WEIGHT][: self._named_fields]
+        self.named_fields = 2 if len(catalogue.categories) else 1
+        weights = [TITLE_WEIGHT, CATEGORY_WEIGHT][: self.named_fields]
         self._field_weights = np.array(weights + [OTHER_WEIGHT] * (len(catalogue.fields) - len(weights)))
         self._results: sparse.csr_array
-        self._coefficients: np.ndarray
+        self._coefficients = np.zeros(0)
 
     @classmethod
-    def fit(cls, catalogue: Catalogue, train: Sequence[Record], judgments: Judgments) -> Self:
+    def unfitted(cls, catalogue: Catalogue, train: Sequence[Record], judgments: Judgments) -> Self:
+        """A ranker that gives features, but has no coefficients yet."""
         if not train:
             raise UserError("data: keyword suggestions are fitted to the training queries, and there are none")
         queries, size = [query_stems(query.text) for query in train], len(catalogue.ids)
         relevant = [catalogue.rows(judgments[query.id]) for query in train]
         ranker = cls(catalogue, queries, _by_column([(rows, np.ones(len(rows))) for rows in relevant], size).T.tocsc())
         ranker._results = _by_column([_profile(*ranker._first_search(stems)[:2]) for stems in queries], size)
+        return ranker
+
+    @classmethod
+    def fit(cls, catalogue: Catalogue, train: Sequence[Record], judgments: Judgments) -> Self:
+        ranker = cls.unfitted(catalogue, train, judgments)
         stride = len(train) // FITTED_QUERIES + 1
-        found = [ranker._features(stems) for stems in queries[::stride]]
-        labels = [np.isin(rows, wanted) for (rows, _), wanted in zip(found, relevant[::stride], strict=True)]
+        found = [ranker.features(stems) for stems in ranker._queries[::stride]]
+        relevant = (catalogue.rows(judgments[query.id]) for query in train[::stride])
+        labels = [np.isin(rows, wanted) for (rows, _), wanted in zip(found, relevant, strict=True)]
         ranker._coefficients = _fit_logistic(
             np.concatenate([features for _, features in found]), np.concatenate(labels)
         )
@@ -68,11 +77,11 @@ class Ranker:
 
     def state(self) -> dict[str, Any]:
         fitted = {"results": self._results, "coefficients": self._coefficients}
-        return self.catalogue.state() | {"queries": self._queries, "relevant": self._relevant} | fitted
+        return self.catalogue.state() | {"queries": self._queries, "relevant": self.relevant} | fitted
 
     def probabilities(self, query: Record) -> tuple[np.ndarray, np.ndarray]:
         """The rows of the items that BM25 finds, most likely first, and the probability that each is relevant."""
-        rows, features = self._features(query_stems(query.text))
+        rows, features = self.features(query_stems(query.text))
         chances = expit(features @ self._coefficients)
         order = np.argsort(-chances, kind="stable")
         return rows[order], chances[order]
@@ -82,24 +91,32 @@ class Ranker:
         rows, chances = self.probabilities(query)
         return np.asarray(rows[chances >= KEPT_SHARE * chances.max(initial=0)])
 
-    def _first_search(self, stems: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _first_search(
+        self, stems: Sequence[str], also: np.ndarray = NO_ROWS
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """BM25's best rows, with their combined score and each field's, as shares of the best."""
         scores = self.catalogue.field_scores(stems)
         combined = self._field_weights @ scores
         strong = int((combined > combined.max(initial=0) / 2).sum())
         rows = ranking(combined, min(max(CANDIDATES, strong), MOST_CANDIDATES))
+        rows = np.concatenate([rows, np.setdiff1d(also, rows)])
         return rows, combined[rows] / combined.max(initial=1e-9), scores[:, rows] / scores.max(1, initial=1e-9)[:, None]
 
     def _wording(self, stems: Sequence[str]) -> SparseLine:
         columns = np.array(sorted({self._vocabulary[stem] for stem in stems if stem in self._vocabulary}), dtype=int)
         return columns, np.full(len(columns), max(1, len(set(stems))) ** -0.5)
 
-    def _features(self, stems: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        rows, combined, field_scores = self._first_search(stems)
-        has = np.zeros((max(1, len(stems)), len(self.catalogue.fields), len(rows)), bool)
-        for word, stem in enumerate(stems):
-            has[word] = [np.isin(rows, field.postings(stem)[0], kind="table") for field in self.catalogue.fields]
-        twins, relevant = self._twins.get(tuple(stems), []), self._relevant[:, rows]
+    def unseen_by(self, stems: Sequence[str], hidden: np.ndarray = NO_ROWS) -> np.ndarray:
+        """The training queries whose judgments a query must not use: those with its stems, and any `hidden` ones."""
+        return np.union1d(np.array(self._twins.get(tuple(stems), ()), int), hidden)
+
+    def features(
+        self, stems: Sequence[str], also: np.ndarray = NO_ROWS, hidden: np.ndarray = NO_ROWS
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of the items that BM25 finds, then of those in `also`, and a line of features for each."""
+        rows, combined, field_scores = self._first_search(stems, also)
+        has = self.catalogue.having(stems, rows)
+        twins, relevant = self.unseen_by(stems, hidden), self.relevant[:, rows]
 
         def neighbours(index: sparse.csr_array, line: SparseLine) -> tuple[np.ndarray, float]:
             """The share of the similar training queries that want each item, and how far to trust that."""
@@ -113,7 +130,7 @@ class Ranker:
             combined,
             combined**2,
             *field_scores,
-            has[:, : self._named_fields].any(axis=1).mean(axis=0),
+            has[:, : self.named_fields].any(axis=1).mean(axis=0),
             has.any(axis=1).mean(axis=0),
             np.full(len(rows), np.log1p((combined**2).sum()) / 5),
             neighbours(self._wordings, self._wording(stems))[0],

@@ -1,0 +1,117 @@
+"""The learned ranker, with a sentence encoder's similarities and a query's coverage among its features."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from qrl.api import Encoder, Judgments, Record, Vectors, derive_seed, normalize
+from qrl_plugins.search.keywords.classifier import classify, fit_classifier
+from qrl_plugins.search.keywords.ranker import NO_ROWS, PRIOR, Ranker
+from qrl_plugins.search.stems import query_stems
+
+FOLDS = 5
+FITTED_QUERIES = 500
+NEAREST_ITEMS = 60
+_VECTORS = ("items", "queries", "categories")
+
+
+@dataclass(frozen=True)
+class SemanticRanker:
+    """Estimates which items are relevant to a query.
+
+    Every query belongs to a fold, by its wording. Each fold has a classifier of its own, which was fitted without the
+    judgments of its queries. So nothing in a training query's estimates depends on its own judgments.
+    """
+
+    lexical: Ranker
+    items: Vectors
+    queries: Vectors
+    categories: Vectors
+    classifiers: Sequence[Mapping[str, np.ndarray]] = ()
+
+    @classmethod
+    def fit(
+        cls, lexical: Ranker, items: Vectors, train: Sequence[Record], judgments: Judgments, encoder: Encoder
+    ) -> Self:
+        queries = encoder.texts([query.text for query in train], "query", "Encoding queries", len(train))
+        ranker = cls(lexical, items, queries, encoder.texts(lexical.catalogue.category_names, "query"))
+        folds, sample = np.array(list(map(_fold, train))), np.arange(0, len(train), len(train) // FITTED_QUERIES + 1)
+        nearest, classifiers = queries[sample].nearest(items, NEAREST_ITEMS)[0], []
+        nothing = ranker._features(train[0], queries[:1], nearest[0])[1][:0]
+        for fold in range(FOLDS):
+            examples, hidden = [(nothing, np.zeros(0), np.zeros(0))], np.flatnonzero(folds == fold)
+            for row, also in zip(sample.tolist(), nearest, strict=True):
+                if folds[row] != fold:
+                    rows, features = ranker._features(train[row], queries[row : row + 1], also, hidden)
+                    relevant = lexical.catalogue.rows(judgments[train[row].id])
+                    # F1 is a mean over queries, so those with many relevant items must not outweigh the others.
+                    examples.append(
+                        (features, np.isin(rows, relevant), np.full(len(rows), (len(relevant) + 2) ** -0.7))
+                    )
+            classifiers.append(fit_classifier(*map(np.concatenate, zip(*examples, strict=True))))
+        return replace(ranker, classifiers=classifiers)
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        classifiers = [{name: state[f"fold{fold}/{name}"] for name in state["parameters"]} for fold in range(FOLDS)]
+        items, queries, categories = (Vectors.from_state(state, name) for name in _VECTORS)
+        return cls(Ranker.from_state(state), items, queries, categories, classifiers)
+
+    def state(self) -> dict[str, Any]:
+        state = self.lexical.state() | {"parameters": list(self.classifiers[0])}
+        for name in _VECTORS:
+            state |= getattr(self, name).state(name)
+        for fold, classifier in enumerate(self.classifiers):
+            state |= {f"fold{fold}/{name}": value for name, value in classifier.items()}
+        return state
+
+    def probabilities(self, queries: Sequence[Record], embeddings: Vectors) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each query, the rows of some items in ascending order, and the probability that each is relevant."""
+        nearest = embeddings.nearest(self.items, NEAREST_ITEMS)[0]
+        for number, query in enumerate(queries):
+            rows, features = self._features(query, embeddings[number : number + 1], nearest[number])
+            order = np.argsort(rows)
+            yield rows[order], classify(self.classifiers[_fold(query)], features)[order]
+
+    def _features(
+        self, query: Record, embedding: Vectors, also: np.ndarray, hidden: np.ndarray = NO_ROWS
+    ) -> tuple[np.ndarray, np.ndarray]:
+        stems = query_stems(normalize(query.text))
+        rows, lexical = self.lexical.features(stems, also, hidden)
+        items, bm25 = self.items[rows], lexical[:, 1]
+        cosines = embedding.dot(items)[0].astype(float)
+        gap = cosines - cosines.max()
+        top = np.exp(6 * bm25 + 15 * gap)
+        top /= top.sum()
+        # An item that is like the best hits is likely to be relevant too.
+        vectors = items.floats().astype(float)
+        like_top = vectors @ (top @ vectors)
+        similarity = embedding.dot(self.queries)[0].astype(float).clip(0) ** 8
+        similarity[self.lexical.unseen_by(stems, hidden)] = 0
+        votes = self.lexical.relevant[:, rows].T @ similarity / (similarity.sum() + PRIOR)
+        columns = [cosines, gap, np.exp(10 * gap), like_top - like_top.max(), votes, np.log1p(np.arange(len(rows)))]
+        if len(self.categories):
+            own = self.lexical.catalogue.categories[rows]
+            share, named = np.bincount(own, top)[own], embedding.dot(self.categories)[0][own]
+            category_votes = np.bincount(own, votes)[own] / (votes.sum() + 0.5)
+            columns += [share, np.log(share + 0.01), named, named - named.max(), category_votes]
+        return rows, np.hstack([lexical, np.stack([*columns, *self._coverage(stems, rows)], axis=1)])
+
+    def _coverage(self, stems: Sequence[str], rows: np.ndarray) -> list[np.ndarray]:
+        """How much of the query each item has in its title or category, and anywhere. Rare words count for more."""
+        catalogue = self.lexical.catalogue
+        has = catalogue.having(stems, rows)
+        counts = np.array([sum(len(field.postings(stem)[0]) for field in catalogue.fields) for stem in stems or [""]])
+        rarity = np.log1p(len(catalogue.ids) / (counts + 1)) * (counts > 0)
+        columns = [np.full(len(rows), np.log1p(len(stems))), *has[-1, : self.lexical.named_fields]]
+        for present in (has[:, : self.lexical.named_fields].any(axis=1), has.any(axis=1)):
+            covered, whole = rarity @ present / (rarity.sum() or 1), present[counts > 0].all(axis=0)
+            columns += [covered, covered - covered.max(), whole, present[0], present[rarity.argmax()]]
+            columns.append(np.full(len(rows), np.log1p(whole.sum())))
+        return columns
+
+
+def _fold(query: Record) -> int:
+    return derive_seed("fold", normalize(query.text)) % FOLDS
