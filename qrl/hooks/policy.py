@@ -55,6 +55,8 @@ class SideContext:
     """Given inputs and their candidates' texts, returns what the suggesters can say of all of those candidates."""
     search_key: Callable[[], str]
     """A hash of the backend and the suggesters' options, on which the suggestions depend."""
+    revisits: bool
+    """Whether the same inputs will come again, as in training. When serving they may not, and memory must stay flat."""
     memo: dict[Any, Any] = field(default_factory=dict)
     """Where a policy may keep what it has made of the suggestions, for as long as those stay the same."""
 
@@ -103,6 +105,8 @@ class PolicyJob:
 class StartJob(PolicyJob):
     """Stage 0: make the model that RL starts from."""
 
+    inputs: Sequence[Record]
+    """All of the side's training inputs."""
     lessons: Sequence[tuple[SideContext, Sequence[Record], Rewrites]]
     """Inputs and their warm-start targets. A model that both sides share has a lesson from each."""
 
@@ -139,6 +143,8 @@ class Workload:
     steps: int
     """RL steps in each round."""
     rounds: int
+    corpus_words: Callable[[], int]
+    """Counts the words of the items, by reading them all."""
 
 
 @dataclass(frozen=True)
@@ -151,6 +157,7 @@ class Cost:
     model_bytes: int
     checkpoint_bytes: int
     hardware: str
+    suggester_bytes: int = 0
 
 
 class Policy(Plugin):

@@ -53,6 +53,7 @@ class Sides:
             seed=recipe.seed,
             suggest=suggest,
             annotate=lambda records, texts: opened().annotate(records, texts),
+            revisits=self._reads_data,
             search_key=cache(lambda: self._search_key(name)),
         )
 

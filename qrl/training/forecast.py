@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from qrl.core.errors import UserError
@@ -40,6 +41,12 @@ class Forecast:
 def forecast(task: Task) -> Forecast:
     recipe, splits = task.recipe, task.splits
     costs, samples, validations = [], 0, 2
+
+    @cache
+    def corpus_words() -> int:
+        texts = (text for item in task.corpus("item").read() for text in {item.text, *item.fields.values()})
+        return sum(text.count(" ") + 1 for text in texts)
+
     for name in recipe.trained_sides():
         side, inputs = recipe.sides[name], task.inputs(name)
         workload = Workload(
@@ -48,13 +55,14 @@ def forecast(task: Task) -> Forecast:
             warm_start_inputs=0 if recipe.start_from else len(inputs[: side.warm_start.limit]),
             steps=0 if side.frozen else side.train.total_steps(len(task.rl_inputs(name))),
             rounds=recipe.rounds,
+            corpus_words=corpus_words,
         )
         costs.append(side.policy.estimate(Sides(task).context(name).without_suggestions(), workload))
         samples += recipe.rounds * workload.steps * side.train.batch_size * side.train.group_size
         validations += recipe.rounds * workload.steps // (side.train.validate_every or VALIDATE_EVERY)
     # A side keeps its warm start, best and latest models beside the one being written; a checkpoint is replaced whole.
     models = min(recipe.rounds + 1, 4) * sum(cost.model_bytes for cost in costs)
-    disk = models + 2 * max(cost.checkpoint_bytes for cost in costs)
+    disk = models + sum(cost.suggester_bytes for cost in costs) + 2 * max(cost.checkpoint_bytes for cost in costs)
     seconds, requests = sum(cost.seconds for cost in costs), 0
     if rate := recipe.backend.requests_per_second():
         requests = samples + validations * len(splits.validation) + 3 * len(splits.eval)

@@ -28,6 +28,7 @@ def start_job(
         checkpoint=run.checkpoint(0, side.name),
         seed=derive_seed(task.recipe.seed, 0, side.name),
         report=report,
+        inputs=task.inputs(side.name),
         lessons=lessons,
     )
 

@@ -1,0 +1,40 @@
+"""Turning the network's scores for one input's candidates into the weights of a rewrite."""
+
+import sys
+
+import numpy as np
+
+from qrl.api import Generator
+
+LEAST_WEIGHT = 0.04
+"""A lighter term would hardly change a ranking, so it is left out."""
+REQUIRED_WEIGHT = 0.1
+
+
+def part_limit(generator: Generator) -> int:
+    return generator.max_parts() or sys.maxsize
+
+
+def decode(scores: np.ndarray, required: np.ndarray, weighted: bool, limit: int) -> np.ndarray:
+    """`scores` has a row for each rewrite, and so has the result. At most `limit` weights in a row are above 0.
+
+    In a weighted language a score is the log of a weight, and the largest weight is scaled to 1. In any other, the
+    candidates with a positive score are kept.
+    """
+    if weighted:
+        weights = np.exp(scores - scores.max(axis=1, keepdims=True, initial=-np.inf)).round(2)
+        weights = np.where(required, weights.clip(REQUIRED_WEIGHT), weights * (weights >= LEAST_WEIGHT))
+    else:
+        weights = ((scores > 0) | required).astype(float)
+    if scores.shape[1] > limit:
+        surplus = np.argsort(-np.where(required, np.inf, scores), axis=1, kind="stable")[:, limit:]
+        np.put_along_axis(weights, surplus, 0, axis=1)
+    return weights
+
+
+def starting_scores(trusted: np.ndarray, weighted: bool) -> np.ndarray:
+    """The scores of the rule that training starts from, which keeps the trusted candidates and no others.
+
+    They are close enough to the point of dropping or adding a candidate that sampling tries both.
+    """
+    return np.where(trusted, 0.0, -3.5) if weighted else np.where(trusted, 2.0, -3.0)

@@ -1,0 +1,133 @@
+"""The `selector` policy's options and defaults. It imports torch only when it has work to do."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import psutil
+from pydantic import Field, NonNegativeFloat, PositiveInt
+
+from qrl.api import (
+    DEFAULT_ENCODER,
+    Cost,
+    Encoder,
+    Generator,
+    Group,
+    Language,
+    Policy,
+    Record,
+    RewriteFn,
+    Sampling,
+    Scores,
+    SideContext,
+    SideName,
+    StageJob,
+    StartJob,
+    UserError,
+    Watch,
+    Workload,
+)
+from qrl_plugins.policies.selector.guided import tuned_rule
+from qrl_plugins.policies.selector.sheets import SheetMaker
+
+STANDARDISING_INPUTS = 1024
+TRAINING = {"learning_rate": 5e-3, "weight_decay": 0.01, "scale_advantages": False}
+BUDGETS: Mapping[tuple[SideName, bool], Mapping[str, int]] = {
+    ("query", True): {"steps": 1000, "batch_size": 32, "group_size": 32, "validate_every": 200},
+    ("query", False): {"steps": 300, "batch_size": 16, "group_size": 16, "validate_every": 150},
+    ("item", False): {"steps": 200, "batch_size": 32, "group_size": 8},
+}
+"""By side, and by whether rewrites are weighted."""
+COSTS: Mapping[tuple[SideName, bool], float] = {
+    ("query", True): 0.0003,
+    ("query", False): 0.002,
+    ("item", False): 0.0001,
+}
+
+
+class Selector(Policy):
+    """A small network weighs the candidates that suggesters offer. The recipe's `model` is their sentence encoder."""
+
+    name = "selector"
+    languages = ("terms", "keywords")
+    default_model = DEFAULT_ENCODER
+    changeable_on_resume = ("device", "checkpoint_seconds")
+
+    candidates: PositiveInt = 96
+    """The most candidates that are weighed for one input."""
+    start_with: list[str] = Field(["words", "spelling"])
+    """The suggesters whose candidates, if they score at least 0.5, make up the rewrite before training."""
+    cost: NonNegativeFloat | None = None
+    """What training takes off the reward for each term or keyword, so that one which does nothing is dropped."""
+    width: PositiveInt = 64
+    """The size of the network's hidden layers."""
+    max_tokens: PositiveInt = 128
+    """How much of a text the encoder reads."""
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    """Where the encoder runs. The network itself is small enough for the CPU."""
+    checkpoint_seconds: NonNegativeFloat = 20
+    """The most training that a crash may lose. 0 saves every step."""
+
+    @classmethod
+    def side_defaults(cls, side: SideName, generator: type[Generator]) -> Mapping[str, Any]:
+        return {"train": TRAINING | dict(BUDGETS.get((side, generator.language == "terms"), {}))}
+
+    def default_suggesters(self, side: SideName, generator: Generator, language: Language) -> Sequence[Any]:
+        return language.selector_suggesters.get(side, ())
+
+    def encoder(self, model: str, saved: Path | None, watch: Watch, caches: bool) -> Encoder:
+        return Encoder(str(saved or model), self.device, self.max_tokens, watch, caches=caches)
+
+    def plan(self, job: StartJob | StageJob) -> str | None:
+        side = job.side
+        if side.warm_start.name != "none":
+            raise UserError(f"sides.{side.name}.warm_start: a selector starts from a rule, and takes no warm start")
+        if side.training.lora:
+            raise UserError(f"sides.{side.name}.train.lora: a selector has no language model to adapt")
+        return None
+
+    def start(self, job: StartJob) -> None:
+        import torch
+
+        from qrl_plugins.policies.selector.network import Network
+
+        torch.manual_seed(job.seed)
+        sample = job.inputs[:: len(job.inputs) // STANDARDISING_INPUTS + 1]
+        Network.standardising(list(self._sheets(job.side)(sample)), self.width).save(job.out)
+
+    def train(self, job: StageJob) -> None:
+        from qrl_plugins.policies.selector.training import train
+
+        cost = COSTS.get((job.side.name, job.side.language.weighted), 0) if self.cost is None else self.cost
+        train(job, self._sheets(job.side), cost, self.checkpoint_seconds)
+
+    def load(self, side: SideContext, model: str, sampling: Sampling) -> AbstractContextManager[RewriteFn]:
+        from qrl_plugins.policies.selector.network import FILE, Network
+        from qrl_plugins.policies.selector.rewriting import Rewriter
+
+        if not Path(model, FILE).exists():
+            raise UserError(f"'{model}' is not a trained selector. Only a language model can be sampled untrained")
+        return nullcontext(Rewriter(Network.load(model), side, self._sheets(side), side.revisits))
+
+    def guided(
+        self, side: SideContext, inputs: Sequence[Record], score: Callable[[Sequence[Group]], Scores]
+    ) -> RewriteFn | None:
+        return tuned_rule(side, self._sheets(side), self.start_with, inputs, score) if inputs else None
+
+    def estimate(self, side: SideContext, workload: Workload) -> Cost:
+        """The rates are rough, and were measured on two cores with the default encoder."""
+        samples = workload.rounds * workload.steps * side.training.batch_size * side.training.group_size
+        words = workload.corpus_words()
+        return Cost(
+            seconds=30 + words / 6000 + 0.004 * (workload.rounds + 1) * len(workload.inputs) + 5e-5 * samples,
+            memory=1_200_000_000 + 200 * words + 12_000 * min(len(workload.inputs), 60_000),
+            available_memory=psutil.virtual_memory().total,
+            model_bytes=100_000,
+            checkpoint_bytes=400_000,
+            hardware="cpu",
+            suggester_bytes=150_000_000 + 100 * words,
+        )
+
+    def _sheets(self, side: SideContext) -> SheetMaker:
+        return SheetMaker(side, self.candidates, self.start_with)
