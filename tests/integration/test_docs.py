@@ -78,7 +78,7 @@ def test_the_recipe_examples_load(tmp_path):
     for text in blocks("recipes.md", "yaml"):
         (tmp_path / "recipe.yaml").write_text(text)
         stages.append(len(load_recipe(tmp_path / "recipe.yaml", check_paths=False).stages()))
-    assert stages == [1, 10]
+    assert stages == [1, 1, 10]
 
 
 def test_the_data_examples_are_read(reviews):
