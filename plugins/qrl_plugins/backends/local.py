@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from qrl.api import Corpus, InputPath, Judgments, Record, Search
-from qrl_plugins.backends.top_k import BooleanOrRanked
+from qrl_plugins.backends.top_k import RANKING_BASELINES, BooleanOrRanked
 
 
 class Local(BooleanOrRanked):
@@ -25,7 +25,7 @@ class Local(BooleanOrRanked):
         return LocalSearch(self, corpus)
 
     def default_baselines(self, language: str) -> Sequence[str]:
-        return ("bm25",) if language == "terms" else ("rare_words", "bm25")
+        return RANKING_BASELINES if language == "terms" else ("rare_words", "bm25")
 
     def unreachable(self, corpus: Corpus, queries: Sequence[Record], judgments: Judgments) -> Mapping[str, list[str]]:
         from qrl_plugins.search.boolean.index import publication_days

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pydantic import Field, NonNegativeFloat
 
 from qrl.api import Corpus, Hits, InputPath, Judgments, Record, Request, Search, WeightedTerms
-from qrl_plugins.backends.top_k import BooleanOrRanked
+from qrl_plugins.backends.top_k import RANKING_BASELINES, BooleanOrRanked
 from qrl_plugins.search.boolean.render import to_lucene
 from qrl_plugins.search.boolean.syntax import parse
 from qrl_plugins.search.boolean.tree import QueryError
@@ -28,7 +28,7 @@ class Pyserini(BooleanOrRanked):
         return LuceneSearch(self, corpus)
 
     def default_baselines(self, language: str) -> Sequence[str]:
-        return ("bm25",)
+        return RANKING_BASELINES if language == "terms" else ("bm25",)
 
     def unreachable(self, corpus: Corpus, queries: Sequence[Record], judgments: Judgments) -> Mapping[str, list[str]]:
         return {} if self.index else super().unreachable(corpus, queries, judgments)

@@ -7,6 +7,9 @@ from pydantic import PositiveInt
 
 from qrl.api import Backend, Rewrite, WeightedTerms
 
+RANKING_BASELINES = ("bm25", "rm3", "spelling", "query_field", "dense", "hybrid")
+"""What weighted terms are compared with on a backend that searches the recipe's own corpus."""
+
 
 class TopK(Backend):
     """A backend that runs a query and fetches its first hits."""
