@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
 from numbers import Real
+from typing import cast
 
 from qrl.core.errors import Outage, TrainingError, UserError, blaming
 from qrl.core.groups import GroupRequest, GroupReward
@@ -66,9 +67,11 @@ class Scorer:
             if side == "query"
             else cache(partial(_QueriesWanting, judgments))
         )
-        able = {name: (weight, fn) for name, (weight, fn) in self._rewards.items() if isinstance(fn, GroupReward)}
-        together = GroupScorer(self._search, self._settings.generator.language, able, self._bonus, self._relevant)
-        self._together = together if len(able) == len(self._rewards) else None
+        self._together: GroupScorer | None = None
+        if all(isinstance(fn, GroupReward) for _, fn in self._rewards.values()):
+            rewards = cast(Mapping[str, tuple[float, GroupReward]], self._rewards)
+            language = self._settings.generator.language
+            self._together = GroupScorer(self._search, language, rewards, self._bonus, self._relevant)
 
     def score(self, pairs: Sequence[Pair]) -> list[Outcome]:
         return self._score(pairs)[0]

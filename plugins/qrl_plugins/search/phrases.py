@@ -12,9 +12,9 @@ _TERM = regex.compile(
     rf"\p{{Han}}|{_CHARACTERS}(?:(?:(?<=\d)[./-]|[./-](?=\d)|(?<=\b\w)-){_CHARACTERS})*", regex.VERSION1
 )
 UNITS = frozenset(
-    """a ah amp amps btu c cc cfm cm cu f feet fl foot ft g gal gallon gallons gauge gb ghz gpm hp hz in inch inches iu k
-    kg kw l lb lbs liter litre lumen lumens m mah mcg mg mil ml mm oz pack pc piece psi qt quart sq tb ton v volt volts w
-    watt watts yd""".split()  # noqa: SIM905
+    """a ah amp amps btu c cc cfm cm cu f feet fl foot ft g gal gallon gallons gauge gb ghz gpm hp hz in inch inches iu
+    k kg kw l lb lbs liter litre lumen lumens m mah mcg mg mil ml mm oz pack pc piece psi qt quart sq tb ton v volt
+    volts w watt watts yd""".split()  # noqa: SIM905
 )
 
 

@@ -29,7 +29,7 @@ def decode(scores: np.ndarray, required: np.ndarray, weighted: bool, limit: int)
     if scores.shape[1] > limit:
         surplus = np.argsort(-np.where(required, np.inf, scores), axis=1, kind="stable")[:, limit:]
         np.put_along_axis(weights, surplus, 0, axis=1)
-    return weights
+    return np.asarray(weights)
 
 
 def starting_scores(trusted: np.ndarray, weighted: bool) -> np.ndarray:

@@ -103,7 +103,8 @@ class SelectorPolicy(Policy[Selections]):
 
     def _log_density(self, scores: Tensor, actions: Tensor) -> Tensor:
         if self._language.weighted:
-            return torch.distributions.Normal(scores, NOISE * self._temperature, validate_args=False).log_prob(actions)
+            normal = torch.distributions.Normal(scores, NOISE * self._temperature, validate_args=False)
+            return torch.as_tensor(normal.log_prob(actions))
         return -nn.functional.binary_cross_entropy_with_logits(scores / self._temperature, actions, reduction="none")
 
 

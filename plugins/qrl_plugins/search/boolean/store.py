@@ -3,8 +3,10 @@
 import json
 import re
 from array import array
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tantivy
@@ -72,7 +74,7 @@ class Store:
             np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in ("ids", "days", "places")
         )
 
-    def places(self, orders: list[int]) -> np.ndarray:
+    def places(self, orders: Sequence[Any]) -> np.ndarray:
         """Return the places of the records that have these values in their `order` field."""
         return np.asarray(self.place_of_row[np.array(orders, dtype=np.int64) & 2**ROW_BITS - 1])
 

@@ -41,7 +41,8 @@ class SemanticRanker:
         nearest, classifiers = queries[sample].nearest(items, NEAREST_ITEMS)[0], []
         nothing = ranker._features(train[0], queries[:1], nearest[0])[1][:0]
         for fold in range(FOLDS):
-            examples, hidden = [(nothing, np.zeros(0), np.zeros(0))], np.flatnonzero(folds == fold)
+            examples: list[tuple[np.ndarray, ...]] = [(nothing, np.zeros(0), np.zeros(0))]
+            hidden = np.flatnonzero(folds == fold)
             for row, also in zip(sample.tolist(), nearest, strict=True):
                 if folds[row] != fold:
                     rows, features = ranker._features(train[row], queries[row : row + 1], also, hidden)
@@ -106,7 +107,8 @@ class SemanticRanker:
         counts = np.array([sum(len(field.postings(stem)[0]) for field in catalogue.fields) for stem in stems or [""]])
         rarity = np.log1p(len(catalogue.ids) / (counts + 1)) * (counts > 0)
         columns = [np.full(len(rows), np.log1p(len(stems))), *has[-1, : self.lexical.named_fields]]
-        for present in (has[:, : self.lexical.named_fields].any(axis=1), has.any(axis=1)):
+        for fields in (has[:, : self.lexical.named_fields], has):
+            present = np.asarray(fields.any(axis=1))
             covered, whole = rarity @ present / (rarity.sum() or 1), present[counts > 0].all(axis=0)
             columns += [covered, covered - covered.max(), whole, present[0], present[rarity.argmax()]]
             columns.append(np.full(len(rows), np.log1p(whole.sum())))
