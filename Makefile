@@ -35,7 +35,7 @@ $(READY): pyproject.toml constraints.txt
 	touch $@
 
 demo: $(READY)
-	$(BIN)/qrl train demo --out runs/demo
+	$(BIN)/qrl train demo-selector --out runs/demo-selector
 
 test: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile

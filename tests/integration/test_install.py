@@ -33,7 +33,7 @@ def scripts(tmp_path_factory):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_trains_outside_the_checkout(scripts, tmp_path, source):
+def test_the_demos_train_outside_the_checkout(scripts, tmp_path, source):
     requirement = f"git+{ROOT.as_uri()}"
     if source == "wheel":
         run("git", "clone", "-q", ROOT, "clone", cwd=tmp_path)
@@ -45,6 +45,9 @@ def test_the_demo_trains_outside_the_checkout(scripts, tmp_path, source):
     assert "report.html" in run(scripts / "qrl", "report", "runs/demo", cwd=tmp_path)
     assert summary["stages"]["finished"] == 2
     assert str(scripts.parent) in (tmp_path / "runs/demo/recipe.yaml").read_text()
+    summary = json.loads(run(scripts / "qrl", "train", "demo-selector", "rounds=1", "--json", cwd=tmp_path))
+    assert summary["systems"]["trained"]["f1"] > summary["systems"]["ranker"]["f1"]
+    assert "sofa" in run(scripts / "qrl", "rewrite", "runs/demo-selector", "couch", cwd=tmp_path)
     assert json.loads(run(scripts / "qrl", "search", "demo-boolean", "asthma", "--json", cwd=tmp_path))["total"] > 0
 
 
