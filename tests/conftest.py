@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import PICO_RECIPE, make_model, qrl, replace_text, write_jsonl, write_shop
+from support.encoder import make_encoder
 from support.loopback import Loopback
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -44,6 +45,11 @@ def tiny(tmp_path_factory):
         return made[key]
 
     return get
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    return make_encoder(tmp_path_factory.mktemp("encoder"))
 
 
 @pytest.fixture

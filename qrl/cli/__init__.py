@@ -84,9 +84,15 @@ def init(
         list[str] | None, typer.Argument(metavar="[FILE]...|NAME", help="Your data, or a plugin's name.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Where to write.", show_default="recipe.yaml, or NAME")] = None,
+    policy: Annotated[
+        str | None, typer.Option(help="selector, or lm for a language model.", show_default="selector if it suits")
+    ] = None,
+    generator: Annotated[
+        str | None, typer.Option(help="What a selector writes: terms or keywords.", show_default="by the judgments")
+    ] = None,
 ) -> None:
     """Write a recipe for your files, or a plugin package."""
-    _run("init", kind, arguments or [], out)
+    _run("init", kind, arguments or [], out, policy, generator)
 
 
 @app.command()

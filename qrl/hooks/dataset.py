@@ -1,8 +1,8 @@
 """Datasets supply queries, items and judgments."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,15 @@ class Draft:
     data: Mapping[str, Any]
     """The recipe's `data` section, with its `type`. Paths start at the current folder."""
     method: str
-    """YAML for `backend` and `sides`."""
+    """YAML for `backend` and `sides`, with a language model."""
     hints: Sequence[str] = ()
     """Lines to write as comments under `data`."""
     sources: Sequence[str] = ()
     """Sentences that say why files were chosen or left unused. `init` prints them before `Queries.sources`."""
+    selector_methods: Mapping[str, str] = field(default_factory=dict)
+    """The same YAML with selectors, by the name of its generator. If there are any, `init` prefers them to `method`."""
+    choose_generator: Callable[["Dataset", Queries], tuple[str, str]] | None = None
+    """Given the data, returns a key of `selector_methods` and a sentence that says why. By default it is the first."""
 
 
 class Dataset(Plugin):

@@ -31,11 +31,17 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", ["reviewers.md", "engineers.md", "plugins.md"])
-def test_a_guide_runs_as_written(page, tmp_path, monkeypatch, tiny):
+def test_a_guide_runs_as_written(page, tmp_path, monkeypatch, tiny, tiny_encoder):
     """Only the model and the length of training differ."""
     monkeypatch.chdir(tmp_path)
     Path("records.nbib").write_text(NBIB)
-    smaller = {"check": [f"model={tiny()}"], "train": [f"model={tiny()}", "train.steps=1"]}
+
+    def smaller(command, recipe=None, *_):
+        if command not in ("check", "train"):
+            return []
+        is_selector = load_recipe(recipe).sides["query"].policy.name == "selector"
+        return [f"model={tiny_encoder if is_selector else tiny()}", "train.steps=1"]
+
     ran = 0
     for language, name, text in re.findall(r"```(\w+) ?(\S*)\n(.*?)```", (DOCS / page).read_text(), re.DOTALL):
         if name:
@@ -44,7 +50,7 @@ def test_a_guide_runs_as_written(page, tmp_path, monkeypatch, tiny):
             exec(text, {})
         for line in text.splitlines() if language == "sh" else ():
             _, *arguments = shlex.split(line)
-            result = qrl(*arguments, *smaller.get(arguments[0], []))
+            result = qrl(*arguments, *smaller(*arguments))
             assert result.exit_code == 0, (line, result.stderr)
             ran += 1
     assert ran >= 2

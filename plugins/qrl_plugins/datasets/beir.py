@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from qrl.api import Dataset, Draft, InputPath, Queries, Record, Row, UserError, as_id, as_text, read_table, suggest
-from qrl_plugins.datasets.methods import TEXT
+from qrl_plugins.datasets.methods import SELECTED_TERMS, TEXT
 from qrl_plugins.datasets.readers.cells import as_lines
 from qrl_plugins.datasets.readers.columns import JUDGMENTS, with_own_names
 from qrl_plugins.datasets.readers.grades import Tally
@@ -79,7 +79,7 @@ class Beir(Dataset):
         unused = [
             f"{path} is unused: it is no part of the BEIR set." for path in files if named[path].resolve() != folder
         ]
-        return Draft(data, TEXT, sources=unused)
+        return Draft(data, TEXT, sources=unused, selector_methods={"terms": SELECTED_TERMS})
 
     def _read_split(
         self, name: str, purpose: str, known: Mapping[str, Record], tally: Tally, account: Account

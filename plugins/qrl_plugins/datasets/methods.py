@@ -45,3 +45,20 @@ sides:
     warm_start: {type: template, epochs: 1, limit: 1000}
     train: {steps: 15, learning_rate: 5.0e-6}
 """
+SELECTED_TERMS = """\
+# Items are ranked by BM25, and their index stays as it is.
+backend: {type: local, mode: bm25, k: 100}
+
+sides:
+  # A query becomes weighted words, as in: toilet^1 elongated^0.6 bowl^0.1
+  query: {policy: selector, generator: terms, reward: ndcg}
+"""
+SELECTED_KEYWORDS = """\
+# An item is retrieved when it shares a keyword with the query. Add blocked: FILE for words that must never be used.
+backend: {type: keywords, stem: true}
+
+sides:
+  query: {policy: selector, generator: keywords, reward: f1}
+  # qrl export writes the items' keywords for your own index.
+  item: {policy: selector, generator: keywords, reward: marginal_f1}
+"""

@@ -65,6 +65,7 @@ def draft_pico(files: Sequence[Path], options: Mapping[str, Any]) -> Draft | Non
             reason = "its topics have no included studies" if path in topics else "it is neither topics nor the corpus"
             sources.append(f"{path} is unused: {reason}.")
     study_files(data.get("corpus", []))  # Listing the corpus warns of the files and columns that it leaves unread.
+    sources.append("A review's topics need a language model, because the selector cannot write Boolean queries.")
     hints = []
     if not {*data, *options} & {"eval", "eval_ids", "eval_share"}:
         hints.append("Unless a split column says otherwise, a tenth of the topics is held out. Or add eval: FILE.")

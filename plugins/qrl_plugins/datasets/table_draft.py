@@ -1,10 +1,12 @@
 """Drafting a recipe for the `table` dataset: which file holds the queries, the items and the judgments."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
-from qrl.api import Columns, Draft, Required, UserError, read_table
+from qrl.api import Columns, Dataset, Draft, Queries, Required, UserError, read_table
 from qrl_plugins.datasets.file_roles import (
     assign_splits,
     choose_eval_ids,
@@ -18,7 +20,7 @@ from qrl_plugins.datasets.file_roles import (
     named_splits,
     own_columns,
 )
-from qrl_plugins.datasets.methods import KEYWORDS
+from qrl_plugins.datasets.methods import KEYWORDS, SELECTED_KEYWORDS, SELECTED_TERMS
 from qrl_plugins.datasets.readers.columns import ITEMS, JUDGMENTS, QUERIES, with_own_names
 from qrl_plugins.datasets.readers.judgments import JUDGED_PAIR, is_trec
 from qrl_plugins.datasets.readers.studies import corpus_kind
@@ -36,6 +38,8 @@ _HINTS = {
     "columns": "columns: {query: Search term, item_id: SKU, title: Name, grade: Rating}",
 }
 _SPLIT_HINT = "Unless a split column says otherwise, a tenth of the queries is held out. Or add eval_ids: FILE."
+_MANY_JUDGMENTS = 20
+_ITEMS_PER_JUDGMENT = 100
 
 
 def draft_table(files: Sequence[Path], options: Mapping[str, Any]) -> Draft:
@@ -86,7 +90,20 @@ def _draft(data: Mapping[str, Any], options: Mapping[str, Any], sources: Sequenc
     hints = [hint for key, hint in _HINTS.items() if key not in keys]
     if not keys & {*_HELD_OUT_OPTIONS, "eval_share"}:
         hints.append(_SPLIT_HINT)
-    return Draft({"type": "table", **data}, KEYWORDS, hints, sources)
+    selectors = {"keywords": SELECTED_KEYWORDS, "terms": SELECTED_TERMS}
+    return Draft({"type": "table", **data}, KEYWORDS, hints, sources, selectors, _choose_generator)
+
+
+def _choose_generator(dataset: Dataset, queries: Queries) -> tuple[str, str]:
+    """Keywords are scored by F1, which counts every unjudged hit as wrong, so they need dense judgments."""
+    counts = [len(queries.judgments.get(q.id, ())) + len(queries.irrelevant.get(q.id, ())) for q in queries.train]
+    typical = fmean([count for count in counts if count] or [0])
+    most_items = int(typical * _ITEMS_PER_JUDGMENT)
+    is_dense = typical >= _MANY_JUDGMENTS or next(islice(dataset.items(), most_items, None), None) is None
+    return "keywords" if is_dense else "terms", (
+        f"Keywords are chosen if the average training query has judgments for {_MANY_JUDGMENTS} items, or for one item"
+        f" in {_ITEMS_PER_JUDGMENT}, and terms otherwise. Here it has {typical:,.1f}."
+    )
 
 
 def _role(path: Path, columns: Mapping[str, Columns]) -> str | None:

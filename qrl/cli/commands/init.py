@@ -4,6 +4,7 @@ import keyword
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -20,35 +21,51 @@ from qrl.recipe.loading import load_recipe
 from qrl.recipe.parsing import parse_yaml
 
 SCAFFOLDS = ("reward", "backend", "generator")
+POLICIES = ("selector", "lm")
 
 
-def init(kind: str, arguments: Sequence[str], out: Path | None) -> None:
+@dataclass(frozen=True)
+class _Method:
+    """The part of a draft that goes into the recipe, with sentences that say what it is and how to get the others."""
+
+    yaml: str
+    is_selector: bool
+    sentences: Sequence[str]
+
+
+def init(kind: str, arguments: Sequence[str], out: Path | None, policy: str | None, generator: str | None) -> None:
     """Write a recipe if `kind` is "recipe", and otherwise a package for that kind of plugin."""
     if kind == "recipe":
-        _recipe(arguments, out or Path("recipe.yaml"))
+        _recipe(arguments, out or Path("recipe.yaml"), policy, generator)
     elif kind not in SCAFFOLDS:
         raise UserError(f"cannot make a '{kind}'; {suggest(kind, ['recipe', *SCAFFOLDS])}")
+    elif policy or generator:
+        raise UserError("--policy and --generator apply only to qrl init recipe")
     elif len(arguments) != 1:
         raise UserError(f"give the {kind} one name, as in: qrl init {kind} my_{kind}")
     else:
         _package(kind, arguments[0], out or Path(arguments[0]))
 
 
-def _recipe(arguments: Sequence[str], out: Path) -> None:
+def _recipe(arguments: Sequence[str], out: Path, policy: str | None, generator: str | None) -> None:
     """Draft a recipe, and read its data once, so that no recipe is written that the next command would refuse."""
     out = out / "recipe.yaml" if out.is_dir() else out
     require_free(out)
     files, options = _files_and_options(arguments)
     draft = _draft(files, options)
     data = {**draft.data, **options}
+    method = _method(draft, policy, generator)
     # Without arguments the draft's files are placeholders, which need not exist.
-    tree = {**parse_yaml(render("recipe.yaml", data={}, draft=draft, out=out), str(out)), "data": data}
+    tree = {**parse_yaml(render("recipe.yaml", data={}, hints=(), method=method, out=out), str(out)), "data": data}
     dataset = load_recipe(tree, check_paths=bool(files)).data
     paths = dataset.paths()
     sources = list(draft.sources)
     if all(path.exists() for path in paths.values()):
         with blaming("dataset", dataset.name):
-            sources += _account(dataset.queries())
+            queries = dataset.queries()
+            sources += _account(queries)
+            if method.is_selector and generator is None and draft.choose_generator:
+                method = _method(draft, policy, *draft.choose_generator(dataset, queries))
 
     def relative(key: str, value: Any) -> Any:
         """Make the paths in an option start at the recipe's folder."""
@@ -58,8 +75,8 @@ def _recipe(arguments: Sequence[str], out: Path) -> None:
         return os.path.relpath(path, out.resolve().parent) if path else value
 
     data = {key: relative(key, value) for key, value in data.items()}
-    write_text(out, render("recipe.yaml", data=data, draft=draft, out=out))
-    for sentence in sources:
+    write_text(out, render("recipe.yaml", data=data, hints=draft.hints, method=method, out=out))
+    for sentence in (*sources, *method.sentences):
         say(printable(sentence))
     say(f"Wrote {out}. Read it through, then run: qrl check {out}")
 
@@ -98,6 +115,28 @@ def _draft(files: Sequence[Path], options: Mapping[str, Any]) -> Draft:
             if draft := dataset.draft(files, options):
                 return draft
     raise UserError(f"no recipe can be drafted for these files by the dataset {' or '.join(datasets)}")
+
+
+def _method(draft: Draft, policy: str | None, generator: str | None, *reasons: str) -> _Method:
+    """Take the method that the options name. A selector is the default wherever the draft has one."""
+    selectors = draft.selector_methods
+    if policy not in (None, *POLICIES):
+        raise UserError(f"--policy: there is no recipe for '{policy}'; {suggest(str(policy), POLICIES)}")
+    if not selectors and (policy == "selector" or generator):
+        raise UserError("these files have a recipe only for a language model; leave out --policy and --generator")
+    if policy == "lm" and generator:
+        raise UserError("--generator chooses what a selector writes, so it cannot be given with --policy lm")
+    if policy == "lm" or not selectors:
+        other = ["For a selector, which trains far faster, run qrl init recipe without --policy."] if selectors else []
+        return _Method(draft.method, False, ["The recipe trains a language model.", *other])
+    generator = generator or next(iter(selectors))
+    if generator not in selectors:
+        raise UserError(f"--generator: these files have no recipe for '{generator}'; {suggest(generator, selectors)}")
+    others = "".join(f"--generator {name} for a selector of {name}, or " for name in selectors if name != generator)
+    alternatives = f"To choose otherwise, run qrl init recipe with {others}--policy lm for a language model."
+    return _Method(
+        selectors[generator], True, [f"The recipe trains a selector of {generator}.", *reasons, alternatives]
+    )
 
 
 def _account(queries: Queries) -> list[str]:

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from qrl.recipe.loading import load_recipe
-from support import qrl, refusal
+from support import install, qrl, refusal
 
 MEDLINE = "PMID- 1\nTI  - Diet for gout\n"
 ITEMS = "sku,title,price\na,Desk,90\n"
@@ -139,3 +139,91 @@ def test_graded_studies_are_not_taken_for_included_ones():
 
 def test_without_files_it_writes_placeholders():
     assert init()[0]["judgments"] == "judgments.csv"
+
+
+def shop_files(items, judged):
+    """Ten queries, each with one relevant item among the `judged`."""
+    grades = "".join(f"q{query},{item},{int(not item)}\n" for query in range(10) for item in range(judged))
+    stock = "".join(f"{item},Desk\n" for item in range(items))
+    return write({"stock.csv": f"sku,title\n{stock}", "grades.csv": f"query,sku,grade\n{grades}"})
+
+
+def beir_files():
+    lines = '{"_id": "1", "text": "desk"}\n'
+    return write({"corpus.jsonl": lines, "queries.jsonl": lines, "qrels/test.tsv": "query-id\tcorpus-id\n1\t1\n"})
+
+
+def method(*arguments):
+    """Return each side's policy and generator, and the words that are both printed and in the recipe's comments."""
+    result = qrl("init", "recipe", *arguments)
+    assert result.exit_code == 0, result.stderr
+    text, recipe = Path("recipe.yaml").read_text(), load_recipe("recipe.yaml")
+    Path("recipe.yaml").unlink()
+    sides = [f"{side.policy.name} {side.generator.name}" for side in recipe.sides.values()]
+    assert yaml.safe_load(text).keys() & {"model", "train"} == (set() if "selector" in sides[0] else {"model", "train"})
+    return sides, " ".join(line for line in result.stdout.splitlines() if line in text.replace("\n# ", " "))
+
+
+@pytest.mark.parametrize(
+    ("items", "judged", "dense"), [(300, 3, True), (301, 3, False), (2500, 20, True), (2500, 19, False)]
+)
+def test_a_shop_gets_keywords_if_its_judgments_are_dense_and_terms_otherwise(items, judged, dense):
+    files, methods = shop_files(items, judged), {"keywords": ["selector keywords"] * 2, "terms": ["selector terms"]}
+    chosen, other = ("keywords", "terms") if dense else ("terms", "keywords")
+    sides, said = method(*files)
+    assert sides == methods[chosen]
+    for words in (f"trains a selector of {chosen}", f"it has {judged}", f"--generator {other}", "--policy lm"):
+        assert words in said
+    assert method(*files, "--generator", other)[0] == methods[other]
+
+
+def test_a_language_model_is_written_on_request():
+    assert method(*shop_files(3, 1), "--policy", "lm")[0] == ["lm keywords"] * 2
+    assert method(*beir_files(), "--policy", "lm")[0] == ["lm text"]
+    assert method(*beir_files())[0] == method(*beir_files(), "--policy", "selector")[0] == ["selector terms"]
+
+
+def test_a_reviews_topics_keep_the_language_model_and_are_told_why():
+    files = topics("topics.csv")
+    assert method(*files)[0] == ["lm boolean"]
+    assert "the selector cannot write Boolean queries" in init(*files)[1]
+    assert "only for a language model" in refusal("init", "recipe", *files, "--policy", "selector")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("recipe --policy selecter", "did you mean 'selector'"),
+        ("recipe --generator term", "did you mean 'terms'"),
+        ("recipe --policy lm --generator terms", "cannot be given with --policy lm"),
+        ("reward mine --policy lm", "only to qrl init recipe"),
+    ],
+)
+def test_a_choice_that_cannot_be_met_writes_nothing(arguments, message):
+    assert message in refusal("init", *arguments.split())
+    assert not list(Path().iterdir())
+
+
+def test_another_packages_draft_need_not_know_of_selectors(tmp_path, monkeypatch):
+    source = """
+from qrl import api
+
+class Notes(api.Dataset):
+    name = "notes"
+
+    def queries(self):
+        return api.Queries([api.Record("1", "desk")], [], {"1": {"a": 1}})
+
+    def items(self):
+        return [api.Record("a", "desk")]
+
+    @classmethod
+    def draft(cls, files, options):
+        return api.Draft({"type": "notes"}, "backend: keywords\\nsides: {query: {generator: keywords, reward: f1}}")
+
+@api.hookimpl
+def qrl_datasets():
+    return [Notes]
+"""
+    install(tmp_path, monkeypatch, "notes_dataset", source)
+    assert method("data.type=notes") == (["lm keywords"], "The recipe trains a language model.")
