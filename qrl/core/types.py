@@ -179,10 +179,11 @@ class Hits:
         """The first `k` hits that are not in `excluded`."""
         if not excluded:
             return self
-        ranks = [rank for rank, key in enumerate(self.ids) if key not in excluded]
-        total, ranks = self.total - (len(self.ids) - len(ranks)), ranks[:k]
+        ids = self.ids  # A subclass may compute them each time.
+        ranks = [rank for rank, key in enumerate(ids) if key not in excluded]
+        total, ranks = self.total - (len(ids) - len(ranks)), ranks[:k]
         scores = [self.scores[rank] for rank in ranks] if len(self.scores) else ()
-        return Hits([self.ids[rank] for rank in ranks], total, self.rejected, self._notes, scores)
+        return Hits([ids[rank] for rank in ranks], total, self.rejected, self._notes, scores)
 
 
 class Candidate(NamedTuple):

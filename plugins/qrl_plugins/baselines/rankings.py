@@ -59,7 +59,7 @@ class _NumberedHits(Hits):
     def without(self, excluded: Collection[str], k: int | None = None) -> Hits:
         if not excluded or set(excluded).isdisjoint(self.ids):
             return self
-        return Hits(self.ids).without(excluded, k)
+        return super().without(excluded, k)
 
 
 def _top(numbers: np.ndarray, k: int | None) -> np.ndarray:
