@@ -2,11 +2,10 @@
 
 from qrl.core.errors import Outage, TrainingError, UserError, blaming, suggest, warn
 from qrl.core.groups import GroupHits, GroupRanking, GroupRequest, GroupReward, GroupSample, GroupScore
-from qrl.core.jobs import Entry, Estimate, ExportJob, RewardContext, RlJob, SftJob, WarmStartJob
+from qrl.core.jobs import Entry, Estimate, ExportJob, RewardContext, RlJob, SftJob
 from qrl.core.metrics import f_measure
 from qrl.core.options import InputPath, Options, invalid
 from qrl.core.scores import Scores
-from qrl.core.search import Ranking, Searcher
 from qrl.core.settings import Lengths, Lora, Sampling, Training
 from qrl.core.terms import WeightedTerms
 from qrl.core.types import (
@@ -49,8 +48,9 @@ from qrl.hooks.output import Exporter, Observer
 from qrl.hooks.policy import Cost, Policy, SideContext, StageJob, StartJob, Workload, input_key
 from qrl.hooks.registry import hookimpl
 from qrl.hooks.reward import Reward
+from qrl.hooks.searcher import Ranking, Searcher
 from qrl.hooks.suggester import Annotating, FitJob, Suggester, SuggesterContext, Suggestions
-from qrl.hooks.training import Sampler, Trainer, WarmStart
+from qrl.hooks.training import Sampler, Trainer, WarmStart, WarmStartJob
 from qrl.io.arrays import load_state, save_state
 from qrl.io.cells import as_id, as_text, require
 from qrl.io.files import open_bytes, open_text, read_jsonl, read_xml

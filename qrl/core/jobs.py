@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from qrl.core.search import Searcher
 from qrl.core.settings import Lengths, Lora, Sampling, Training
 from qrl.core.types import (
     Complete,
@@ -35,33 +34,6 @@ class RewardContext:
     """The frozen side, which `search` runs on."""
     search: Search
     judgments: Judgments
-
-
-@dataclass(frozen=True)
-class WarmStartJob:
-    """What a warm start may build its targets from. It holds no validation or evaluation label."""
-
-    side: SideName
-    language: str
-    """The name of the language that the side's generator writes."""
-    inputs: Sequence[Record]
-    items: Corpus
-    """The items, with the rewrites that the item side has after its own warm start."""
-    item_targets: Rewrites
-    """The targets of the item side's warm start."""
-    judgments: Judgments
-    search: Callable[[], Searcher]
-    """Returns the backend, opened over `items`."""
-    sample: Callable[[Sequence[Record], Sampling], Rewrites]
-    """Returns the well-formed rewrites of the side's base model."""
-    reward: Callable[[Sequence[tuple[str, Rewrite]]], Sequence[Outcome]]
-    """Scores (input id, rewrite) pairs with the side's rewards. It is for the query side only."""
-    suggest: Callable[[Record], Sequence[str]]
-    """Returns an input's best suggestions, even if its prompt shows none."""
-    shows_suggestions: bool
-    """Whether the side's prompts show those suggestions."""
-    join: Callable[[Sequence[str]], Rewrite]
-    """Returns the rewrite that is made of some suggestions."""
 
 
 @dataclass(frozen=True)

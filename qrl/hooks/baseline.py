@@ -4,10 +4,10 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from qrl.core.search import Searcher
 from qrl.core.types import Corpus, Hits, Judgments, Record, Unscorable
 from qrl.encoding.encoder import Encoder
 from qrl.hooks.base import Plugin, Sharing
+from qrl.hooks.searcher import Searcher
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
-from qrl.core.search import Searcher
 from qrl.core.types import Candidate, Corpus, Judgments, Record, SideName, Suggest
 from qrl.encoding.encoder import Encoder
 from qrl.hooks.base import Plugin, Sharing
+from qrl.hooks.searcher import Searcher
 
 Suggestions = Mapping[str, Sequence[Candidate]]
 """One input's candidates, by the name of the suggester that offered them."""

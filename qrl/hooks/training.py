@@ -1,7 +1,8 @@
 """The plugins that train and run a language model."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import ClassVar
 
 from pydantic import (
@@ -10,15 +11,48 @@ from pydantic import (
     PositiveInt,
 )
 
-from qrl.core.jobs import Estimate, RlJob, SftJob, WarmStartJob
+from qrl.core.jobs import Estimate, RlJob, SftJob
 from qrl.core.settings import Lengths, Sampling, Training
 from qrl.core.types import (
     Complete,
+    Corpus,
+    Judgments,
+    Outcome,
     Prompt,
+    Record,
     Rewrite,
+    Rewrites,
     SideName,
 )
 from qrl.hooks.base import Plugin
+from qrl.hooks.searcher import Searcher
+
+
+@dataclass(frozen=True)
+class WarmStartJob:
+    """What a warm start may build its targets from. It holds no validation or evaluation label."""
+
+    side: SideName
+    language: str
+    """The name of the language that the side's generator writes."""
+    inputs: Sequence[Record]
+    items: Corpus
+    """The items, with the rewrites that the item side has after its own warm start."""
+    item_targets: Rewrites
+    """The targets of the item side's warm start."""
+    judgments: Judgments
+    search: Callable[[], Searcher]
+    """Returns the backend, opened over `items`."""
+    sample: Callable[[Sequence[Record], Sampling], Rewrites]
+    """Returns the well-formed rewrites of the side's base model."""
+    reward: Callable[[Sequence[tuple[str, Rewrite]]], Sequence[Outcome]]
+    """Scores (input id, rewrite) pairs with the side's rewards. It is for the query side only."""
+    suggest: Callable[[Record], Sequence[str]]
+    """Returns an input's best suggestions, even if its prompt shows none."""
+    shows_suggestions: bool
+    """Whether the side's prompts show those suggestions."""
+    join: Callable[[Sequence[str]], Rewrite]
+    """Returns the rewrite that is made of some suggestions."""
 
 
 class WarmStart(Plugin):

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import cast
 
 from qrl.core.errors import TrainingError, blaming
-from qrl.core.search import Ability, Ranking
 from qrl.core.terms import WeightedTerms
 from qrl.core.types import Corpus, Hits, Request, Search, Unscorable
 from qrl.hooks.backend import Backend
+from qrl.hooks.searcher import Ability, Ranking
 from qrl.recipe.pairing import query_language
 
 MAX_OPEN_REWRITES = 1_500_000

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import cache
 
 from qrl.core.errors import blaming
-from qrl.core.jobs import WarmStartJob
 from qrl.core.settings import Sampling
 from qrl.core.types import Event, FormatError, Record, Rewrites, SideName, Watch
 from qrl.hooks.policy import SideContext
+from qrl.hooks.training import WarmStartJob
 from qrl.io.hashing import derive_seed
 from qrl.io.writing import atomic, remove, write_jsonl
 from qrl.runs.folder import finished_model

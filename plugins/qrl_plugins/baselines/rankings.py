@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qrl.api import Backend, BaselineJob, Hits, Ranking, Record, Request
+from qrl.api import BaselineJob, Hits, Ranking, Record, Request
 
 BATCH = 64
 """How many searches' ids are held as strings at once."""
@@ -75,7 +75,7 @@ class Rankings:
         self._numbers: dict[str, int] = defaultdict(count().__next__)
         self._ids = np.zeros(0, object)
         self._typed: dict[tuple[str, int | None], Ranked] = {}
-        self.backend: Backend | None = getattr(job.search, "backend", None)
+        self.backend = job.search.backend
         self.k: int | None = getattr(self.backend, "k", None)
         """How many hits the backend fetches, or None if it retrieves a whole set."""
         self.depth = max(self.k or 0, LEAST_DEPTH)

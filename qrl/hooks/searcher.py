@@ -4,12 +4,17 @@ from collections.abc import Sequence
 from typing import Protocol, TypeVar, runtime_checkable
 
 from qrl.core.types import Hits, Request, Unscorable
+from qrl.hooks.backend import Backend
 
 Ability = TypeVar("Ability")
 
 
 class Searcher(Protocol):
     """The recipe's backend, opened over one corpus. Calling it runs searches."""
+
+    @property
+    def backend(self) -> Backend:
+        """The backend's options."""
 
     def __call__(self, requests: Sequence[Request], /) -> Sequence[Hits | Unscorable]: ...
 
