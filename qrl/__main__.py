@@ -1,3 +1,5 @@
+"""Runs the command line as `python -m qrl`."""
+
 from qrl.cli import main
 
 main()
