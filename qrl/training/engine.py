@@ -40,11 +40,14 @@ def train(recipe: Recipe, out: Path, watch: Watch = lambda _: None, registry: Re
         stack.enter_context(run.locked())
         run.adopt_extensions()
         resumption = plan_resumption(run, task, registry)
+        if not resumption.lengthened:
+            # Observers write into the folder, which could not be resumed if one failed before it had a manifest.
+            run.describe(recipe, resumption.facts)
         observers = [watch, *(observer.open(out, stack.callback) for observer in recipe.observers)]
         engine = Engine(task, run, resumption.metric, observers)
         if resumption.lengthened:
             engine.lengthen(resumption.lengthened)
-        run.describe(recipe, resumption.facts)
+            run.describe(recipe, resumption.facts)
         evaluation = evaluate_run(engine.run_stages())
         write_jsonl(run.details, evaluation.details())
         write_json(run.evaluation, evaluation.summary())

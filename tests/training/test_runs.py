@@ -10,7 +10,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from qrl.api import TrainingError
+from qrl.api import TrainingError, UserError
 from qrl.rl.lm import network
 from qrl.rl.lm.chat import Chat
 from support import qrl, qrl_json, read_jsonl, refusal, replace_text, steps, train, weights, write_jsonl
@@ -230,6 +230,20 @@ def test_tensorboard_gets_each_step(quick, shop):
     quick("observers=tensorboard")
     logged = EventAccumulator(str(shop.parent / "run/tensorboard")).Reload().Scalars("1-query-rl/reward")
     assert [each.value for each in logged] == pytest.approx([row["reward"] for row in steps(shop.parent / "run")])
+
+
+def test_a_run_goes_on_after_an_observer_failed_to_open(quick, shop):
+    (plugin := shop.parent / "observers.py").write_text(
+        "from qrl.api import Observer, UserError\n"
+        "class Refused(Observer):\n"
+        "    name = 'refused'\n"
+        "    def open(self, run, on_exit):\n"
+        "        (run / 'log').touch()\n"
+        "        raise UserError('not logged in')\n"
+    )
+    with pytest.raises(UserError, match="not logged in"):
+        quick(f"observers={plugin}:Refused")
+    assert "trained" in quick()["systems"]
 
 
 def test_wandb_gets_each_step(shop, tiny, monkeypatch):
