@@ -33,7 +33,7 @@ class Rm3(Baseline):
 
     def retrieve(self, job: BaselineJob) -> Sequence[Hits] | None:
         rankings, tuning = job.shared(Rankings), tuning_queries(job)
-        weighted = rankings.backend and WeightedTerms.LANGUAGE in rankings.backend.languages
+        weighted = WeightedTerms.LANGUAGE in rankings.backend.languages
         if not weighted or not rankings.has_scores or not len(rankings.corpus):
             return None
         feedback = _Feedback(job, [*tuning, *job.queries])
