@@ -6,7 +6,7 @@ import gc
 import re
 import time
 from collections import Counter, defaultdict
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from qrl.api import Dataset, Queries, Record, hookimpl, normalize
 from qrl.hooks.registry import Registry
 from qrl.recipe.schema import Recipe
 from qrl.task.scoring import Scorer
-from qrl.task.task import Task
+from qrl.task.task import OTHER, Task
 from report import case, finish
 
 QUERIES, ITEMS, RELEVANT = 13_500, 39_600, 1000
@@ -113,8 +113,26 @@ class Sets:
 
 
 def timed(work, *arguments):
-    began = time.perf_counter()
-    return work(*arguments), time.perf_counter() - began
+    """The result, and the CPU seconds that it took."""
+    began = time.process_time()
+    return work(*arguments), time.process_time() - began
+
+
+def over_batches(score, batches: list) -> tuple[list, float]:
+    """Each batch's rewards, and the mean CPU seconds of a batch."""
+    gc.collect()
+    rewards, seconds = timed(list, map(score, batches))
+    return rewards, seconds / len(batches)
+
+
+def rewards_of(scorer: Scorer, pairs: list[tuple[str, str]]) -> list[float]:
+    return [outcome.value for outcome in scorer.score_completions(pairs)]
+
+
+def open_scorer(task: Task, side: str, rewrites: dict) -> Scorer:
+    """A backend opens on first use. Building its index is part of the set-up, as it is for the peer."""
+    task.searcher(OTHER[side], rewrites[OTHER[side]]).open()
+    return Scorer(task, side, rewrites)
 
 
 def set_up(scale: int, skew: float, side: str) -> tuple[Scorer, dict]:
@@ -126,7 +144,7 @@ def set_up(scale: int, skew: float, side: str) -> tuple[Scorer, dict]:
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before = peak_bytes()
-    scorer, seconds = timed(Scorer, task, side, rewrites)
+    scorer, seconds = timed(open_scorer, task, side, rewrites)
     grown = peak_bytes() - before
     return scorer, {
         "setup_seconds": round(seconds, 2),
@@ -149,22 +167,21 @@ def main() -> None:
     cases, larger = [], {}
     for side in BATCH:
         scorer, cost = set_up(1, options.skew, side)
-        peer, ours_total, peer_total = Sets(side, records, judgments, rewrites), 0.0, 0.0
-        for _ in range(EPOCHS[side]):
-            pairs = batch(side)
-            (outcomes, ours), (expected, theirs) = timed(scorer.score_completions, pairs), timed(peer, pairs)
-            np.testing.assert_allclose([each.value for each in outcomes], expected, atol=1e-9)
-            ours_total, peer_total = ours_total + ours / EPOCHS[side], peer_total + theirs / EPOCHS[side]
-        hits = np.mean([len(peer.find(key, rewrites[side][key])) for key, _ in pairs[::GROUP]])
-        cases.append(case(side, ours_total, peer_total, mean_hits=round(hits), **cost))
-        del scorer, peer
+        batches = [batch(side) for _ in range(EPOCHS[side])]
+        rewards, ours = over_batches(partial(rewards_of, scorer), batches)
+        # The two are never in memory together, since the garbage collector would charge each for walking the other.
+        del scorer
+        peer = Sets(side, records, judgments, rewrites)
+        expected, theirs = over_batches(peer, batches)
+        np.testing.assert_allclose(rewards, expected, atol=1e-9)
+        hits = np.mean([len(peer.find(key, rewrites[side][key])) for key, _ in batches[-1][::GROUP]])
+        cases.append(case(side, ours, theirs, mean_hits=round(hits), **cost))
+        del peer
     del records, judgments, rewrites, batch
     for side in BATCH if options.scale else ():
         scorer, larger[side] = set_up(options.scale, options.skew, side)
-        batches = (world(options.scale, options.skew)[3](side) for _ in range(EPOCHS[side]))
-        larger[side]["batch_seconds"] = round(
-            np.mean([timed(scorer.score_completions, pairs)[1] for pairs in batches]), 3
-        )
+        batches = [world(options.scale, options.skew)[3](side) for _ in range(EPOCHS[side])]
+        larger[side]["batch_seconds"] = round(over_batches(partial(rewards_of, scorer), batches)[1], 3)
         del scorer
     finish(cases, options.json, larger=larger)
 

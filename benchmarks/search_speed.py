@@ -42,10 +42,11 @@ def ours(task: Task, requests: list[Request], k: int) -> tuple[list, float]:
 
 
 def timed(search, requests: list[Request]) -> tuple[list, float]:
+    """The hits, and the CPU seconds that they took."""
     syntax._operand.cache_clear()
-    began = time.perf_counter()
+    began = time.process_time()
     found = [search(request) for request in requests]
-    return found, time.perf_counter() - began
+    return found, time.process_time() - began
 
 
 def against_tantivy(name: str, task: Task, peer: DirectTantivy, requests: list[Request], k: int) -> dict:
