@@ -17,7 +17,6 @@ from qrl.core.types import (
     Group,
     Hits,
     Judgments,
-    Outcome,
     Prompt,
     Queries,
     Record,
@@ -25,7 +24,6 @@ from qrl.core.types import (
     RewardFn,
     Rewrite,
     RewriteFn,
-    Rewrites,
     Sample,
     Score,
     Search,
@@ -42,7 +40,7 @@ from qrl.encoding.vectors import Vectors
 from qrl.hooks.backend import Backend
 from qrl.hooks.baseline import Baseline, BaselineJob
 from qrl.hooks.dataset import Dataset, Draft
-from qrl.hooks.generator import Example, Generator
+from qrl.hooks.generator import Generator
 from qrl.hooks.language import Language
 from qrl.hooks.output import Exporter, Observer
 from qrl.hooks.policy import Cost, Policy, SideContext, StageJob, StartJob, Workload, input_key
@@ -52,11 +50,11 @@ from qrl.hooks.searcher import Ranking, Searcher
 from qrl.hooks.suggester import Annotating, FitJob, Suggester, SuggesterContext, Suggestions
 from qrl.hooks.training import Sampler, Trainer, WarmStart, WarmStartJob
 from qrl.io.arrays import load_state, save_state
-from qrl.io.cells import as_id, as_text, require
+from qrl.io.cells import as_id, as_text
 from qrl.io.files import open_bytes, open_text, read_jsonl, read_xml
 from qrl.io.hashing import cache_folder, derive_seed, digest
 from qrl.io.http import Retry, Service, ServiceOptions
-from qrl.io.tables import Columns, MissingColumn, Required, Row, SemicolonCell, column_names, file_kind, read_table
+from qrl.io.tables import Columns, MissingColumn, Required, Row, SemicolonCell, file_kind, read_table
 from qrl.io.writing import atomic, built_once, remove, write_json, write_jsonl
 
 __all__ = [
@@ -76,7 +74,6 @@ __all__ = [
     "Entry",
     "Estimate",
     "Event",
-    "Example",
     "ExportJob",
     "Exporter",
     "FitJob",
@@ -99,7 +96,6 @@ __all__ = [
     "Observer",
     "Options",
     "Outage",
-    "Outcome",
     "Policy",
     "Prompt",
     "Queries",
@@ -113,7 +109,6 @@ __all__ = [
     "RewardFn",
     "Rewrite",
     "RewriteFn",
-    "Rewrites",
     "RlJob",
     "Row",
     "Sample",
@@ -153,7 +148,6 @@ __all__ = [
     "blaming",
     "built_once",
     "cache_folder",
-    "column_names",
     "derive_seed",
     "digest",
     "f_measure",
@@ -170,7 +164,6 @@ __all__ = [
     "read_table",
     "read_xml",
     "remove",
-    "require",
     "save_state",
     "suggest",
     "warn",

@@ -10,7 +10,7 @@ from qrl.io.files import file_kind, open_bytes, open_text, read_jsonl
 from qrl.io.header import Columns, Header, MissingColumn, Required, Row
 from qrl.io.workbooks import read_workbook
 
-__all__ = ["Columns", "MissingColumn", "Required", "Row", "SemicolonCell", "column_names", "file_kind", "read_table"]
+__all__ = ["Columns", "MissingColumn", "Required", "Row", "SemicolonCell", "file_kind", "read_table"]
 
 
 class TableRows(Iterator[tuple[str, Row]]):
@@ -56,13 +56,6 @@ def read_table(path: Path, columns: Columns, required: Required) -> TableRows:
         return TableRows(header, header.pick(_read_parquet(path)))
     read = read_workbook if kind in (".xlsx", ".xlsm", ".xls", ".ods") else read_delimited
     return TableRows(header, read(header))
-
-
-def column_names(path: Path, columns: Columns, required: Required) -> list[str]:
-    """Return the names in the header that `read_table` would find."""
-    rows = read_table(path, columns, required)
-    next(rows, None)
-    return rows.unused(ignored=columns)
 
 
 def _read_json(path: Path) -> Iterator[tuple[str, Row]]:
