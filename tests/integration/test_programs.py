@@ -14,10 +14,11 @@ from pathlib import Path
 import pytest
 import requests
 
-from qrl import testing
+from qrl import load, testing
 from qrl.api import Corpus, Record, Request, UserError, WeightedTerms, digest
 from qrl_plugins.backends.opensearch import OpenSearch
 from qrl_plugins.backends.pyserini import Pyserini
+from qrl_plugins.backends.top_k import RANKING_BASELINES
 from support import answer, open_local, qrl, qrl_json, read_jsonl, refusal, replace_text, rewards, steps, task_of, train
 
 pytestmark = pytest.mark.programs
@@ -270,6 +271,31 @@ def test_opensearch_weighs_terms_as_the_local_backend_does(cluster, tmp_path, bo
     (template := tmp_path / "search.json").write_text(json.dumps(body))
     with closing(OpenSearch(url=cluster, index="spices", template=template, rate=200).open(testing.CORPUS)) as search:
         assert_ranks_by_weight(search)
+
+
+def assert_a_selector_trains(shop, backend):
+    """Returns the summary of a run of three steps, with the default encoder, suggesters and baselines."""
+    side = {"policy": "selector", "generator": "terms", "reward": "ndcg"}
+    keys = {"data": {"type": "wands", "path": "shop"}, "backend": backend, "sides": {"query": side}, "validation": 2}
+    shop.write_text(json.dumps(keys | {"train": {"steps": 3, "batch_size": 4, "group_size": 8}}))
+    summary = qrl_json("train", shop, "--out", run := shop.parent / "run")
+    assert [(row["unscorable"], row["reward"] > 0) for row in steps(run)] == [(0, True)] * 3
+    assert summary["metric"] == "ndcg@10" and summary["systems"]["trained"]["ndcg@10"] > 0
+    assert "desk" in dict(WeightedTerms(load(run).rewrite(["oak desk"])[0].rewrite).terms)
+    return summary
+
+
+def test_a_selector_trains_on_lucene(shop):
+    summary = assert_a_selector_trains(shop, {"type": "pyserini", "mode": "bm25", "k": 10})
+    assert {"guided", *RANKING_BASELINES} <= summary["systems"].keys()
+
+
+def test_a_selector_trains_on_opensearch(cluster, shop):
+    for item in task_of(shop).items.all:
+        requests.put(f"{cluster}/selected/_doc/{item.id}?refresh=true", json={"title": item.text}).raise_for_status()
+    (template := shop.parent / "search.json").write_text(json.dumps(TITLE))
+    backend = {"type": "opensearch", "url": cluster, "index": "selected", "template": str(template), "rate": 1000}
+    assert "guided" in assert_a_selector_trains(shop, backend)["systems"]
 
 
 def test_check_refuses_a_broken_opensearch_template(furniture, shop, tiny):
