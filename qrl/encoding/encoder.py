@@ -61,7 +61,7 @@ class Encoder:
     def texts(self, texts: Iterable[str], role: Role, title: str = "Encoding", total: int = 0) -> Vectors:
         """Embed any number of texts as unit vectors, showing progress under `title`."""
         remaining, shards, done = iter(texts), [], 0
-        while shard := [text[:LONGEST_TEXT] for text in islice(remaining, SHARD)]:
+        while shard := list(islice(remaining, SHARD)):
             shards.append(self._embed(shard, role))
             done += len(shard)
             if total > SHARD:
@@ -78,7 +78,9 @@ class Encoder:
 
     def _embed(self, texts: Sequence[str], role: Role) -> Vectors:
         self.used = True
-        keys = [hashlib.blake2b(f"{role} {text}".encode(errors="replace"), digest_size=16).digest() for text in texts]
+        # A tokenizer refuses half of a surrogate pair, which JSON can hold.
+        texts = [text[:LONGEST_TEXT].encode(errors="replace").decode() for text in texts]
+        keys = [hashlib.blake2b(f"{role} {text}".encode(), digest_size=16).digest() for text in texts]
         known = dict(self._read(keys))
         if missing := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
             made = Vectors.quantise(self._network.embed(list(missing.values()), role))

@@ -1,0 +1,121 @@
+"""The sentence encoder, its cache and its progress."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModel, AutoTokenizer
+
+from qrl.api import Encoder, Record, UserError
+from qrl.encoding import encoder
+from qrl.encoding.network import SentenceNetwork
+from support.encoder import make_encoder
+
+TEXTS = [f"{'oak ' * (n % 4)}desk {n}" for n in range(10)]
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("QRL_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(encoder, "SHARD", 4)
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The texts that have reached the network."""
+    texts, embed = [], SentenceNetwork.embed
+    monkeypatch.setattr(SentenceNetwork, "embed", lambda self, new, role: texts.extend(new) or embed(self, new, role))
+    return texts
+
+
+def embed(model, texts=TEXTS, role="query", **options):
+    return Encoder(str(model), **options).texts(texts, role, total=len(texts)).floats()
+
+
+@pytest.mark.parametrize("pooling", ["mean", "cls", "lasttoken"])
+def test_embeddings_are_the_stock_models_with_its_pooling_and_prompts(tiny_encoder, tmp_path, pooling):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "model")
+    (folder / "1_Pooling").mkdir()
+    (folder / "1_Pooling/config.json").write_text(json.dumps({"pooling_mode": pooling}))
+    (folder / "config_sentence_transformers.json").write_text(json.dumps({"prompts": {"query": "find "}}))
+    model, tokenizer = AutoModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+
+    @torch.no_grad()
+    def stock(text):
+        states = model(torch.tensor([tokenizer.encode(text)])).last_hidden_state[0]
+        pooled = {"mean": states.mean(0), "cls": states[0], "lasttoken": states[-1]}[pooling]
+        return (pooled / pooled.norm()).numpy()
+
+    for role, prefix in (("query", "find "), ("document", "")):
+        assert embed(folder, role=role) == pytest.approx(np.array([stock(prefix + text) for text in TEXTS]), abs=0.004)
+
+
+def test_any_text_gives_a_unit_vector(tiny_encoder):
+    texts = ["", " ", "红色", "\x00", "\ud83d", "desk " * 10_000]
+    assert np.linalg.norm(embed(tiny_encoder, texts), axis=1) == pytest.approx(1, abs=0.01)
+    assert embed(tiny_encoder, []).shape == (0, 32)
+
+
+def test_a_document_is_its_title_and_then_its_fields(tiny_encoder):
+    record = Record("1", "oak desk", {"title": "oak desk", "description": "two drawers"})
+    expected = embed(tiny_encoder, ["oak desk two drawers"], "document")
+    assert (Encoder(tiny_encoder).documents([record]).floats() == expected).all()
+
+
+def test_only_new_texts_are_computed(tiny_encoder, computed):
+    first = embed(tiny_encoder)
+    assert (embed(tiny_encoder, ["lamp", "lamp", *TEXTS[::-1]])[:1:-1] == first).all()
+    assert computed == [*TEXTS, "lamp"]
+
+
+def test_the_cache_is_never_stale(tiny_encoder, tmp_path, computed):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "model")
+    embed(folder)
+    embed(folder, role="document")
+    embed(folder, max_tokens=3)
+    embed(make_encoder(folder, seed=1))
+    assert computed == TEXTS * 4
+
+
+def test_a_saved_copy_shares_the_cache_and_needs_no_source(tiny_encoder, tmp_path, computed):
+    source = shutil.copytree(tiny_encoder, tmp_path / "source")
+    expected = embed(source)
+    Encoder(str(source)).save(tmp_path / "copy")
+    shutil.rmtree(source)
+    assert (embed(tmp_path / "copy") == expected).all() and computed == TEXTS
+    assert (embed(tmp_path / "copy", caches=False) == expected).all()
+
+
+def test_an_interrupted_encoding_goes_on_from_the_progress_that_it_showed(tiny_encoder, computed):
+    def interrupt(event):
+        if event.step == 8:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        embed(tiny_encoder, watch=interrupt)
+    assert computed == TEXTS[:8]
+    events = []
+    resumed = embed(tiny_encoder, watch=events.append)
+    assert computed == TEXTS and [(event.step, event.total) for event in events] == [(4, 10), (8, 10), (10, 10)]
+    assert (resumed == embed(tiny_encoder, caches=False)).all()
+
+
+def test_nothing_is_written_without_the_cache(tiny_encoder, cache):
+    embed(tiny_encoder, caches=False)
+    assert not cache.exists()
+
+
+def test_a_damaged_cache_costs_only_a_warning(tiny_encoder, cache, caplog):
+    expected = embed(tiny_encoder)
+    (file,) = cache.rglob("*.sqlite")
+    file.write_text("This is no database.")
+    assert (embed(tiny_encoder) == expected).all()
+    assert caplog.text.count(str(file)) == 1
+
+
+def test_a_folder_that_is_no_model_is_refused(tmp_path):
+    with pytest.raises(UserError, match=r"cannot load .* as an encoder"):
+        embed(tmp_path)
