@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from qrl_plugins.search.keywords import classifier
 from support import PICO_RECIPE, make_model, qrl, replace_text, write_jsonl, write_shop
 from support.encoder import make_encoder
 from support.loopback import Loopback
@@ -50,6 +51,13 @@ def tiny(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
     return make_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture
+def quick_fits(monkeypatch):
+    """Shortens the fitting of `result_keywords`, which otherwise takes seconds however little data there is."""
+    monkeypatch.setattr(classifier, "STEPS", 20)
+    monkeypatch.setattr(classifier, "BATCH", 128)
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", ["reviewers.md", "engineers.md", "plugins.md"])
-def test_a_guide_runs_as_written(page, tmp_path, monkeypatch, tiny, tiny_encoder):
+def test_a_guide_runs_as_written(page, tmp_path, monkeypatch, tiny, tiny_encoder, quick_fits):
     """Only the model and the length of training differ."""
     monkeypatch.chdir(tmp_path)
     Path("records.nbib").write_text(NBIB)

@@ -61,6 +61,11 @@ def steps(run):
     return [row for row in read_jsonl(run / "metrics.jsonl") if row["phase"] == "rl"]
 
 
+def logs(run):
+    rows = read_jsonl(run / "metrics.jsonl") + read_jsonl(run / "rollouts.jsonl")
+    return [{key: value for key, value in row.items() if not key.startswith("seconds")} for row in rows]
+
+
 def answer(query):
     return f"<think></think><answer>{json.dumps({'query': query})}</answer>"
 

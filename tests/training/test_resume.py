@@ -12,7 +12,7 @@ import torch
 from qrl.api import TrainingError, UserError
 from qrl.runs import rewrite_store
 from qrl.runs.folder import Run
-from support import read_jsonl, refusal, replace_text, train, weights
+from support import logs, refusal, replace_text, train, weights
 
 # Children start from a server that has imported torch once, so each costs little.
 PROCESSES = multiprocessing.get_context("forkserver")
@@ -25,11 +25,6 @@ PROCESSES.set_forkserver_preload(
 def options(tiny):
     sides = [f"sides.{side}.{each}" for side in ("query", "item") for each in ("reward=length", "warm_start.epochs=3")]
     return [f"model={tiny()}", *sides, "sides.item.rewrites=null", "validation=2", "trainer.checkpoint_seconds=0"]
-
-
-def logs(run):
-    rows = read_jsonl(run / "metrics.jsonl") + read_jsonl(run / "rollouts.jsonl")
-    return [{key: value for key, value in row.items() if not key.startswith("seconds")} for row in rows]
 
 
 def train_until_killed(recipe, out, options, writes):

@@ -198,7 +198,7 @@ def test_wands_is_downloaded_once_and_its_rows_are_counted(shop, serve, monkeypa
     assert len(server.requests) == 4
 
 
-def test_init_writes_a_recipe_that_checks_and_overwrites_nothing(tmp_path, reviews, tiny, tiny_encoder):
+def test_init_writes_a_recipe_that_checks_and_overwrites_nothing(tmp_path, reviews, tiny, tiny_encoder, quick_fits):
     recipe(tmp_path)
     for kind, files in {
         "table": ["items.csv", "judgments.csv", "queries.csv"],

@@ -1,0 +1,128 @@
+"""Training selectors through the engine: resuming, the objectives, and plugins that know nothing of selectors."""
+
+import signal
+
+import pytest
+
+from qrl import load
+from qrl_plugins.backends.local import Local
+from qrl_plugins.rewards.ndcg import Ndcg
+from support import logs, offering, qrl_json, steps, train, weights
+from support.selector import write_selector_recipe
+
+pytestmark = pytest.mark.usefixtures("quick_fits")
+
+BOTH = pytest.mark.parametrize("generator", ["terms", "keywords"])
+
+
+@pytest.fixture
+def generator():
+    return "terms"
+
+
+@pytest.fixture
+def recipe(tmp_path, generator, tiny_encoder):
+    return write_selector_recipe(tmp_path, generator, tiny_encoder, queries=16)
+
+
+@pytest.mark.parametrize(
+    ("generator", "options"),
+    [("terms", ["train.algorithm=ppo", "train.kl=0.1"]), ("keywords", ["train.validate_every=2"])],
+)
+def test_an_interrupted_run_ends_as_an_unbroken_one(recipe, options):
+    whole, broken, taken = recipe.parent / "whole", recipe.parent / "broken", []
+
+    def interrupt(event):
+        if event.phase == "rl":
+            taken.append((event.stage, event.step))
+            if event.step == 3:
+                signal.raise_signal(signal.SIGINT)
+
+    expected = train(recipe, whole, *options)
+    for _ in range(expected["stages"]["finished"]):
+        with pytest.raises(KeyboardInterrupt):
+            train(recipe, broken, *options, watch=interrupt)
+    assert train(recipe, broken, *options, watch=interrupt) == expected
+    assert taken == [(row["stage"], row["step"]) for row in steps(whole)], "no step should be taken twice"
+    assert weights(broken) == weights(whole) and logs(broken) == logs(whole)
+
+
+def test_raising_the_steps_goes_on_to_the_same_weights(recipe):
+    whole, longer, taken = recipe.parent / "whole", recipe.parent / "longer", []
+    train(recipe, whole, "validation=0", "train.steps=6")
+    for count in (3, 6):
+        options = "validation=0", f"train.steps={count}"
+        train(recipe, longer, *options, watch=lambda event: event.phase == "rl" and taken.append(event.step))
+    assert taken == [1, 2, 3, 4, 5, 6]
+    assert weights(longer) == weights(whole) and len(set(weights(whole).values())) == 2
+
+
+def test_a_heavier_kl_term_keeps_the_policy_nearer_its_start(recipe):
+    def distance(kl):
+        run = recipe.parent / f"run-{kl}"
+        train(recipe, run, "train.steps=20", f"train.kl={kl}")
+        assert steps(run)[0]["kl"] == pytest.approx(0, abs=1e-6)
+        return sum(row["kl"] for row in steps(run)[10:])
+
+    assert 0 < distance(10) < distance(0.0001) / 2
+
+
+@pytest.mark.parametrize("generator", ["keywords"])
+def test_ppo_raises_the_reward(recipe):
+    run = recipe.parent / "run"
+    train(recipe, run, "train.algorithm=ppo", "sides.item.frozen=true", "train.steps=40", "train.batch_size=12")
+    rewards = [row["reward"] for row in steps(run)]
+    assert sum(rewards[-5:]) > 1.1 * sum(rewards[:5])
+
+
+class PlainNdcg(Ndcg):
+    """It hides the group ability of what it prepares, as `PlainLocal` does of what it opens."""
+
+    name = "plain_ndcg"
+
+    def prepare(self, stage):
+        score = super().prepare(stage)
+        return lambda samples: score(samples)
+
+
+class PlainLocal(Local):
+    name = "plain_local"
+
+    def open(self, corpus):
+        search = super().open(corpus)
+        return lambda requests: search(requests)
+
+
+def test_a_reward_or_a_backend_without_group_scoring_trains_the_same_weights(recipe):
+    plugins, results = [offering("reward", PlainNdcg), offering("backend", PlainLocal)], []
+    plain_backend = "backend={type: plain_local, mode: bm25, k: 100}"
+    for number, options in enumerate([[], ["sides.query.reward=plain_ndcg"], [plain_backend]]):
+        run = recipe.parent / f"run{number}"
+        summary = train(recipe, run, "validation=0", *options, plugins=plugins)
+        results.append((weights(run), [row["reward"] for row in steps(run)], summary["systems"]))
+    assert results[0] == results[1] == results[2]
+
+
+SYNONYMS = """
+from qrl.api import InputPath
+
+
+def synonyms(record, path: InputPath):
+    for line in path.read_text().splitlines():
+        word, *others = line.split(",")
+        if word in record.text.lower().split():
+            yield from others
+"""
+
+
+@BOTH
+def test_a_selector_learns_to_trust_a_file_of_synonyms(recipe):
+    folder, run = recipe.parent, recipe.parent / "run"
+    (folder / "synonyms.py").write_text(SYNONYMS)
+    (folder / "synonyms.csv").write_text("couch,sofa\nsettee,sofa\ndavenport,sofa\n")
+    suggesters = f"[words, {{type: '{folder}/synonyms.py:synonyms', path: '{folder}/synonyms.csv'}}]"
+    options = f"sides.query.suggesters={suggesters}", "validation=0", "sides.query.train.steps=40"
+    qrl_json("train", recipe, "--out", run, *options)
+    (folder / "synonyms.csv").unlink()
+    known, unknown = (str(result.rewrite) for result in load(run).rewrite(["davenport", "chesterfield"]))
+    assert "sofa" in known and "sofa" not in unknown, "no training query has either word"

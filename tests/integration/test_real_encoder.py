@@ -1,0 +1,19 @@
+"""A selector with all-MiniLM-L6-v2, which is downloaded on first use."""
+
+import pytest
+
+from qrl import load
+from qrl.api import DEFAULT_ENCODER, Encoder
+from support import qrl_json
+
+pytestmark = pytest.mark.programs
+
+
+def test_the_demo_finds_products_by_meaning(tmp_path):
+    words = Encoder(DEFAULT_ENCODER).texts(["couch", "sofa", "coach"], "query")
+    _, synonym, lookalike = words[:1].dot(words)[0]
+    assert synonym > lookalike + 0.2
+
+    systems = qrl_json("train", "demo-selector", "rounds=1", "--out", tmp_path / "run")["systems"]
+    assert systems["trained"]["f1"] > max(systems["start"]["f1"], systems["ranker"]["f1"]) + 0.2
+    assert "sofa" in " ".join(load(tmp_path / "run").rewrite(["settee"])[0].rewrite)
