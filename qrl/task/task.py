@@ -82,6 +82,16 @@ class Task:
             if not side.frozen and not self.rl_inputs(name):
                 raise UserError("data: no item is relevant to a training query; check the judgments' item ids")
 
+    def require_reachable(self) -> None:
+        """Refuse judgments that no rewrite could satisfy. This may build the backend's index."""
+        splits, corpus = self.splits, self.corpus("item")
+        # A backend that searches a service needs no items, and need not know which ones the service has.
+        if splits.wanted and self.recipe.sides["query"].needs_judgments() and next(iter(corpus.read()), None):
+            pairs = sum(map(len, splits.training_judgments.values()))
+            for reason, ids in self.recipe.backend.unreachable(corpus, splits.train, splits.training_judgments).items():
+                if len(ids) == pairs:
+                    raise UserError(f"data: all the training queries' relevant ids {reason}, such as '{ids[0]}'")
+
     def _open_encoder(self, side: SideName) -> Encoder:
         policy, model = self.recipe.sides[side].policy, self.recipe.model_of(side)
         return policy.encoder(model, self.saved_encoders.get(side), self.watch, self._caches)

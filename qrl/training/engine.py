@@ -37,6 +37,7 @@ def train(recipe: Recipe, out: Path, watch: Watch = lambda _: None, registry: Re
         task.splits.scorable()
         if not run.manifest.exists():
             watch(Event("note", text=require_room(task, out)))
+            task.require_reachable()
         stack.enter_context(run.locked())
         run.adopt_extensions()
         resumption = plan_resumption(run, task, registry)
