@@ -35,8 +35,10 @@ def check(source: str, overrides: Sequence[str], out: Path | None, sample: bool,
         cost, baselines = forecast(task), evaluate_recipe(sides).summary()
         queries = [*splits.train, *splits.validation, *splits.eval]
         unreachable = recipe.backend.unreachable(task.corpus("item"), queries, splits.judgments_of(queries))
-        probes = {name: probe(sides, name, sample) for name in recipe.rl_sides()}
-        prompts = first_prompts(task) | {name: tried.prompt for name, tried in probes.items() if tried.prompt}
+        prompts = first_prompts(task)
+        # Only a policy that has prompts has a base model to sample.
+        probes = {name: probe(sides, name, sample and name in prompts) for name in recipe.rl_sides()}
+        prompts |= {name: tried.prompt for name, tried in probes.items() if tried.prompt}
         report = {
             "queries": {"train": len(splits.train), "validation": len(splits.validation), "eval": len(splits.eval)},
             "sources": list(splits.sources),
@@ -76,12 +78,19 @@ def _show(report: Mapping[str, Any], sampled: bool, cost: str) -> None:
             say(f"  {message['role']}:")
             say("\n".join(f"    {printable(line)}" for line in message["content"].splitlines()))
     for side, samples in report["samples"].items():
-        say(f"\nScored {side} samples, " + ("from the base model:" if sampled else "made from the inputs' own words:"))
+        is_prompted = side in report["prompts"]
+        source = "from the base model" if sampled and is_prompted else "made from the inputs' own words"
+        say(f"\nScored {side} samples, {source}:")
         rows = ([row["id"], row["completion"][:100], reward_text(row["reward"])] for row in samples)
         table(["id", "completion", "reward"], rows)
         share = report["varied"][side]
-        verdict = "enough to learn from" if share >= ENOUGH_VARIETY else "too few: a group that ties teaches nothing"
-        say(f"Rewards vary for {share:.0%} of the inputs tried, which is {verdict}.")
+        if share >= ENOUGH_VARIETY:
+            verdict = ", which is enough to learn from"
+        elif is_prompted:
+            verdict = ", which is too few: a group that ties teaches nothing"
+        else:
+            verdict = ". Training also tries what the suggesters offer"
+        say(f"Rewards vary for {share:.0%} of the inputs tried{verdict}.")
     show_evaluation(report)
     for name, command in report["commands"].items():
         say(f"The command of {name}:\n{command}\n")
