@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from qrl_plugins.search.keywords import classifier
 from support import PICO_RECIPE, make_model, qrl, replace_text, write_jsonl, write_shop
 from support.encoder import make_encoder
 from support.loopback import Loopback
@@ -56,8 +55,8 @@ def tiny_encoder(tmp_path_factory):
 @pytest.fixture
 def quick_fits(monkeypatch):
     """Shortens the fitting of `result_keywords`, which otherwise takes seconds however little data there is."""
-    monkeypatch.setattr(classifier, "STEPS", 20)
-    monkeypatch.setattr(classifier, "BATCH", 128)
+    monkeypatch.setattr("qrl_plugins.search.keywords.classifier.STEPS", 20)
+    monkeypatch.setattr("qrl_plugins.search.keywords.classifier.BATCH", 128)
 
 
 @pytest.fixture

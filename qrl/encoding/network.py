@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors import SafetensorError
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging
 from transformers.utils.hub import cached_file
 
@@ -26,12 +26,15 @@ class SentenceNetwork:
         logging.disable_progress_bar()
         self._device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if device == "auto" else device)
         try:
+            self._settings = {name: _read_settings(model, name) for name in (POOLING, PROMPTS)}
+            if not self._settings[POOLING] and _writes_text(AutoConfig.from_pretrained(model)):
+                raise ValueError("it is a language model. A selector needs no `model`; or set policy: lm")
             self._tokenizer: Any = AutoTokenizer.from_pretrained(model)
             self._model: Any = AutoModel.from_pretrained(model, dtype=torch.float32).to(self._device).eval()
-            self._settings = {name: _read_settings(model, name) for name in (POOLING, PROMPTS)}
         except (OSError, ValueError, RuntimeError, AssertionError, SafetensorError) as error:
             raise UserError(f"model: cannot load '{model}' as an encoder: {str(error).splitlines()[0]}") from error
-        self._max_tokens = min(max_tokens, self._tokenizer.model_max_length)
+        positions = getattr(self._model.config, "max_position_embeddings", max_tokens)
+        self._max_tokens = min(max_tokens, self._tokenizer.model_max_length, positions)
         self.revision: str | None = getattr(self._model.config, "_commit_hash", None)
 
     @torch.inference_mode()
@@ -68,6 +71,10 @@ class SentenceNetwork:
         if pooling.get("pooling_mode_lasttoken") or pooling.get("pooling_mode") == "lasttoken":
             return states[torch.arange(len(states)), lengths - 1]
         return (states * mask[..., None]).sum(dim=1)
+
+
+def _writes_text(config: Any) -> bool:
+    return any(name.endswith(("ForCausalLM", "LMHeadModel")) for name in config.architectures or ())
 
 
 def _read_settings(model: str, name: str) -> dict[str, Any]:

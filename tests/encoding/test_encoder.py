@@ -55,7 +55,7 @@ def test_embeddings_are_the_stock_models_with_its_pooling_and_prompts(tiny_encod
 
 def test_any_text_gives_a_unit_vector(tiny_encoder):
     texts = ["", " ", "红色", "\x00", "\ud83d", "desk " * 10_000]
-    assert np.linalg.norm(embed(tiny_encoder, texts), axis=1) == pytest.approx(1, abs=0.01)
+    assert np.linalg.norm(embed(tiny_encoder, texts, max_tokens=10_000), axis=1) == pytest.approx(1, abs=0.01)
     assert embed(tiny_encoder, []).shape == (0, 32)
 
 

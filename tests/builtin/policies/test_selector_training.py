@@ -7,7 +7,7 @@ import pytest
 from qrl import load
 from qrl_plugins.backends.local import Local
 from qrl_plugins.rewards.ndcg import Ndcg
-from support import logs, offering, qrl_json, steps, train, weights
+from support import logs, offering, qrl, qrl_json, refusal, steps, train, weights
 from support.selector import write_selector_recipe
 
 pytestmark = pytest.mark.usefixtures("quick_fits")
@@ -126,3 +126,46 @@ def test_a_selector_learns_to_trust_a_file_of_synonyms(recipe):
     (folder / "synonyms.csv").unlink()
     known, unknown = (str(result.rewrite) for result in load(run).rewrite(["davenport", "chesterfield"]))
     assert "sofa" in known and "sofa" not in unknown, "no training query has either word"
+
+
+@pytest.mark.parametrize("command", ["check", "train"])
+def test_a_language_model_is_refused_as_the_encoder(recipe, tiny, command):
+    assert "it is a language model" in refusal(command, recipe, f"model={tiny()}", "--out", recipe.parent / "run")
+    assert not (recipe.parent / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("generator", "option", "message"),
+    [
+        ("terms", "sides.query.generator=boolean", "'selector' does not suit"),
+        ("terms", "sides.query.warm_start=template", "takes no warm start"),
+        ("terms", "sides.query.policy.start_with=[wrods]", "did you mean 'words'"),
+        ("keywords", "shared_model=true", "each needs a selector"),
+    ],
+)
+def test_a_setting_that_a_selector_cannot_follow_is_refused(recipe, option, message):
+    assert message in refusal("train", recipe, option, "--out", recipe.parent / "run")
+
+
+def test_judgments_that_name_no_item_are_refused(recipe):
+    (recipe.parent / "shop/product.csv").write_text("product_id\tproduct_name\nA1\tOak desk\n")
+    assert "ids are missing from the corpus" in refusal("train", recipe, "--out", recipe.parent / "run")
+
+
+def test_start_from_takes_a_selectors_weights_and_warns_of_a_new_suggester(recipe):
+    first, second = recipe.parent / "first", recipe.parent / "second"
+    train(recipe, first, "sides.query.suggesters=[words]")
+    options = f"start_from={first}/stages/1", "sides.query.suggesters=[words, vocabulary]"
+    assert "without the suggester 'vocabulary'" in qrl("train", recipe, "--out", second, *options).stderr
+    file = "stages/{}/query/model/selector.safetensors"
+    assert weights(second)[file.format(0)] == weights(first)[file.format(1)]
+
+
+@pytest.mark.parametrize("generator", ["keywords"])
+def test_a_language_model_and_a_selector_train_together(recipe, tiny):
+    query = f"sides.query={{generator: {{type: keywords, max_new_tokens: 8}}, reward: f1, model: '{tiny()}'}}"
+    printed = qrl("check", recipe, query, "--sample").stdout
+    assert "query samples, from the base model" in printed and "item samples, made from the inputs'" in printed
+    train(recipe, recipe.parent / "run", query, "train.steps=1")
+    assert [row["side"] for row in steps(recipe.parent / "run")] == ["query", "item"]
+    assert "sofa" in load(recipe.parent / "run", side="item").rewrite(["Navy sofa"])[0].rewrite

@@ -27,11 +27,13 @@ from qrl.api import (
     UserError,
     Watch,
     Workload,
+    suggest,
 )
 from qrl_plugins.policies.selector.guided import tuned_rule
 from qrl_plugins.policies.selector.sheets import SheetMaker
 
 STANDARDISING_INPUTS = 1024
+START_WITH = ("words", "spelling")
 TRAINING = {"learning_rate": 5e-3, "weight_decay": 0.01, "scale_advantages": False}
 BUDGETS: Mapping[tuple[SideName, bool], Mapping[str, int]] = {
     ("query", True): {"steps": 1000, "batch_size": 32, "group_size": 32, "validate_every": 200},
@@ -56,7 +58,7 @@ class Selector(Policy):
 
     candidates: PositiveInt = 96
     """The most candidates that are weighed for one input."""
-    start_with: list[str] = Field(["words", "spelling"])
+    start_with: list[str] = Field(list(START_WITH))
     """The suggesters whose candidates, if they score at least 0.5, make up the rewrite before training."""
     cost: NonNegativeFloat | None = None
     """What training takes off the reward for each term or keyword, so that one which does nothing is dropped."""
@@ -92,6 +94,12 @@ class Selector(Policy):
 
         from qrl_plugins.policies.selector.network import Network
 
+        if len(job.lessons) > 1:
+            raise UserError("shared_model: the two sides' candidates have different features, so each needs a selector")
+        used = job.side.suggest(job.inputs[:1])[0]
+        if unknown := [name for name in self.start_with if name not in (*used, *START_WITH)]:
+            key = f"sides.{job.side.name}.policy.start_with"
+            raise UserError(f"{key}: this side has no suggester '{unknown[0]}'; {suggest(unknown[0], used)}")
         torch.manual_seed(job.seed)
         sample = job.inputs[:: len(job.inputs) // STANDARDISING_INPUTS + 1]
         Network.standardising(list(self._sheets(job.side)(sample)), self.width).save(job.out)
@@ -107,7 +115,9 @@ class Selector(Policy):
         from qrl_plugins.policies.selector.rewriting import Rewriter
 
         if not Path(model, FILE).exists():
-            raise UserError(f"'{model}' is not a trained selector. Only a language model can be sampled untrained")
+            raise UserError(
+                f"'{model}' is not a trained selector. start_from needs one, and --prompted a language model"
+            )
         return nullcontext(Rewriter(Network.load(model), side, self._sheets(side), side.revisits))
 
     def guided(
@@ -116,7 +126,9 @@ class Selector(Policy):
         return tuned_rule(side, self._sheets(side), self.start_with, inputs, score) if inputs else None
 
     def estimate(self, side: SideContext, workload: Workload) -> Cost:
-        """The rates are rough, and were measured on two cores with the default encoder."""
+        """An encoder that the recipe names is tried. The rates are rough, for two cores and the default encoder."""
+        if workload.warm_start_inputs and workload.model != DEFAULT_ENCODER:
+            self.encoder(workload.model, None, lambda _: None, caches=False).texts([], "query")
         samples = workload.rounds * workload.steps * side.training.batch_size * side.training.group_size
         words = workload.corpus_words()
         return Cost(

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from qrl.api import Event, Group, Record, Score, Scores, StageJob, Unscorable
+from qrl.api import Event, Group, Record, Score, Scores, StageJob, Unscorable, warn
 from qrl.rl import Critic, Policy, Rollouts, Stage, reinforce
 from qrl_plugins.policies.selector.decoding import decode, part_limit
 from qrl_plugins.policies.selector.network import Batch, Network
@@ -163,7 +163,11 @@ def train(job: StageJob, make_sheets: SheetMaker, cost: float, checkpoint_second
         # The schedule does not depend on the number of steps, so that raising that continues the same run.
         schedule=lambda step: 1 / (1 + step / HALVING_STEPS),
     )
-    reinforce(SelectorPolicy(network, job, _sheets_of(job, job.inputs, make_sheets)), stage)
+    sheets = _sheets_of(job, job.inputs, make_sheets)
+    offering = {name.partition("/")[0] for columns in {sheet.columns for sheet in sheets.values()} for name in columns}
+    if unread := sorted(offering - {name.partition("/")[0] for name in network.columns}):
+        warn(f"this selector began without the suggester '{unread[0]}', so it cannot learn from that one's numbers")
+    reinforce(SelectorPolicy(network, job, sheets), stage)
 
 
 def _sheets_of(job: StageJob, inputs: Sequence[Record], make_sheets: SheetMaker) -> dict[str, Sheet]:
