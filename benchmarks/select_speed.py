@@ -27,6 +27,9 @@ EXPANSION_WEIGHTS = 0.4, 0.002
 """The mean weights of the best and the worst expansion. About a third of the parts then have no weight in a group."""
 EPOCHS = 4
 """The inputs come this many times with new samples, after a first epoch that is timed apart."""
+ROUNDS = 3
+"""The engines take turns at those epochs this many times, and each one's best time counts. None keeps a result."""
+PEERS = {"bm25s": DirectBm25s, "tantivy": DirectTantivy}
 
 
 def open_task(data: dict) -> Task:
@@ -83,21 +86,28 @@ def race(prefix: str, data: dict, batches: int) -> Iterator[dict]:
             for start in range(0, len(inputs), GROUPS)
         ]
         scorer = Scorer(task, "query", {})
-        first, later = (timed(lambda g: scorer.score_groups(g).rewards, s) for s in (steps[:batches], steps[batches:]))
-        terms = np.mean([(group.weights > 0).sum(axis=1) for groups in steps for group in groups])
-        for name, kind in {"bm25s": DirectBm25s, "tantivy": DirectTantivy}.items():
-            rewards, seconds = timed(kind(list(texts), list(texts.values()), task.splits.judgments), steps[batches:])
-            # bm25s counts a record's words exactly where tantivy rounds them, and it orders ties arbitrarily.
-            assert abs(rewards.mean() - later[0].mean()) < 0.02 and np.corrcoef(rewards, later[0])[0, 1] > 0.95
-            yield case(
-                f"{prefix}-{name}",
-                later[1],
-                seconds,
-                first_epoch=round(first[1], 4),
-                terms=round(float(terms), 1),
-                ndcg=round(float(later[0].mean()), 4),
-                mean_difference=round(float(np.abs(rewards - later[0]).mean()), 5),
-            )
+        engines = {"qrl": lambda groups: scorer.score_groups(groups).rewards}
+        first_epoch = timed(engines["qrl"], steps[:batches])[1]
+        for name, kind in PEERS.items():
+            engines[name] = kind(list(texts), list(texts.values()), task.splits.judgments)
+        rounds = [{name: timed(score, steps[batches:]) for name, score in engines.items()} for _ in range(ROUNDS)]
+    seconds = {name: min(results[name][1] for results in rounds) for name in engines}
+    terms = np.mean([(group.weights > 0).sum(axis=1) for groups in steps for group in groups])
+    ours = rounds[0]["qrl"][0]
+    for name in PEERS:
+        theirs = rounds[0][name][0]
+        # bm25s counts a record's words exactly where tantivy rounds them, and it orders ties arbitrarily.
+        assert abs(theirs.mean() - ours.mean()) < 0.02 and np.corrcoef(theirs, ours)[0, 1] > 0.95
+        yield case(
+            f"{prefix}-{name}",
+            seconds["qrl"],
+            seconds[name],
+            first_epoch=round(first_epoch, 4),
+            items=len(items),
+            terms=round(float(terms), 1),
+            ndcg=round(float(ours.mean()), 4),
+            mean_difference=round(float(np.abs(theirs - ours).mean()), 5),
+        )
 
 
 def main() -> None:
