@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from qrl.api import FitJob, Record, Vectors, normalize
+from qrl.api import FitJob, Record, UserError, Vectors, normalize
 from qrl_plugins.search.bm25 import Bm25
 from qrl_plugins.search.boolean.fields import UNRANKED
 from qrl_plugins.search.stems import stems, text_stems
@@ -110,4 +110,6 @@ def analysed_items(job: FitJob) -> AnalysedCorpus:
 
 def item_embeddings(job: FitJob) -> Vectors:
     """For `job.shared`."""
-    return job.encoder.documents(job.items.read(), len(job.shared(analysed_items).ids))
+    if not (count := len(job.shared(analysed_items).ids)):
+        raise UserError("data: there are no items, and the selector's suggesters take their words from them")
+    return job.encoder.documents(job.items.read(), count)

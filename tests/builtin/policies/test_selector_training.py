@@ -140,10 +140,12 @@ def test_a_language_model_is_refused_as_the_encoder(recipe, tiny, command):
         ("terms", "sides.query.generator=boolean", "'selector' does not suit"),
         ("terms", "sides.query.warm_start=template", "takes no warm start"),
         ("terms", "sides.query.policy.start_with=[wrods]", "did you mean 'words'"),
+        ("terms", "data={type: table, queries: shop/query.csv, judgments: shop/label.csv}", "there are no items"),
         ("keywords", "shared_model=true", "each needs a selector"),
     ],
 )
-def test_a_setting_that_a_selector_cannot_follow_is_refused(recipe, option, message):
+def test_a_setting_that_a_selector_cannot_follow_is_refused(recipe, option, message, monkeypatch):
+    monkeypatch.chdir(recipe.parent)
     assert message in refusal("train", recipe, option, "--out", recipe.parent / "run")
 
 
