@@ -10,6 +10,7 @@ import pytest
 from support import PICO_RECIPE, make_model, qrl, replace_text, write_jsonl, write_shop
 from support.encoder import make_encoder
 from support.loopback import Loopback
+from support.selector import shorten_fits
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -54,9 +55,7 @@ def tiny_encoder(tmp_path_factory):
 
 @pytest.fixture
 def quick_fits(monkeypatch):
-    """Shortens the fitting of `result_keywords`, which otherwise takes seconds however little data there is."""
-    monkeypatch.setattr("qrl_plugins.search.keywords.classifier.STEPS", 20)
-    monkeypatch.setattr("qrl_plugins.search.keywords.classifier.BATCH", 128)
+    shorten_fits(monkeypatch)
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import yaml
 
 from qrl.recipe.loading import shipped_recipes
 
+CLASSIFIER = "qrl_plugins.search.keywords.classifier"
 METHODS = {
     "terms": {
         "backend": {"type": "local", "mode": "bm25", "k": 100},
@@ -19,6 +20,12 @@ METHODS = {
         },
     },
 }
+
+
+def shorten_fits(monkeypatch, steps=20):
+    """The suggesters' classifiers otherwise take seconds to fit, however little data there is."""
+    monkeypatch.setattr(f"{CLASSIFIER}.STEPS", steps)
+    monkeypatch.setattr(f"{CLASSIFIER}.BATCH", 128)
 
 
 def write_selector_recipe(folder, generator, encoder, queries=None):

@@ -11,7 +11,7 @@ from qrl import load
 from qrl.api import UserError, WeightedTerms
 from qrl.inference.server import make_app
 from support import qrl, qrl_json, read_jsonl, refusal, steps, write_jsonl
-from support.selector import write_selector_recipe
+from support.selector import shorten_fits, write_selector_recipe
 
 BUDGET = 8
 OPTIONS = {
@@ -38,8 +38,10 @@ def trained(tmp_path_factory, tiny_encoder):
     runs = {}
     for generator, options in OPTIONS.items():
         folder = tmp_path_factory.mktemp(generator)
-        recipe = write_selector_recipe(folder, generator, shutil.copytree(tiny_encoder, folder / "encoder"), 160)
-        qrl_json("train", recipe, "--out", folder / "run", "train.steps=60", *options)
+        recipe = write_selector_recipe(folder, generator, shutil.copytree(tiny_encoder, folder / "encoder"), 120)
+        with pytest.MonkeyPatch.context() as monkeypatch:
+            shorten_fits(monkeypatch, steps=100)
+            qrl_json("train", recipe, "--out", folder / "run", "train.steps=60", *options)
         runs[generator] = folder / "run"
     return runs
 
