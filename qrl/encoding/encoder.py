@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -60,8 +60,8 @@ class Encoder:
 
     def texts(self, texts: Iterable[str], role: Role, title: str = "Encoding", total: int = 0) -> Vectors:
         """Embed any number of texts as unit vectors, showing progress under `title`."""
-        remaining, shards, done = iter(texts), [], 0
-        while shard := list(islice(remaining, SHARD)):
+        shards, done = [], 0
+        for shard in batched(texts, SHARD):
             shards.append(self._embed(shard, role))
             done += len(shard)
             if total > SHARD:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress, count
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,10 +14,8 @@ SHORT = 100
 """A ranking of up to this many ids is left as it is."""
 _BLIND_TO_THE_TAIL = ("precision", "recall", "f1", "ndcg", "mrr", "map")
 
-Entry = TypeVar("Entry")
 
-
-def batches(entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
+def batches[Entry](entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
     return (entries[start : start + BATCH] for start in range(0, len(entries), BATCH))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from statistics import fmean
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,8 +12,6 @@ from qrl.recipe.schema import REWARD
 from qrl.task.task import Task
 
 TRIES = 3
-
-Answer = TypeVar("Answer")
 
 
 def validate(task: Task, system: System, metrics: Sequence[str]) -> dict[str, float]:
@@ -31,7 +28,7 @@ def validate(task: Task, system: System, metrics: Sequence[str]) -> dict[str, fl
     return scores
 
 
-def _answer_all(
+def _answer_all[Answer](
     ask: Callable[[Sequence[Record]], Sequence[Answer | Unscorable]], queries: Sequence[Record]
 ) -> list[Answer]:
     """Ask again for the queries that a service failed on. A score that left some out would not compare with others."""

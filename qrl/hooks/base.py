@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from pydantic import (
     SerializerFunctionWrapHandler,
@@ -46,18 +46,12 @@ class Plugin(Options):
         return {"type": self.reference or self.name, **dump(self)}
 
 
-Kind = TypeVar("Kind", bound=Plugin)
-
-
-def by_name(plugins: Sequence[Kind]) -> dict[str, Kind]:
+def by_name[Kind: Plugin](plugins: Sequence[Kind]) -> dict[str, Kind]:
     """Name each plugin of a list for logs and folders. A name that repeats gains its position, as in `ndcg_1`."""
     named: dict[str, Kind] = {}
     for index, plugin in enumerate(plugins):
         named[f"{plugin.name}_{index}" if plugin.name in named else plugin.name] = plugin
     return named
-
-
-Built = TypeVar("Built")
 
 
 @dataclass(frozen=True)
@@ -66,7 +60,7 @@ class Sharing:
 
     built: dict[object, Any] = field(default_factory=dict, kw_only=True)
 
-    def shared(self, build: Callable[[Self], Built]) -> Built:
+    def shared[Built](self, build: Callable[[Self], Built]) -> Built:
         """The result of `build(self)`, computed once for all the plugins that pass the same function."""
         if build not in self.built:
             self.built[build] = build(self)

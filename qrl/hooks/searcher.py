@@ -1,12 +1,10 @@
 """An opened backend as other plugins see it, and the optional abilities that a backend can have."""
 
 from collections.abc import Sequence
-from typing import Protocol, TypeVar, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from qrl.core.types import Hits, Request, Unscorable
 from qrl.hooks.backend import Backend
-
-Ability = TypeVar("Ability")
 
 
 class Searcher(Protocol):
@@ -18,7 +16,7 @@ class Searcher(Protocol):
 
     def __call__(self, requests: Sequence[Request], /) -> Sequence[Hits | Unscorable]: ...
 
-    def ability(self, protocol: type[Ability]) -> Ability | None:
+    def ability[Ability](self, protocol: type[Ability]) -> Ability | None:
         """The object that the backend's `open` returned if it has the protocol's methods, and otherwise None."""
 
 

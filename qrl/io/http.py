@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, quote_plus, urlsplit
 
 from filelock import FileLock
@@ -29,9 +29,6 @@ LONGEST_WAIT = 60
 GIVE_UP_AFTER = 8
 """When this many calls in a row have failed, the rest of the batch is not tried."""
 MAX_CONCURRENT = 64
-
-Call = TypeVar("Call")
-Answer = TypeVar("Answer")
 
 
 class ServiceOptions(Options):
@@ -112,7 +109,9 @@ class Service:
             raise Retry(error if isinstance(error, str) else json.dumps(error))
         return answer
 
-    def map(self, fetch: Callable[[Call], Answer | Unscorable], calls: Sequence[Call]) -> list[Answer | Unscorable]:
+    def map[Call, Answer](
+        self, fetch: Callable[[Call], Answer | Unscorable], calls: Sequence[Call]
+    ) -> list[Answer | Unscorable]:
         """Return an answer for each call, fetching concurrently the distinct calls that the cache lacks.
 
         Calls and answers are JSON values. A call for which `fetch` raises `Outage` is `Unscorable`, and is not cached.
@@ -142,13 +141,13 @@ class Service:
             pool.shutdown(cancel_futures=True)
         return [answers[key] for key in keys]
 
-    def cached(self, key: object, fetch: Callable[[], Answer]) -> Answer:
+    def cached[Answer](self, key: object, fetch: Callable[[], Answer]) -> Answer:
         """Return the cached answer, or fetch and store it. `key` is JSON that, with the URL, decides the answer."""
         name = self._cache.key(key)
         stored: dict[str, Answer] = self._cache.read([name])
         return stored[name] if stored else self._keep(name, fetch())
 
-    def retrying(self, attempt: Callable[[], Answer]) -> Answer:
+    def retrying[Answer](self, attempt: Callable[[], Answer]) -> Answer:
         """Call `attempt` again whenever it raises `Retry`, and raise `Outage` when the retries are used up."""
         import tenacity
 
@@ -215,7 +214,7 @@ class Service:
             text = text.replace(secret, "[secret]")
         return " ".join(text.split())[:longest]
 
-    def _keep(self, key: str, answer: Answer) -> Answer:
+    def _keep[Answer](self, key: str, answer: Answer) -> Answer:
         if not isinstance(answer, Unscorable):
             self._cache.write(key, answer)
         return answer

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, ValidationInfo
 
 from qrl.core.errors import suggest
 from qrl.core.options import existing, invalid
-from qrl.hooks.base import Kind, Plugin
+from qrl.hooks.base import Plugin
 from qrl.hooks.local import load_reference
 from qrl.hooks.registry import Registry
 
@@ -22,7 +22,9 @@ def as_options(choice: Any) -> dict[str, Any]:
     return dict(choice) if isinstance(choice, dict) else {"type": choice}
 
 
-def plugin_class(choice: Any, base: type[Kind], info: ValidationInfo, default: str | None = None) -> type[Kind]:
+def plugin_class[Kind: Plugin](
+    choice: Any, base: type[Kind], info: ValidationInfo, default: str | None = None
+) -> type[Kind]:
     """The installed plugin, or the one in a local file, that a recipe names."""
     registry = registry_of(info)
     installed = registry.plugins[base.kind]
@@ -45,7 +47,7 @@ def plugin_class(choice: Any, base: type[Kind], info: ValidationInfo, default: s
     return found
 
 
-def build(choice: Any, base: type[Kind], info: ValidationInfo, default: str | None = None) -> Kind:
+def build[Kind: Plugin](choice: Any, base: type[Kind], info: ValidationInfo, default: str | None = None) -> Kind:
     options = {key: value for key, value in as_options(choice).items() if key != "type"}
     return plugin_class(choice, base, info, default).model_validate(options, context=info.context)
 

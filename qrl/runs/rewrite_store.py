@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any, Literal
 
@@ -75,9 +75,8 @@ class RewriteStore:
         self, records: Iterable[Record], hash_inputs: Callable[[Sequence[Record]], Sequence[str]], rewrite: RewriteFn
     ) -> Iterator[tuple[Record, Rewrite | FormatError]]:
         """Each record with its rewrite, a shard at a time. `rewrite` is called only for those that are not stored."""
-        remaining = iter(records)
         unpublished: dict[str, Row] = {}
-        while shard := list(islice(remaining, SHARD)):
+        for shard in batched(records, SHARD):
             hashes = dict(zip((record.id for record in shard), hash_inputs(shard), strict=True))
             rows = {key: row for key in hashes if (row := self.published.get(key)) and row.get("input") == hashes[key]}
             found = self._cache.find({key: value for key, value in hashes.items() if key not in rows})

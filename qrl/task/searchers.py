@@ -7,7 +7,7 @@ from qrl.core.errors import TrainingError, blaming
 from qrl.core.terms import WeightedTerms
 from qrl.core.types import Corpus, Hits, Request, Search, Unscorable
 from qrl.hooks.backend import Backend
-from qrl.hooks.searcher import Ability, Ranking
+from qrl.hooks.searcher import Ranking
 from qrl.recipe.pairing import query_language
 
 MAX_OPEN_REWRITES = 1_500_000
@@ -36,7 +36,7 @@ class OpenBackend:
             with blaming("backend", self.backend.name):
                 close()
 
-    def ability(self, protocol: type[Ability]) -> Ability | None:
+    def ability[Ability](self, protocol: type[Ability]) -> Ability | None:
         search = self.open()
         if not isinstance(search, protocol):
             return None

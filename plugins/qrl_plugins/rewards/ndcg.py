@@ -55,6 +55,6 @@ class _PreparedNdcg:
 
 def _discounted(gains: list[float]) -> float:
     total = 0.0
-    for rank, gain in enumerate(gains):  # From Python 3.12, `sum` would round differently from NumPy.
+    for rank, gain in enumerate(gains):  # `sum` compensates for rounding, so it would differ from `score_groups`.
         total += gain / log2(rank + 2)
     return total

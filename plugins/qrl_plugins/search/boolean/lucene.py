@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Callable, Iterable
 from functools import cache
-from itertools import islice
+from itertools import batched
 from os import environ
 from pathlib import Path
 from typing import Any
@@ -82,10 +82,9 @@ def locate(corpus: Corpus) -> Path:
         indexer = _java("io.anserini.index.SimpleIndexer")(
             [*options, "-input", "", "-collection", "JsonCollection", "-threads", "2"]
         )
-        lines = map(_document, corpus.read())
         try:
-            while batch := list(islice(lines, 1000)):
-                indexer.addRawDocuments(batch)
+            for batch in batched(map(_document, corpus.read()), 1000):
+                indexer.addRawDocuments(list(batch))
         finally:
             indexer.close()
 
