@@ -74,8 +74,8 @@ def test_ndcg_agrees_with_trec_eval(scale):
         ranking = rng.sample(items, rng.randint(1, 30))
         run = {"q": {item: -float(rank) for rank, item in enumerate(ranking)}}
         expected = {
-            name.lower(): ir_measures.parse_measure(name).calc_aggregate({"q": whole}, run)
-            for name in ("nDCG@3", "nDCG@10", "nDCG")
+            str(theirs).lower(): theirs.calc_aggregate({"q": whole}, run)
+            for theirs in (ir_measures.nDCG @ 3, ir_measures.nDCG @ 10, ir_measures.nDCG)
         }
         grades = {item: grade / scale for item, grade in whole.items()}
         assert measure_one(list(expected), ranking, grades) == pytest.approx(expected)

@@ -15,17 +15,17 @@ def test_trec_files_give_the_same_metrics_in_ir_measures(run):
     summary = qrl_json("eval", run, "--trec", run.parent / "trec")
     qrels = list(ir_measures.read_trec_qrels(str(run.parent / "trec/qrels.txt")))
     names = {
-        "f1": "SetF",
-        "precision": "SetP",
-        "recall": "SetR",
-        "ndcg@10": "nDCG@10",
-        "mrr@10": "RR@10",
-        "precision@10": "P@10",
+        "f1": ir_measures.SetF,
+        "precision": ir_measures.SetP,
+        "recall": ir_measures.SetR,
+        "ndcg@10": ir_measures.nDCG @ 10,
+        "mrr@10": ir_measures.RR @ 10,
+        "precision@10": ir_measures.P @ 10,
     }
     for system, values in summary["systems"].items():
         ranking = list(ir_measures.read_trec_run(str(run.parent / f"trec/{system}.run")))
         for name, theirs in names.items():
-            assert values[name] == pytest.approx(ir_measures.parse_measure(theirs).calc_aggregate(qrels, ranking))
+            assert values[name] == pytest.approx(theirs.calc_aggregate(qrels, ranking))
 
 
 @pytest.mark.parametrize("name", ["qrels.txt", "original.run"])

@@ -16,7 +16,10 @@ RELEASE = "3a1303d"
 OPTIONS = ["sides.query.generator.feedback=2", "backend.stem=true", "validation=2", "train.temperature=1.5"]
 SCRIPT = """
 import sys
+import ir_measures
 from qrl.cli import app
+# The release calls parse_measure, which fails from Python 3.14.
+ir_measures.parse_measure = lambda name: eval(name, vars(ir_measures))
 for arguments in (["train", *sys.argv[1:]], ["export", "run"], ["report", "run"]):
     app(arguments, standalone_mode=False)
 """
