@@ -24,11 +24,19 @@ def run(*command, cwd):
     return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def uv(*arguments, cwd):
+    """uv links packages from its cache, where pip would unpack torch's several gigabytes again."""
+    run(sys.executable, "-m", "uv", "--quiet", *arguments, cwd=cwd)
+
+
+def install(scripts, *requirements, cwd):
+    uv("pip", "install", "--python", scripts / "python", "-c", ROOT / "constraints.txt", *requirements, cwd=cwd)
+
+
 @pytest.fixture(scope="module")
 def scripts(tmp_path_factory):
     folder = tmp_path_factory.mktemp("environment")
-    run(sys.executable, "-m", "venv", folder, cwd=folder)
-    run(folder / "bin/pip", "install", "-q", "-c", ROOT / "constraints.txt", "torch", cwd=folder)
+    uv("venv", "--python", sys.executable, folder, cwd=folder)
     return folder / "bin"
 
 
@@ -37,10 +45,9 @@ def test_the_demos_train_outside_the_checkout(scripts, tmp_path, source):
     requirement = f"git+{ROOT.as_uri()}"
     if source == "wheel":
         run("git", "clone", "-q", ROOT, "clone", cwd=tmp_path)
-        run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "./clone", cwd=tmp_path)
+        uv("build", "--python", sys.executable, "--wheel", "--out-dir", tmp_path, "clone", cwd=tmp_path)
         (requirement,) = tmp_path.glob("qrl_retrieval-*.whl")
-    run(scripts / "pip", "uninstall", "-qy", "qrl-retrieval", cwd=tmp_path)
-    run(scripts / "pip", "install", "-q", "-c", ROOT / "constraints.txt", requirement, cwd=tmp_path)
+    install(scripts, "--reinstall-package", "qrl-retrieval", requirement, cwd=tmp_path)
     summary = json.loads(run(scripts / "qrl", "train", "demo", *SHORT, "--json", cwd=tmp_path))
     assert "report.html" in run(scripts / "qrl", "report", "runs/demo", cwd=tmp_path)
     assert summary["stages"]["finished"] == 2
@@ -54,14 +61,14 @@ def test_the_demos_train_outside_the_checkout(scripts, tmp_path, source):
 @pytest.fixture
 def installed(scripts, tmp_path):
     if not (scripts / "qrl").exists():
-        run(scripts / "pip", "install", "-q", "-c", ROOT / "constraints.txt", f"git+{ROOT.as_uri()}", cwd=tmp_path)
+        install(scripts, f"git+{ROOT.as_uri()}", cwd=tmp_path)
     return scripts
 
 
 @pytest.mark.parametrize("kind", ["reward", "backend", "generator"])
 def test_a_scaffold_installs_and_passes_its_own_tests(installed, tmp_path, kind):
     run(installed / "qrl", "init", kind, f"my-{kind}", "--out", "package", cwd=tmp_path)
-    run(installed / "pip", "install", "-q", "./package", "pytest", cwd=tmp_path)
+    install(installed, "./package", "pytest", cwd=tmp_path)
     assert "2 passed" in run(installed / "pytest", "-q", "package", cwd=tmp_path)
 
 
@@ -72,7 +79,7 @@ def test_the_example_plugin_trains_without_judgments(installed, shop, tiny, serv
 
     server, folder = serve(judge), shop.parent
     monkeypatch.setenv("JUDGE_API_KEY", "judge-secret")
-    run(installed / "pip", "install", "-q", shutil.copytree(ROOT / "plugins/judge", folder / "judge"), cwd=folder)
+    install(installed, shutil.copytree(ROOT / "plugins/judge", folder / "judge"), cwd=folder)
     options = [
         f"model={tiny()}",
         "data={type: table, queries: shop/query.csv, items: shop/product.csv, eval_ids: shop/eval.txt}",
