@@ -25,7 +25,7 @@ def index():
 
 
 def matches(index, query):
-    return "".join(sorted(index.matching(to_lucene(parse(query)).query, None, 10)[0]))
+    return "".join(sorted(index.matching(to_lucene(parse(query)).query, None, 10).ids))
 
 
 @pytest.mark.parametrize(
@@ -47,8 +47,8 @@ def test_a_tag_is_named_as_lost():
 
 
 def test_ranking_keeps_meaningful_stopwords_and_spells_out_greek(index):
-    assert [index.ranked(query, None, 1)[0] for query in ("vitamin a", "vitamin d")] == [["2"], ["3"]]
-    assert [index.ranked(query, None, 9)[1] for query in ("\u03b1", "alpha", "erewhon", "bags of")] == [2, 2, 0, 1]
+    assert [index.ranked(query, None, 1).ids for query in ("vitamin a", "vitamin d")] == [["2"], ["3"]]
+    assert [index.ranked(query, None, 9).total for query in ("\u03b1", "alpha", "erewhon", "bags of")] == [2, 2, 0, 1]
 
 
 def test_a_users_own_index_finds_phrases_across_its_stopwords(tmp_path):
@@ -74,7 +74,7 @@ def test_lucene_accepts_whatever_is_written_for_it(index):
             query = to_lucene(parse("".join(rng.choices(pieces, k=rng.randint(1, 7))))).query
         except QueryError:
             continue
-        ids, total = index.matching(query, None, 10)
-        assert len(ids) == total
+        hits = index.matching(query, None, 10)
+        assert len(hits.ids) == hits.total
         searched += 1
     assert searched > 500
