@@ -264,6 +264,7 @@ def test_check_shows_a_prompt_baselines_and_estimates(shop, tiny):
 
 
 def test_two_4b_sides_with_lora_are_estimated_to_fit_80_gb_and_a_small_disk_is_refused(shop, tiny, monkeypatch):
+    monkeypatch.setattr("qrl.rl.lm.cost._flops", lambda _: 1e12)  # Timing bf16 takes seconds on a CPU that lacks it.
     folder = shutil.copytree(tiny("qwen3", "qwen3"), shop.parent / "4b")
     config = json.loads((folder / "config.json").read_text())
     config |= {"hidden_size": 2560, "intermediate_size": 9728, "num_hidden_layers": 36, "num_attention_heads": 32}
