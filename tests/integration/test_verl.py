@@ -100,11 +100,20 @@ def assert_rewards_are_qrl_scores(run, stage):
 
 
 def assert_verl_received_qrl_scores(run, stage):
-    """Every sample of the last stage, from verl's own record. That drops control tokens, so the reward ignores them."""
+    """Every sample of the last stage, from verl's own record.
+
+    That drops control tokens, so the reward ignores them, and a sample may or may not have reached the token limit.
+    """
     received = [row for path in (run.parent / "received").glob("*.jsonl") for row in read_jsonl(path)]
-    lines = [{"id": row["gts"], "completion": row["output"]} for row in received]
-    scored = qrl_json("score", run, "--stage", stage, write_jsonl(run.parent / "again.jsonl", lines))
-    assert [row["score"] for row in received] == pytest.approx([row["reward"] or 0 for row in scored], abs=1e-6)
+    generator = task_of(run / "recipe.yaml").recipe.sides["query"].generator
+
+    def rewards(read):
+        lines = [{"id": row["gts"], "completion": read(row["output"])} for row in received]
+        scored = qrl_json("score", run, "--stage", stage, write_jsonl(run.parent / "again.jsonl", lines))
+        return [pytest.approx(row["reward"] or 0, abs=1e-6) for row in scored]
+
+    for row, stopped, cut_off in zip(received, rewards(str), rewards(generator.drop_unfinished), strict=True):
+        assert row["score"] in (stopped, cut_off)
     assert len({row["score"] for row in received}) > 2 and "3" in {row["gts"] for row in received}
 
 
