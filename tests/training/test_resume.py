@@ -17,7 +17,7 @@ from support import logs, refusal, replace_text, train, weights
 # Children start from a server that has imported torch once, so each costs little.
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
-    ["qrl.rl.lm.stage", "qrl.training.engine", "qrl_plugins", "peft", "transformers.models.llama.modeling_llama"]
+    ["qrl.rl.lm.stage", "support", "qrl_plugins", "peft", "transformers.models.llama.modeling_llama"]
 )
 
 
@@ -66,7 +66,7 @@ def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(shop, options, mor
     whole, broken, rng = shop.parent / "whole", shop.parent / "broken", random.Random(0)
     assert in_child(train_until_killed, shop, whole, options + more, -1) == 0
     kills = 0
-    while code := in_child(train_until_killed, shop, broken, options + more, rng.randint(1, 12)):
+    while code := in_child(train_until_killed, shop, broken, options + more, rng.randint(1, 20)):
         kills += 1
         assert code == -signal.SIGKILL and kills < 100
     assert kills >= 10
