@@ -41,17 +41,13 @@ def scripts(tmp_path_factory):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demos_train_outside_the_checkout(scripts, tmp_path, source):
+def test_the_selector_demo_trains_outside_the_checkout(scripts, tmp_path, source):
     requirement = f"git+{ROOT.as_uri()}"
     if source == "wheel":
         run("git", "clone", "-q", ROOT, "clone", cwd=tmp_path)
         uv("build", "--python", sys.executable, "--wheel", "--out-dir", tmp_path, "clone", cwd=tmp_path)
         (requirement,) = tmp_path.glob("qrl_retrieval-*.whl")
     install(scripts, "--reinstall-package", "qrl-retrieval", requirement, cwd=tmp_path)
-    summary = json.loads(run(scripts / "qrl", "train", "demo", *SHORT, "--json", cwd=tmp_path))
-    assert "report.html" in run(scripts / "qrl", "report", "runs/demo", cwd=tmp_path)
-    assert summary["stages"]["finished"] == 2
-    assert str(scripts.parent) in (tmp_path / "runs/demo/recipe.yaml").read_text()
     summary = json.loads(run(scripts / "qrl", "train", "demo-selector", "rounds=1", "--json", cwd=tmp_path))
     assert summary["systems"]["trained"]["f1"] > summary["systems"]["ranker"]["f1"]
     assert "sofa" in run(scripts / "qrl", "rewrite", "runs/demo-selector", "couch", cwd=tmp_path)
@@ -63,6 +59,13 @@ def installed(scripts, tmp_path):
     if not (scripts / "qrl").exists():
         install(scripts, f"git+{ROOT.as_uri()}", cwd=tmp_path)
     return scripts
+
+
+def test_the_language_model_demo_trains_outside_the_checkout(installed, tmp_path):
+    summary = json.loads(run(installed / "qrl", "train", "demo", *SHORT, "--json", cwd=tmp_path))
+    assert "report.html" in run(installed / "qrl", "report", "runs/demo", cwd=tmp_path)
+    assert summary["stages"]["finished"] == 2
+    assert str(installed.parent) in (tmp_path / "runs/demo/recipe.yaml").read_text()
 
 
 @pytest.mark.parametrize("kind", ["reward", "backend", "generator"])
