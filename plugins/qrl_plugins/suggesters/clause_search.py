@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import log
-from os.path import commonprefix
 
 import numpy as np
 from pyroaring import AbstractBitMap, FrozenBitMap
@@ -113,10 +112,17 @@ def _answered(hits: Hits | Unscorable) -> Hits:
 def _truncated_words(question: Record) -> list[str]:
     """The question's words, each truncated to its stem if that has the four letters that PubMed requires."""
     words = content_words(question.text)
-    prefixes = map(commonprefix, zip(words, stems(words), strict=True))
+    prefixes = map(_shared_start, words, stems(words))
     return list(
         dict.fromkeys(f"{stem}*" if len(stem) >= 4 else word for word, stem in zip(words, prefixes, strict=True))
     )
+
+
+def _shared_start(word: str, stem: str) -> str:
+    """A stem can end differently from its word, as "therapi" does."""
+    while not word.startswith(stem):
+        stem = stem[:-1]
+    return stem
 
 
 def _combinations(terms: Iterable[str]) -> Iterator[tuple[str, ...]]:
