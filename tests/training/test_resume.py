@@ -55,18 +55,18 @@ def in_child(target, *arguments):
 
 
 @pytest.mark.parametrize(
-    "more",
+    ("more", "most_writes"),
     [
-        ["rounds=2", "train.validate_every=1"],
-        ["train.algorithm=ppo", "train.lora={rank: 2}", "train.kl=0.1", "trainer.precision=fp32"],
+        (["rounds=2", "train.validate_every=1"], 20),
+        (["train.algorithm=ppo", "train.lora={rank: 2}", "train.kl=0.1", "trainer.precision=fp32"], 15),
     ],
     ids=["grpo", "ppo with lora"],
 )
-def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(shop, options, more):
+def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(shop, options, more, most_writes):
     whole, broken, rng = shop.parent / "whole", shop.parent / "broken", random.Random(0)
     assert in_child(train_until_killed, shop, whole, options + more, -1) == 0
     kills = 0
-    while code := in_child(train_until_killed, shop, broken, options + more, rng.randint(1, 20)):
+    while code := in_child(train_until_killed, shop, broken, options + more, rng.randint(1, most_writes)):
         kills += 1
         assert code == -signal.SIGKILL and kills < 100
     assert kills >= 10
