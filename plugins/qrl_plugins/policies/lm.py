@@ -11,6 +11,7 @@ from qrl.api import (
     Candidate,
     Complete,
     Cost,
+    Event,
     FormatError,
     Generator,
     Language,
@@ -65,7 +66,7 @@ class LanguageModel(Policy):
                 raise UserError(f"sides.{side}.generator.prompt: no field '{name}'; {suggest(name, fields)}")
 
     def start(self, job: StartJob) -> None:
-        job.side.trainer.fit(_sft_job(job))
+        job.side.trainer.fit(_sft_job(_without_long_targets(job)))
 
     def train(self, job: StageJob) -> None:
         job.side.trainer.train(_rl_job(job))
@@ -157,6 +158,27 @@ def _rewrite(side: SideContext, complete: Complete, records: Sequence[Record]) -
 def _shared_fields(job: StartJob | StageJob) -> dict[str, Any]:
     fields = {name: getattr(job, name) for name in ("model", "out", "checkpoint", "seed", "report")}
     return fields | {"lengths": job.side.generator}
+
+
+def _without_long_targets(job: StartJob) -> StartJob:
+    """Leave out the targets that the model would be cut off in writing, since they would teach it to overrun."""
+    from qrl.rl import Chat
+
+    if not job.side.warm_start.epochs:
+        return job
+    lessons = []
+    for side, records, targets in job.lessons:
+        chat, limit = Chat(job.model, side.generator), side.generator.max_new_tokens
+        kept = [
+            record
+            for record, prompt in zip(records, _prompts(side, records), strict=True)
+            if len(chat.encode_target(prompt, side.generator.write(targets[record.id]))) <= limit
+        ]
+        if len(kept) < len(records):
+            count = f"{len(records) - len(kept)} of {len(records)} {side.name} warm-start targets"
+            job.report(Event("note", text=f"{count} are longer than max_new_tokens ({limit}), and are left out."))
+        lessons.append((side, kept, targets))
+    return replace(job, lessons=lessons)
 
 
 def _sft_job(job: StartJob) -> SftJob:
