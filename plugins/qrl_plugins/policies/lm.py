@@ -103,9 +103,14 @@ class LanguageModel(Policy):
         )
 
     def input_hashes(self, side: SideContext, records: Sequence[Record], sampling: Sampling) -> list[str]:
-        """Hash each prompt. Defaults are left out, so that an option added in a later release changes no hash."""
-        options = (settings.model_dump_json(exclude_defaults=True) for settings in (side.generator, sampling))
-        shared = digest([side.seed, *options])
+        """Hash each prompt. Defaults are left out, so that an option added in a later release changes no hash.
+
+        A generator that comes from a file or reads one is hashed without those paths, since the files may move.
+        """
+        generator = side.generator
+        has_files = generator.reference or generator.paths()
+        options = generator.fingerprint() if has_files else generator.model_dump_json(exclude_defaults=True)
+        shared = digest([side.seed, options, sampling.model_dump_json(exclude_defaults=True)])
         return [digest([shared, prompt.messages()])[:12] for prompt in _prompts(side, records)]
 
     def guided(self, side: SideContext, inputs: Sequence[Record], score: object) -> RewriteFn | None:
