@@ -79,6 +79,11 @@ class Checkpoints:
 
         The first Ctrl-C or SIGTERM lets the step finish and saves it. A second one stops at once.
         """
+        if self.step > total:
+            raise UserError(
+                f"{self._path} is at step {self.step}, but its stage has only {total}. Raise the stage's steps to at"
+                f" least {self.step}, or delete that checkpoint to train the stage from the start"
+            )
 
         def interrupt(*_: object) -> None:
             if self._interrupted:
