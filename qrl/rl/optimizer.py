@@ -66,9 +66,11 @@ class Optimizer:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         if _shapes(state["weights"]) != _shapes(self._weights):
             raise ValueError("its weights belong to another model")
-        for name, weight in self._weights.items():
-            weight.copy_(state["weights"][name])
-        self._adam.load_state_dict(state["adam"])
+        # Adam's own `load_state_dict` would make new moments on the device while the old ones are still there.
+        for index, (name, saved) in enumerate(state["weights"].items()):
+            self._weights[name].copy_(saved)
+            for key, tensor in self._adam.state[self._weights[name]].items():
+                tensor.copy_(state["adam"]["state"][index][key])
         self._copy_to_parameters()
 
     @torch.no_grad()
