@@ -37,21 +37,38 @@ class Picker:
         self._lengths = np.zeros(len(self._draws), np.int64)
         self.live = np.arange(len(self._draws))
         """The rows that have not finished."""
+        self.step = 0
+        """How many tokens each of those has."""
 
     def pick(self, logits: Tensor, source: Tensor) -> np.ndarray:
         """Give live row `i` a token from `logits[source[i]]`. Returns the tokens; finished rows then leave `live`."""
-        rows, step = self.live, self._lengths[self.live[0]]
+        # MPS has no float64, so there the draws are turned into tokens on the CPU.
+        draws = torch.from_numpy(self._draws[self.live, self.step]).to("cpu" if logits.is_mps else logits.device)
+        return self.record(self.choose(logits, source, draws).cpu().numpy())
+
+    def choose(self, logits: Tensor, source: Tensor, draws: Tensor) -> Tensor:
+        """A token for each entry of `source`, and below it its log-probability, or if greedy its logit.
+
+        Both are in one fp32 tensor, which holds any token's number exactly, so that the host waits for them only once.
+        """
         if self._sampling.temperature:
-            draws = torch.from_numpy(self._draws[rows, step]).to(logits.device)
-            picked, checked = _sample(logits, source, draws, self._sampling)
-            self._logprobs[rows, step] = checked.cpu().numpy()
+            tokens, checked = _sample(logits, source, draws, self._sampling)
         else:
-            checked, picked = (column[source] for column in logits.float().max(dim=-1))
-        if not checked.isfinite().all():
+            checked, tokens = (column[source] for column in logits.float().max(dim=-1))
+        return torch.stack([tokens.float(), checked])
+
+    def record(self, chosen: np.ndarray) -> np.ndarray:
+        """Give each live row what `choose` returned for it. Returns the tokens."""
+        tokens: np.ndarray = chosen[0].astype(np.int64)
+        checked = chosen[1]
+        if not np.isfinite(checked).all():
             raise TrainingError("the model's output is not a number (NaN); lower the learning rate")
-        tokens = self._tokens[rows, step] = picked.cpu().numpy()
-        self._lengths[rows] += 1
-        self.live = rows[~np.isin(tokens, self.stops) & (step + 1 < self.length)]
+        rows = self.live
+        self._tokens[rows, self.step] = tokens
+        if self._sampling.temperature:
+            self._logprobs[rows, self.step] = checked
+        self._lengths[rows] = self.step = self.step + 1
+        self.live = rows[~np.isin(tokens, self.stops) & (self.step < self.length)]
         return tokens
 
     def completions(self) -> list[Completion]:
@@ -85,5 +102,5 @@ def _sample(logits: Tensor, source: Tensor, draws: Tensor, sampling: Sampling) -
 
 def _invert(weights: Tensor, draws: Tensor) -> Tensor:
     """Turn a uniform draw for each row of `weights` into an index, by inverting the cumulative distribution."""
-    cumulative = weights.double().cumsum(-1)
-    return (cumulative <= draws[:, None] * cumulative[:, -1:]).sum(-1)
+    cumulative = weights.to(draws.device).double().cumsum(-1)
+    return (cumulative <= draws[:, None] * cumulative[:, -1:]).sum(-1).to(weights.device)
