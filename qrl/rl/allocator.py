@@ -1,4 +1,4 @@
-"""Tuning the process's memory allocator for work on large tensors. This module does not import torch."""
+"""Tuning the memory allocator for large tensors, and recognising its failures. This module does not import torch."""
 
 import ctypes
 import platform
@@ -17,3 +17,9 @@ def keep_freed_memory() -> None:
         # Fast bins would hold small scraps between freed tensors, which then could not merge and be reused.
         for parameter, value in ((M_TRIM_THRESHOLD, 2**30), (M_MMAP_THRESHOLD, 2**30), (M_MXFAST, 0)):
             ctypes.CDLL(None).mallopt(parameter, value)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch has a class for this only on CUDA. On a CPU and on MPS, the words of a `RuntimeError` tell."""
+    signs = ("out of memory", "DefaultCPUAllocator", "ALLOC_FAILED")
+    return isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and any(s in str(error) for s in signs))

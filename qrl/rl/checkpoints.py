@@ -13,6 +13,9 @@ from safetensors import SafetensorError
 
 from qrl.core.errors import TrainingError, UserError
 from qrl.io.writing import atomic
+from qrl.rl.allocator import is_out_of_memory
+
+_IF_DAMAGED = "Restore that checkpoint, or delete it to train its stage from the start"
 
 
 class Stateful(Protocol):
@@ -45,11 +48,13 @@ def reading(path: Path, advice: str) -> Iterator[None]:
     """
     try:
         yield
-    except (MemoryError, torch.OutOfMemoryError, UserError):
+    except UserError:
         raise
     except (FileNotFoundError, PermissionError) as error:
         raise UserError(f"cannot read {path}: {error.strerror or 'there is no such file'}") from error
     except Exception as error:
+        if is_out_of_memory(error):
+            raise
         raise UserError(f"{path} is damaged, or was written for something else. {advice}") from error
 
 

@@ -12,6 +12,7 @@ from transformers import AutoModelForCausalLM
 
 from qrl.core.errors import UserError
 from qrl.core.settings import Lora
+from qrl.rl.allocator import is_out_of_memory
 from qrl.rl.checkpoints import reading
 
 _JSON_FILES = ("*config.json", "*.index.json", "tokenizer.json", "vocab.json", "special_tokens_map.json")
@@ -38,9 +39,11 @@ def loading(model: str, *patterns: str) -> Iterator[None]:
     """Turn a failure to load part of `model` into a message. `patterns` match the files that hold that part."""
     try:
         yield
-    except (MemoryError, UserError):
+    except UserError:
         raise
     except Exception as error:  # What transformers raises depends on how a file is wrong.
+        if is_out_of_memory(error):
+            raise
         require_whole(model)
         names = ", ".join(path.name for path in _files(model, *patterns))
         place = f"{names} in '{model}'" if names else f"'{model}'"
