@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 from qrl.core.errors import TrainingError, UserError
+from qrl.rl.allocator import is_out_of_memory
 
 app = typer.Typer(
     help="Train search rewriters by reinforcement learning.",
@@ -49,6 +50,11 @@ def _plain_errors() -> Iterator[None]:
     except OSError as error:
         typer.echo(f"error: {error}", err=True)
         raise typer.Exit(1 if error.filename is None else 2) from error
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        typer.echo("stopped: out of memory. Stop other programs, then run the same command to go on", err=True)
+        raise typer.Exit(1) from error
 
 
 @contextmanager
