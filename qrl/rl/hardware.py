@@ -35,6 +35,9 @@ def choose_hardware(
     cuda = device.startswith("cuda")
     if cuda and (torch.device(device).index or 0) >= torch.cuda.device_count():
         raise UserError(f"the device is {device}, but torch sees {torch.cuda.device_count()} GPUs")
+    if cuda:
+        # cuDNN's attention builds a plan for each new shape, and hardly any two batches have the same one.
+        torch.backends.cuda.enable_cudnn_sdp(False)
     if precision == "auto":
         if cuda:
             native = torch.cuda.is_bf16_supported(including_emulation=False)
