@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 class TorchOptions(Options):
     """The device, the precision and the limits on memory."""
 
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    """`auto` takes CUDA if there is a GPU, and else the CPU. Apple's `mps` is untested."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     """`auto` takes bf16 where the hardware has instructions for it."""
     micro_batch_tokens: PositiveInt | None = None
