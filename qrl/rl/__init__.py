@@ -11,7 +11,7 @@ _EXPORTS = {
     "qrl.rl.allocator": ("keep_freed_memory",),
     "qrl.rl.batches": ("batch_at",),
     "qrl.rl.checkpoints": ("Checkpoints", "reading", "saving"),
-    "qrl.rl.hardware": ("Hardware", "choose_hardware"),
+    "qrl.rl.hardware": ("Hardware", "choose_hardware", "release_memory"),
     "qrl.rl.health": ("Assessor",),
     "qrl.rl.lm.chat": ("Chat",),
     "qrl.rl.lm.cost": ("estimate",),
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from qrl.rl.checkpoints import saving as saving
     from qrl.rl.hardware import Hardware as Hardware
     from qrl.rl.hardware import choose_hardware as choose_hardware
+    from qrl.rl.hardware import release_memory as release_memory
     from qrl.rl.health import Assessor as Assessor
     from qrl.rl.lm.chat import Chat as Chat
     from qrl.rl.lm.cost import estimate as estimate

@@ -1,5 +1,6 @@
 """Choosing the device, the precision and the batch limits."""
 
+import gc
 from dataclasses import dataclass
 
 import torch
@@ -57,3 +58,9 @@ def choose_hardware(
         decode_rows=decode_rows or 256,
         gradient_checkpointing=gradient_checkpointing,
     )
+
+
+def release_memory() -> None:
+    """Free the models that are no longer in use, and hand a GPU's cached memory back for other processes to take."""
+    gc.collect()
+    torch.cuda.empty_cache()

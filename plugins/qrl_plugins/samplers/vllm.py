@@ -28,12 +28,13 @@ class Vllm(Sampler):
         os.environ.setdefault("VLLM_LOGGING_STREAM", "ext://sys.stderr")
         from vllm import LLM
 
-        from qrl.rl import Chat, require_whole
+        from qrl.rl import Chat, release_memory, require_whole
 
         require_whole(model)
         chat = Chat(model, lengths)
         # A checkpoint's own generation settings are never used.
         options: dict[str, Any] = {"max_model_len": chat.max_tokens, "generation_config": "vllm", **self.engine}
+        release_memory()  # vLLM runs in a process of its own, which cannot use what torch has cached in this one.
         return _Engine(LLM(model, **options), chat, sampling)
 
     def close(self, complete: Complete) -> None:
