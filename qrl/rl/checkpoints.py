@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -58,6 +59,19 @@ def reading(path: Path, advice: str) -> Iterator[None]:
         raise UserError(f"{path} is damaged, or was written for something else. {advice}") from error
 
 
+def _open(path: Path) -> Any:
+    """Map a checkpoint into memory, so that its tensors are read only as they are copied into place."""
+    return torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+
+
+def saved_extra(path: Path) -> dict[str, Any]:
+    """The `extra` of the checkpoint at `path`, if there is one. This reads no tensors."""
+    if not path.exists():
+        return {}
+    with reading(path, _IF_DAMAGED):
+        return dict(_open(path)["extra"])
+
+
 class Checkpoints:
     """Saves the optimisers, the step and `extra` as one file, and loads that file if it exists.
 
@@ -69,9 +83,9 @@ class Checkpoints:
         self.step = 0
         self.extra: dict[str, Any] = {}
         if path.exists():
-            with reading(path, "Restore that checkpoint, or delete it to train its stage from the start"):
-                state = torch.load(path, map_location="cpu", weights_only=True)
-                self.step, self.extra = int(state["step"]), dict(state["extra"])
+            with reading(path, _IF_DAMAGED):
+                state = _open(path)
+                self.step, self.extra = int(state["step"]), deepcopy(dict(state["extra"]))
                 for name, optimizer in optimizers.items():
                     optimizer.load_state_dict(state[name])
         self._saved_step: int | None = self.step

@@ -1,11 +1,19 @@
 """Choosing the device, the precision and the batch limits."""
 
 import gc
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
+import psutil
 import torch
 
-from qrl.core.errors import UserError
+from qrl.core.errors import TrainingError, UserError
+from qrl.rl.allocator import is_out_of_memory
+
+LIMITS = "limits"
+"""The key under which a checkpoint keeps the limits that were chosen for its job."""
 
 
 @dataclass(frozen=True)
@@ -18,9 +26,48 @@ class Hardware:
     micro_batch_tokens: int
     decode_rows: int
     gradient_checkpointing: bool
+    adjustable: frozenset[str] = frozenset()
+    """The names of those of the three limits above that may be chosen to suit the memory."""
 
     def __str__(self) -> str:
         return f"{self.device} in {str(self.dtype).removeprefix('torch.')}"
+
+    def adjusted(self, limits: Mapping[str, Any]) -> Self:
+        """A copy with those of `limits` that are adjustable."""
+        return replace(self, **{name: value for name, value in limits.items() if name in self.adjustable})
+
+    def adjustable_limits(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in sorted(self.adjustable)}
+
+    def describe_limits(self) -> str:
+        recomputing = " and gradient checkpointing" if self.gradient_checkpointing else ""
+        return f"micro_batch_tokens={self.micro_batch_tokens}, decode_rows={self.decode_rows}{recomputing}"
+
+    def available_memory(self) -> int:
+        """The bytes that a model could take. A CPU's memory all counts, since other programs can be swapped out."""
+        if self.device.type == "cuda":
+            cached = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
+            return torch.cuda.mem_get_info(self.device)[0] + cached
+        if self.device.type == "mps":
+            return torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
+        return psutil.virtual_memory().total
+
+    @contextmanager
+    def explaining_memory(self, plugin: str) -> Iterator[None]:
+        """Turn running out of memory into a message that names the settings of `plugin` which need less."""
+        try:
+            yield
+        except (MemoryError, RuntimeError) as error:
+            if not is_out_of_memory(error):
+                raise
+            smaller = [f"micro_batch_tokens={max(1, self.micro_batch_tokens // 2)}"]
+            smaller += [f"decode_rows={max(1, self.decode_rows // 2)}"]
+            if plugin == "trainer" and not self.gradient_checkpointing:
+                smaller += ["gradient_checkpointing=true"]
+            raise TrainingError(
+                f"{self.device} ran out of memory. Stop other programs that use it, or run the same command with "
+                + " ".join(f"{plugin}.{setting}" for setting in smaller)
+            ) from error
 
 
 def choose_hardware(

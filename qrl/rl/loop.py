@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
-from typing import Generic
+from typing import Any, Generic
 
 import numpy as np
 from torch import Tensor
@@ -48,6 +48,8 @@ class Stage(Generic[R]):
     """Leave a checkpoint at the last step, for a longer schedule to go on from."""
     schedule: Callable[[int], float] = lambda step: 1.0
     """The share of the learning rate to use at each step, counted from 1."""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """Plain values to save in each checkpoint, for the policy to read before it resumes."""
 
     def steps(self) -> int:
         return self.training.total_steps(len(self.weights))
@@ -128,6 +130,7 @@ def reinforce(policy: Policy[R], stage: Stage[R]) -> None:
     """
     loop, total = Loop(policy, stage), stage.steps()
     checkpoints = Checkpoints(stage.checkpoint, loop.learner.optimizers, stage.checkpoint_seconds)
+    checkpoints.extra.update(stage.extra)
     validation = _Validation(policy, stage, checkpoints)
     with checkpoints.steps(total) as steps:
         validation.resume()

@@ -276,7 +276,7 @@ def test_two_4b_sides_with_lora_are_estimated_to_fit_80_gb_and_a_small_disk_is_r
         "layer_types": None,
     }
     (folder / "config.json").write_text(json.dumps(config))
-    options = [f"model={folder}", "trainer={precision: bf16, micro_batch_tokens: 4096}"]
+    options = [f"model={folder}", "trainer={precision: bf16, micro_batch_tokens: 4096, gradient_checkpointing: false}"]
     full, lora = (qrl_json("check", shop, *options, *more)["estimate"] for more in ([], ["train.lora={}"]))
     assert 8e9 < lora["memory"] < 50e9 < 80e9 < full["memory"]
     monkeypatch.setattr(shutil, "disk_usage", lambda _: type("Usage", (), {"free": 10**9}))

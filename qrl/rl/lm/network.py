@@ -20,6 +20,8 @@ from qrl.rl.lm.token_sampling import Completion, Picker
 
 Pair = tuple[Tokens, Tokens]
 """A prompt and its completion."""
+PREFILL = 3
+"""How many micro-batches of prompts are read at once before sampling, which keeps no activations."""
 
 
 class Network:
@@ -70,7 +72,7 @@ class Network:
         """Draw `samples` completions of at most `length` tokens for each prompt. They come prompt by prompt."""
         completions = []
         size = max(1, self.hardware.decode_rows // samples)
-        budget = 3 * self.hardware.micro_batch_tokens  # Sampling keeps no activations, so more tokens fit.
+        budget = PREFILL * self.hardware.micro_batch_tokens
         for start in range(0, len(prompts), size):
             picker = Picker(seeds[start : start + size], samples, length, sampling, stops)
             if self.shares:

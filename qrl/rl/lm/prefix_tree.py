@@ -94,6 +94,11 @@ def split(sequences: Sequence[Tokens], budget: int) -> list[list[int]]:
     return trees
 
 
+def block_size(longest: int) -> int:
+    """How many nodes attend together, in a tree whose longest sequence has `longest` tokens."""
+    return 32 if longest <= 256 else 64 if longest <= 512 else 128
+
+
 class Tree:
     """A prefix tree of token sequences, with its nodes in depth-first order.
 
@@ -102,8 +107,7 @@ class Tree:
     """
 
     def __init__(self, sequences: Sequence[Tokens], device: torch.device) -> None:
-        longest = max(map(len, sequences))
-        block = 32 if longest <= 256 else 64 if longest <= 512 else 128
+        block = block_size(max(map(len, sequences)))
         capacity = sum(map(len, sequences)) + block
         tokens, depths, ends = np.zeros(capacity, np.int64), np.zeros(capacity, np.int64), np.arange(1, capacity + 1)
         self.paths = [np.empty(0, np.int64)] * len(sequences)

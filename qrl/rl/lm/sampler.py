@@ -1,12 +1,13 @@
 """Generating text from prompts, for validation and for all work outside training."""
 
+import sys
 from collections.abc import Sequence
-from functools import partial
 
 from qrl.core.settings import Lengths, Sampling
 from qrl.core.types import Complete, Prompt
 from qrl.rl.hardware import Hardware
 from qrl.rl.lm.chat import Chat
+from qrl.rl.lm.memory import Footprint
 from qrl.rl.lm.network import Network
 
 
@@ -22,4 +23,14 @@ def complete(
 def open_sampler(model: str, lengths: Lengths, sampling: Sampling, hardware: Hardware) -> Complete:
     """Load a model, and return the function that completes prompts with it."""
     chat = Chat(model, lengths)
-    return partial(complete, Network(model, hardware), chat, sampling)
+    if hardware.device.type != "cpu":
+        footprint = Footprint(model, chat, chat.max_tokens - chat.max_new_tokens, completes=sys.maxsize)
+        hardware = footprint.fit(hardware, hardware.available_memory())
+    with hardware.explaining_memory("sampler"):
+        network = Network(model, hardware)
+
+    def explained(prompts: Sequence[Prompt], seeds: Sequence[int]) -> list[str]:
+        with hardware.explaining_memory("sampler"):
+            return complete(network, chat, sampling, prompts, seeds)
+
+    return explained

@@ -9,7 +9,7 @@ from qrl.core.jobs import SftJob
 from qrl.core.types import Event
 from qrl.rl.batches import batch_at
 from qrl.rl.checkpoints import Checkpoints
-from qrl.rl.hardware import Hardware
+from qrl.rl.hardware import LIMITS, Hardware
 from qrl.rl.lm.chat import Chat
 from qrl.rl.lm.network import Network
 from qrl.rl.lm.saving import save_model
@@ -26,7 +26,9 @@ def fine_tune(job: SftJob, hardware: Hardware, checkpoint_seconds: float) -> Non
     torch.manual_seed(job.seed)
     network = Network(job.model, hardware, trains=True, lora=job.lora)
     optimizer = Optimizer(network.parameters(), job.learning_rate, weights=network.weights)
-    with Checkpoints(job.checkpoint, {"policy": optimizer}, checkpoint_seconds).steps(total) as steps:
+    checkpoints = Checkpoints(job.checkpoint, {"policy": optimizer}, checkpoint_seconds)
+    checkpoints.extra[LIMITS] = hardware.adjustable_limits()
+    with checkpoints.steps(total) as steps:
         for step in steps:
             began = time.perf_counter()
             examples = [job.examples[index] for index in batch_at(step, len(job.examples), job.batch_size, job.seed)]

@@ -8,7 +8,7 @@ import torch
 from qrl.core.jobs import RlJob
 from qrl.core.scores import Scores
 from qrl.core.types import Outcome
-from qrl.rl.hardware import Hardware
+from qrl.rl.hardware import LIMITS, Hardware
 from qrl.rl.lm.policy import LmPolicy, TextRollouts
 from qrl.rl.lm.sampler import complete
 from qrl.rl.loop import Stage, reinforce
@@ -47,6 +47,7 @@ def open_stage(job: RlJob, hardware: Hardware, checkpoint_seconds: float) -> tup
         record=scorer.record,
         report=job.report,
         extendable=job.extendable,
+        extra={LIMITS: hardware.adjustable_limits()},
     )
 
 
