@@ -1,5 +1,5 @@
 # CoGR's settings for all of WANDS, on verl and eight GPUs. The data is downloaded on first use.
-# Add trainer=torch train.lora={} for one GPU.
+# Add trainer=torch train.lora={} for one 80 GB GPU.
 model: Qwen/Qwen3-4B-Instruct-2507
 data:
   type: wands

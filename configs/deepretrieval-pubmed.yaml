@@ -1,6 +1,7 @@
 # DeepRetrieval's settings for PubMed, on verl and two 80 GB GPUs. The topics are in github.com/pat-jj/DeepRetrieval.
 #   qrl train deepretrieval-pubmed data.train=train.jsonl data.eval=test.jsonl
-# Add backend=local data.corpus=FOLDER to train on a mirror, or trainer=torch for one GPU.
+# Add backend=local data.corpus=FOLDER to train on a mirror.
+# Add trainer=torch train.lora={} for one 80 GB GPU.
 model: Qwen/Qwen2.5-3B-Instruct
 data: {type: pico}
 backend: {type: pubmed, k: 3000, sort: newest}

@@ -1,6 +1,7 @@
 # DeepRetrieval's settings for trials, on verl and two 80 GB GPUs. The topics are in github.com/pat-jj/DeepRetrieval.
 #   qrl train deepretrieval-trials data.train=train.jsonl data.eval=test.jsonl
-# Add backend=local backend.dates=false data.corpus=ZIP to train on a mirror, or trainer=torch for one GPU.
+# Add backend=local backend.dates=false data.corpus=ZIP to train on a mirror.
+# Add trainer=torch train.lora={} for one 80 GB GPU.
 model: Qwen/Qwen2.5-3B-Instruct
 data: {type: pico}
 backend: {type: clinicaltrials, k: 3000, dates: false}
