@@ -13,16 +13,18 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
 from qrl.core.jobs import RlJob
 from qrl.core.settings import Sampling
 from qrl.core.types import Event
-from qrl.rl import choose_hardware, keep_freed_memory, open_sampler
+from qrl.rl import fit_job, keep_freed_memory, open_sampler
 from qrl.rl.batches import batch_at
 from qrl.rl.lm.chat import Chat
 from qrl.rl.lm.stage import open_stage
 from qrl.rl.loop import Loop
+from qrl_plugins.trainers.torch_options import TorchOptions
 from workloads import Workload
 
 WARM_UP = 1
+LOGGED = ("completion_tokens", "prompt_tokens", "tied", "seconds/sample", "seconds/update")
 # Every contender runs in the precision that qrl chooses, and on a CPU with the allocator setting that its commands use.
-HARDWARE = choose_hardware()
+HARDWARE = TorchOptions().hardware(gradient_checkpointing=None)
 CUDA, DTYPE = HARDWARE.device.type == "cuda", HARDWARE.dtype
 if not CUDA:
     keep_freed_memory()
@@ -34,13 +36,12 @@ def now() -> float:
     return time.perf_counter()
 
 
-def train_ours(work: Workload, steps: int) -> dict[str, Any]:
-    """The loop that `qrl train` runs, at its default settings."""
-    events: list[Event] = []
-    job = RlJob(
+def rl_job(work: Workload, events: list[Event]) -> RlJob:
+    """A stage that does not validate, and whose files are not written unless a caller gives them a folder."""
+    return RlJob(
         model=work.model,
-        out=Path(),
-        checkpoint=Path(),
+        out=Path("unused"),
+        checkpoint=Path("unused.pt"),
         lengths=work.lengths,
         seed=0,
         report=events.append,
@@ -54,14 +55,20 @@ def train_ours(work: Workload, steps: int) -> dict[str, Any]:
         extendable=False,
         record=lambda *_: None,
     )
-    loop, marks = Loop(*open_stage(job, HARDWARE, 0)), [now()]
+
+
+def train_ours(work: Workload, steps: int) -> dict[str, Any]:
+    """The loop that `qrl train` runs, at its default settings."""
+    events: list[Event] = []
+    job = rl_job(work, events)
+    loop, marks = Loop(*open_stage(job, fit_job(job, HARDWARE), 0)), [now()]
     for step in range(1, WARM_UP + steps + 1):
         loop.step(step)
         marks.append(now())
     logged = [event.metrics for event in events if event.phase == "rl"][WARM_UP:]
     return {
         "times": [end - start for start, end in pairwise(marks)][WARM_UP:],
-        **{name: fmean(row[name] for row in logged) for name in ("completion_tokens", "prompt_tokens", "tied")},
+        **{name: fmean(row[name] for row in logged) for name in LOGGED},
     }
 
 

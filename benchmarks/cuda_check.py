@@ -1,104 +1,88 @@
-"""Check gradients and race TRL on a GPU, with a random-weight model of Qwen3-1.7B's shape. It needs no download.
+"""Check qrl on a GPU: gradients, both policies, resuming, memory against the estimate, and speed against TRL.
 
-With --tiny it runs the same code on a small model, on whichever device there is.
+The models have random weights, so nothing is downloaded. It needs an 80 GB GPU to itself, and 30 GB of disk.
+With --tiny it runs the same code on two-layer models, on whichever device there is.
 """
 
 import argparse
 import json
-import random
+import os
 import sys
 import tempfile
-from typing import Any
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from importlib.metadata import version
+from pathlib import Path
 
 import torch
-from tokenizers import Tokenizer, models, pre_tokenizers
-from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast, Qwen3Config
+from transformers.utils import logging
 
-import train_speed
-from qrl.core.settings import Sampling
-from qrl.rl import choose_hardware
-from qrl.rl.lm.network import Network
-from workloads import WORDS
+import cuda_agreement
+import cuda_speed
+import cuda_training
+from cuda_bench import CUDA, Bench, Result
+from qrl.rl import release_memory
 
-QWEN3_1_7B = {
-    "vocab_size": 151936,
-    "hidden_size": 2048,
-    "intermediate_size": 6144,
-    "num_hidden_layers": 28,
-    "head_dim": 128,
+# Each check, with the names of its cases.
+CHECKS = {
+    cuda_agreement.gradients: cuda_agreement.TOLERANCE,
+    cuda_agreement.architectures: cuda_agreement.FAMILIES,
+    cuda_agreement.encoder: ["MiniLM"],
+    cuda_training.policies: cuda_training.RECIPES,
+    cuda_training.resume: cuda_training.RESUMED,
+    cuda_training.shortage: cuda_training.ADVICE,
+    cuda_training.memory: cuda_training.PEAKS,
+    cuda_speed.speed: cuda_speed.RACES,
+    cuda_speed.ablations: cuda_speed.CUDNN,
 }
-TINY = {"vocab_size": 512, "hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "head_dim": 8}
-TEMPLATE = "{% for m in messages %}<start> {{ m.role }} {{ m.content }} <end> {% endfor %}<start> assistant"
-# The largest relative error of the gradient, and mean error of a log-probability, against fp32 one sample at a time.
-TOLERANCE = {"fp32": 1e-3, "bf16": 0.1}
 
 
-def make_model(folder: str, shape: dict[str, Any]) -> None:
-    words = ["<end>", "<start>", "<unknown>", *WORDS.split()]
-    words += [f"w{n}" for n in range(shape["vocab_size"] - len(words))]
-    tokenizer = Tokenizer(models.WordLevel({word: n for n, word in enumerate(words)}, unk_token="<unknown>"))
-    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-    PreTrainedTokenizerFast(
-        tokenizer_object=tokenizer, eos_token="<end>", pad_token="<end>", chat_template=TEMPLATE
-    ).save_pretrained(folder)
-    torch.manual_seed(0)
-    config = Qwen3Config(
-        **shape, num_attention_heads=16, num_key_value_heads=8, tie_word_embeddings=True, eos_token_id=0
-    )
-    AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
+def run(check: Callable[[Bench, str], Result], bench: Bench, case: str) -> Result:
+    """One case's result, with how long it took. If it raises, it has failed, and the other cases still run."""
+    release_memory()
+    torch.backends.cuda.enable_cudnn_sdp(False)  # This is qrl's setting, which the timed cases change.
+    began = time.perf_counter()
+    try:
+        result = check(bench, case)
+    except Exception as error:
+        traceback.print_exc()
+        result = {"error": repr(error), "passed": False}
+    return {"check": check.__name__, "case": case, **result, "took": round(time.perf_counter() - began)}
 
 
-def check_gradients(folder: str, precision: str) -> dict[str, Any]:
-    hardware, rng = choose_hardware(precision=precision), random.Random(0)
-    network = Network(folder, hardware, trains=True)
-    prompts = [(5,) * 40 + tuple(rng.choices(range(3, 500), k=rng.randint(10, 60))) for _ in range(4)]
-    completions = network.sample(prompts, range(4), 4, 24, Sampling(temperature=0.8), tuple(range(0, 152_000, 20)))
-    pairs = [(prompts[row // 4], drawn.tokens) for row, drawn in enumerate(completions)]
-    ours = network.logprobs(pairs, 0.8)
-    weights = torch.randn_like(ours)
-    (ours @ weights).backward()
-
-    model, pieces = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).to(hardware.device), []
-    for prompt, completion in pairs:
-        logits = model(torch.tensor([prompt + completion], device=hardware.device)).logits[0, len(prompt) - 1 : -1]
-        pieces.append((logits / 0.8).log_softmax(-1)[range(len(completion)), completion])
-    plain = torch.cat(pieces)
-    (plain @ weights).backward()
-
-    both = list(zip(network.model.parameters(), model.parameters(), strict=True))
-    gap, size = sum((a.grad - b.grad).square().sum() for a, b in both), sum(b.grad.square().sum() for _, b in both)
-    sampled = plain.new_tensor([value for drawn in completions for value in drawn.logprobs])
-    errors = {
-        "gradient": float(gap / size) ** 0.5,
-        "logprobs": (ours - plain).abs().mean().item(),
-        "sampler": (sampled - plain).abs().mean().item(),
-    }
-    return {
-        "hardware": str(hardware),
-        **errors,
-        "passed": network.shares and max(errors.values()) < TOLERANCE[precision],
-    }
+def show(result: Result) -> str:
+    verdict = {True: "ok", False: "FAILED", None: "-"}[result.get("passed")]
+    figures = {name: f"{value:.3g}" if isinstance(value, float) else value for name, value in result.items()}
+    return f"{verdict:6} " + ", ".join(f"{name}: {value}" for name, value in figures.items() if name != "passed")
 
 
 def main() -> int:
+    names = [check.__name__ for check in CHECKS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tiny", action="store_true")
     parser.add_argument("--json", action="store_true")
-    parser.add_argument("--tune", nargs="+", default=["32", "64"], metavar="N", help="TRL's micro-batch sizes to try")
+    parser.add_argument("--only", nargs="+", choices=names, default=names, help="the checks to run")
     options = parser.parse_args()
-    if not options.tiny and not torch.cuda.is_available():
+    if not options.tiny and not CUDA:
         parser.error("torch sees no GPU; --tiny tries this script without one")
-    with tempfile.TemporaryDirectory() as folder:
-        train_speed.apart(make_model, folder, TINY if options.tiny else QWEN3_1_7B)
-        gradients = [train_speed.apart(check_gradients, folder, precision) for precision in TOLERANCE]
-        print(*gradients, sep="\n", file=sys.stderr)
-        race = ["--model", folder, "--cases", "short", "long", "--tune", *options.tune]
-        if options.json:
-            race.append("--json")
-        cases = train_speed.run(train_speed.parse(race))
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    logging.disable_progress_bar()
+    machine = {"device": torch.cuda.get_device_name() if CUDA else "cpu", "torch": torch.__version__}
+    machine |= {name: version(name) for name in ("transformers", "peft", "trl")}
+    results, report = [], sys.stderr if options.json else sys.stdout
+    print(machine, file=report)
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
+        os.environ["QRL_CACHE"] = f"{folder}/cache"
+        for check, cases in CHECKS.items():
+            for case in cases if check.__name__ in options.only else ():
+                results.append(run(check, Bench(Path(folder), options.tiny), case))
+                print(show(results[-1]), file=report, flush=True)
     if options.json:
-        print(json.dumps({"gradients": gradients, "cases": cases}))
-    return 0 if all(check["passed"] for check in gradients) else 1
+        cases = [{"name": result["case"], **result} for result in results if "ratio" in result]
+        print(json.dumps({"machine": machine, "checks": results, "cases": cases}))
+    return 0 if all(result.get("passed", True) for result in results) else 1
 
 
 if __name__ == "__main__":
