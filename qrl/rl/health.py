@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Generic
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from qrl.core.scores import Scores
 from qrl.core.settings import Training
 from qrl.core.types import Event
 from qrl.rl.objectives import tied
-from qrl.rl.policy import R, Rollouts
+from qrl.rl.policy import Rollouts
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Assessment:
         return events
 
 
-class Assessor(Generic[R]):
+class Assessor[R: Rollouts]:
     """Scores and records each step, and counts for how many steps in a row each sign of trouble has held."""
 
     def __init__(

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Generic
 
 import numpy as np
 import torch
@@ -13,11 +12,11 @@ from torch import Tensor
 from qrl.core.settings import Training
 from qrl.rl.objectives import gae, group_advantages, kl_estimate, policy_loss, value_loss, whiten
 from qrl.rl.optimizer import Optimizer
-from qrl.rl.policy import Policy, R, Trainable
+from qrl.rl.policy import Policy, Rollouts, Trainable
 
 
 @dataclass
-class Batch(Generic[R]):
+class Batch[R: Rollouts]:
     """A step's rollouts, with what must be worked out before the weights change. Each tensor has a value per action."""
 
     rollouts: R
@@ -37,7 +36,7 @@ class Batch(Generic[R]):
         return self.rollouts.select(column, rows).to(device)
 
 
-class Learner(Generic[R]):
+class Learner[R: Rollouts]:
     """Holds a policy's optimiser, with the reference and the critic if the settings call for them."""
 
     def __init__(self, policy: Policy[R], training: Training) -> None:
@@ -142,7 +141,7 @@ class Learner(Generic[R]):
 
 
 @torch.no_grad()
-def _evaluate(
+def _evaluate[R: Rollouts](
     model: Trainable[R], compute: Callable[[R, np.ndarray], Tensor], rollouts: R, wanted: np.ndarray
 ) -> Tensor:
     """Run `compute` on the samples that the mask `wanted` marks. The actions of all others get 0."""
@@ -152,7 +151,7 @@ def _evaluate(
     return column
 
 
-def _descend(
+def _descend[R: Rollouts](
     model: Trainable[R],
     batch: Batch[R],
     rows: np.ndarray,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
-from typing import Any, Generic
+from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -19,13 +19,13 @@ from qrl.rl.batches import batch_at
 from qrl.rl.checkpoints import Checkpoints
 from qrl.rl.health import Assessor
 from qrl.rl.learner import Learner
-from qrl.rl.policy import Policy, R
+from qrl.rl.policy import Policy, Rollouts
 
 UNVALIDATED = "The last step could not be validated, so its weights are kept without a comparison with earlier steps."
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stage(Generic[R]):
+class Stage[R: Rollouts]:
     """All that the loop needs besides the policy."""
 
     weights: Mapping[str, float]
@@ -55,7 +55,7 @@ class Stage(Generic[R]):
         return self.training.total_steps(len(self.weights))
 
 
-class Loop(Generic[R]):
+class Loop[R: Rollouts]:
     """Does one step at a time. A step's inputs and seeds follow from its number, so no random state is kept."""
 
     def __init__(self, policy: Policy[R], stage: Stage[R]) -> None:
@@ -81,7 +81,7 @@ class Loop(Generic[R]):
         return assessment.failure
 
 
-class _Validation(Generic[R]):
+class _Validation[R: Rollouts]:
     """Validates the policy, and keeps a copy of the weights that scored best.
 
     Its state is saved in the checkpoints' `extra`: the best `score` and its `weights`, whether a validation is `owed`
@@ -123,7 +123,7 @@ class _Validation(Generic[R]):
         return self._state.get("weights") or self._policy.weights()
 
 
-def reinforce(policy: Policy[R], stage: Stage[R]) -> None:
+def reinforce[R: Rollouts](policy: Policy[R], stage: Stage[R]) -> None:
     """Train `policy` for one stage, then save the weights that validated best, or else the last ones.
 
     Seed torch before building the policy, if its weights or its critic's start at random.

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -64,10 +64,7 @@ class Rollouts:
         return ""
 
 
-R = TypeVar("R", bound=Rollouts)
-
-
-class Trainable(ABC, Generic[R]):
+class Trainable[R: Rollouts](ABC):
     """What a policy and its critic have in common: parameters to train, and a limit on what is computed at once.
 
     The learner never passes an empty `rows`, or a sample that has no actions.
@@ -86,7 +83,7 @@ class Trainable(ABC, Generic[R]):
         return [rows]
 
 
-class Critic(Trainable[R]):
+class Critic[R: Rollouts](Trainable[R]):
     """PPO's estimate of the reward that is still to come."""
 
     @abstractmethod
@@ -94,7 +91,7 @@ class Critic(Trainable[R]):
         """The value before each action of the samples in `rows`, with its gradient."""
 
 
-class Policy(Trainable[R]):
+class Policy[R: Rollouts](Trainable[R]):
     """What the RL loop trains. It starts a stage with the weights that it was built with."""
 
     @abstractmethod
