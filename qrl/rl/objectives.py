@@ -25,7 +25,7 @@ def group_advantages(rewards: np.ndarray, scale: bool, weights: np.ndarray) -> n
     counted = ~np.isnan(rewards) & ~tied(rewards)[:, None]
     counts = counted.sum(axis=1, keepdims=True).clip(min=2)
     means = np.where(counted, rewards, 0).sum(axis=1, keepdims=True) / counts
-    advantages = np.where(counted, rewards - means, 0)
+    advantages: np.ndarray = np.where(counted, rewards - means, 0)
     if scale:
         advantages /= np.sqrt((advantages**2).sum(axis=1, keepdims=True) / (counts - 1)) + 1e-4
         advantages *= weights[:, None]

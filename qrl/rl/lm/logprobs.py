@@ -49,5 +49,5 @@ def chosen_logprobs(logits: Tensor, rows: Tensor, tokens: Tensor, temperature: f
 
     The backward pass overwrites `logits`.
     """
-    result: Tensor = _Chosen.apply(logits, rows, tokens, temperature)  # type: ignore[no-untyped-call]
+    result: Tensor = _Chosen.apply(logits, rows, tokens, temperature)
     return result
