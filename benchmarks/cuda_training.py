@@ -129,7 +129,7 @@ def shortage(bench: Bench, case: str) -> Result:
     """A run that cannot fit is refused with the setting that would, and running out of memory is a plain message."""
     if bench.tiny:
         return {}
-    model, _others = bench.model("Qwen/Qwen3-1.7B"), leave_free(20 * GB)
+    model, _others = bench.model("medium"), leave_free(4 * GB)
     work = workload(model, Lengths(max_new_tokens=4), Training(steps=1, batch_size=64, lora={}), range(600, 601), 64)
     job = replace(contenders.rl_job(work, []), out=bench.folder / "short", checkpoint=bench.folder / "short.pt")
     try:
