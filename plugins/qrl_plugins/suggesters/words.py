@@ -10,6 +10,8 @@ from qrl_plugins.search.phrases import UNITS, typed_terms, words_and_pairs
 from qrl_plugins.search.stems import text_stems
 from qrl_plugins.search.words import meaningful_words
 
+SHORT_QUERY = 12
+
 
 class Words(Suggester):
     """The input's own words. For keywords, also their neighbouring pairs and the item's category."""
@@ -67,7 +69,7 @@ class _OwnWords:
 
 
 def _terms(record: Record) -> list[Candidate]:
-    """Numbers, their units and model codes are required, since a search without them is for something else."""
+    """A short query keeps all of its words. A long one keeps at least its numbers, their units and its model codes."""
     terms, candidates = typed_terms(record.text), []
     for position, term in enumerate(terms):
         before, after = terms[position - 1] if position else "", terms[position + 1 : position + 2]
@@ -80,7 +82,8 @@ def _terms(record: Record) -> list[Candidate]:
             "unit": is_unit,
             "after_preposition": _follows_preposition(record.text, term),
         }
-        candidates.append(Candidate(term, 1.0, numbers, required=is_unit or any(map(str.isdigit, term))))
+        required = len(terms) <= SHORT_QUERY or is_unit or any(map(str.isdigit, term))
+        candidates.append(Candidate(term, 1.0, numbers, required))
     return candidates
 
 

@@ -5,24 +5,29 @@ import sys
 import numpy as np
 
 from qrl.api import Generator
+from qrl_plugins.policies.selector.sheets import Sheet
 
-LEAST_WEIGHT = 0.04
+LEAST_WEIGHT = 0.1
 """A lighter term would hardly change a ranking, so it is left out."""
-REQUIRED_WEIGHT = 0.1
+REQUIRED_WEIGHT = 0.2
+ADDED_WEIGHT = 0.8
 
 
 def part_limit(generator: Generator) -> int:
     return generator.max_parts() or sys.maxsize
 
 
-def decode(scores: np.ndarray, required: np.ndarray, weighted: bool, limit: int) -> np.ndarray:
+def decode(scores: np.ndarray, sheet: Sheet, weighted: bool, limit: int) -> np.ndarray:
     """`scores` has a row for each rewrite, and so has the result. At most `limit` weights in a row are above 0.
 
-    In a weighted language a score is the log of a weight, and the largest weight is scaled to 1. In any other, the
-    candidates with a positive score are kept.
+    In a weighted language a score is the log of a weight. The input's heaviest word has the weight 1, and no added word
+    outweighs it. In any other language, the candidates with a positive score are kept.
     """
+    required = sheet.required
     if weighted:
-        weights = np.exp(scores - scores.max(axis=1, keepdims=True, initial=-np.inf)).round(2)
+        own = scores.max(axis=1, keepdims=True, initial=-np.inf, where=sheet.trusted)
+        added = scores.max(axis=1, keepdims=True, initial=-np.inf, where=~sheet.trusted) - np.log(ADDED_WEIGHT)
+        weights = np.exp(scores - np.where(sheet.trusted, own, np.maximum(own, added))).round(2)
         weights = np.where(required, weights.clip(REQUIRED_WEIGHT), weights * (weights >= LEAST_WEIGHT))
     else:
         weights = ((scores > 0) | required).astype(float)
@@ -37,4 +42,4 @@ def starting_scores(trusted: np.ndarray, weighted: bool) -> np.ndarray:
 
     They are close enough to the point of dropping or adding a candidate that sampling tries both.
     """
-    return np.where(trusted, 0.0, -3.5) if weighted else np.where(trusted, 2.0, -3.0)
+    return np.where(trusted, 0.0, -3.0) if weighted else np.where(trusted, 2.0, -3.0)

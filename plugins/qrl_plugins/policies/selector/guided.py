@@ -50,7 +50,7 @@ def tuned_rule(
         factors, powers = np.array([rule.factors for rule in rules]), np.array([rule.powers for rule in rules])
         values = (sheet.select(names).clip(0) ** powers[:, None, :] * factors[:, None, :]).sum(axis=2)
         # Without weights, a candidate is kept if its value is at least a half.
-        return decode(np.log(values + 1e-9) if weighted else values - 0.499, sheet.required, weighted, limit)
+        return decode(np.log(values + 1e-9) if weighted else values - 0.499, sheet, weighted, limit)
 
     def best(rules: Sequence[_Rule]) -> _Rule:
         groups = [Group(record.id, s.texts, weights(rules, s)) for record, s in zip(inputs, sheets, strict=True)]

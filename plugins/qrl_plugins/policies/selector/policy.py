@@ -42,7 +42,7 @@ BUDGETS: Mapping[tuple[SideName, bool], Mapping[str, int]] = {
 }
 """By side, and by whether rewrites are weighted."""
 COSTS: Mapping[tuple[SideName, bool], float] = {
-    ("query", True): 0.0003,
+    ("query", True): 0.0005,
     ("query", False): 0.002,
     ("item", False): 0.0001,
 }

@@ -28,5 +28,5 @@ class Rewriter:
             with torch.no_grad():
                 scores = np.split(self._network.scores(batch).numpy(), batch.sizes.cumsum()[:-1])
             for sheet, row in zip(sheets, scores, strict=True):
-                (weights,) = decode(row[None], sheet.required, language.weighted, limit)
+                (weights,) = decode(row[None], sheet, language.weighted, limit)
                 yield language.compose(sheet.texts, weights.tolist())

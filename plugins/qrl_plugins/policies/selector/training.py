@@ -65,7 +65,7 @@ class SelectorPolicy(Policy[Selections]):
         for key, seed, sheet, end in zip(ids, seeds, sheets, batch.sizes.cumsum().tolist(), strict=True):
             own = np.arange(end - len(sheet.texts), end)
             drawn = scores.numpy()[own] + self._noise(np.random.default_rng(seed), group_size, len(own))
-            groups.append(Group(key, sheet.texts, decode(drawn, sheet.required, weighted, self._limit)))
+            groups.append(Group(key, sheet.texts, decode(drawn, sheet, weighted, self._limit)))
             actions.append((drawn if weighted else drawn > 0).ravel())
             candidates.append(np.tile(own, group_size))
         taken, owners = torch.from_numpy(np.concatenate(actions)).float(), torch.from_numpy(np.concatenate(candidates))
