@@ -47,6 +47,10 @@ class Lexicon:
         return {stem: column for column, stem in enumerate(self.stems)}
 
     @cached_property
+    def rarity(self) -> np.ndarray:
+        return np.asarray(np.log1p(self.items / self.item_counts))
+
+    @cached_property
     def addable(self) -> np.ndarray:
         """Whether each stem is fit to add to a query: a real word that is neither very rare nor very common."""
         least = LEAST_ITEMS if self.items > 100 * LEAST_ITEMS else 1
@@ -60,6 +64,11 @@ class Lexicon:
             for usable, word in zip(common.tolist(), self.spellings, strict=True)
         )
         return np.fromiter(words, bool, len(self.stems))
+
+    def weigh(self, terms: Mapping[str, float]) -> dict[int, float]:
+        """The weights of a query's terms, by the columns of their stems."""
+        found = ((self.columns.get(stem), weight) for term, weight in terms.items() for stem in text_stems(term))
+        return {column: weight for column, weight in sorted(found, key=lambda pair: pair[1]) if column is not None}
 
     def columns_of(self, texts: Iterable[str]) -> np.ndarray:
         """The column of each text's rarest stem, or -1 if it has a stem that no item has."""
@@ -106,6 +115,11 @@ class AnalysedCorpus:
 def analysed_items(job: FitJob) -> AnalysedCorpus:
     """For `job.shared`."""
     return AnalysedCorpus.build(job.items.read())
+
+
+def query_embeddings(job: FitJob) -> Vectors:
+    """For `job.shared`."""
+    return job.encoder.texts([query.text for query in job.queries], "query", "Encoding queries", len(job.queries))
 
 
 def item_embeddings(job: FitJob) -> Vectors:

@@ -5,30 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from pydantic import PositiveInt
 
-from qrl.api import (
-    FitJob,
-    Hits,
-    Outage,
-    Ranking,
-    Record,
-    Request,
-    Suggest,
-    Suggester,
-    SuggesterContext,
-    Suggestions,
-    Vectors,
-    load_state,
-    save_state,
-)
-from qrl_plugins.languages.terms import TermsLanguage
-from qrl_plugins.search.lexicon import Lexicon, analysed_items, item_embeddings
-from qrl_plugins.search.phrases import typed_terms
-from qrl_plugins.search.stems import text_stems
-from qrl_plugins.suggesters.expansion import Evidence, Expansions, Rows, share_of_best, softmax
-
-SEARCHED_TERMS = 24
-EXPANSION_WEIGHT = 0.2
-OWN_WORDS = ("words", "spelling")
+from qrl.api import FitJob, Record, Suggest, Suggester, SuggesterContext, Vectors, load_state, save_state
+from qrl_plugins.search.bm25 import ranking
+from qrl_plugins.search.item_table import ItemTable
+from qrl_plugins.search.sparse_rows import share_of_best, softmax
+from qrl_plugins.search.word_meanings import ON_TOPIC, WordMeanings
+from qrl_plugins.suggesters.expansion import CONSIDERED, Evidence, Expansions
+from qrl_plugins.suggesters.first_hits import FirstHits, first_hits
 
 
 class FirstSearch(Suggester):
@@ -38,15 +21,15 @@ class FirstSearch(Suggester):
     languages = ("terms",)
     sides = ("query",)
 
-    count: PositiveInt = 40
+    count: PositiveInt = 16
     """How many words to offer."""
     depth: PositiveInt = 100
     """How many hits to read."""
 
     def fit(self, job: FitJob) -> None:
-        corpus = job.shared(analysed_items)
-        state = corpus.lexicon.state() | job.shared(item_embeddings).state("embeddings")
-        save_state(job.folder / "items.npz", state | {"ids": corpus.ids, "weights": corpus.bm25.weights.tocsr()})
+        save_state(
+            job.folder / "items.npz", job.shared(ItemTable.build).state() | job.shared(WordMeanings.build).state()
+        )
 
     def open(self, context: SuggesterContext) -> Suggest:
         return _Feedback(context, self)
@@ -55,32 +38,22 @@ class FirstSearch(Suggester):
 class _Feedback(Expansions):
     def __init__(self, context: SuggesterContext, options: FirstSearch) -> None:
         state = load_state(context.folder / "items.npz")
-        super().__init__(Lexicon.from_state(state), options.count)
-        self._context, self._depth, self._weights = context, options.depth, state["weights"]
-        self._embeddings = Vectors.from_state(state, "embeddings")
-        self._rows = {key: row for row, key in enumerate(state["ids"])}
+        self._items, self._words = ItemTable.from_state(state), WordMeanings.from_state(state)
+        super().__init__(self._items.lexicon, options.count)
+        self._context, self._depth = context, options.depth
 
     def gather(self, records: Sequence[Record]) -> Iterator[Evidence]:
-        context, compose = self._context, TermsLanguage().compose
-        queries = list(map(_weighted_terms, records, context.earlier()))
-        requests = [
-            Request(r, compose(list(terms), list(terms.values()))) for r, terms in zip(records, queries, strict=True)
-        ]
-        ranking, embeddings = context.search.ability(Ranking), context.encoder.queries(records)
-        for number, hits in enumerate(ranking.rank(requests, self._depth) if ranking else context.search(requests)):
-            if not isinstance(hits, Hits):
-                raise Outage(f"the first search failed: {hits.reason}")
-            rows = np.array([self._rows[key] for key in hits.ids[: self._depth] if key in self._rows], int)
-            yield self._evidence(queries[number], rows, embeddings[number : number + 1].dot(self._embeddings[rows])[0])
+        embeddings = self._context.encoder.queries(records)
+        for number, found in enumerate(first_hits(self._context, records, self._depth)):
+            yield self._evidence(found, embeddings[number : number + 1])
 
-    def _evidence(self, terms: dict[str, float], rows: np.ndarray, cosines: np.ndarray) -> Evidence:
+    def _evidence(self, found: FirstHits, embedding: Vectors) -> Evidence:
         """Weigh the hits in several ways, and see how much of each weighting has each stem."""
-        hits, columns = Rows(self._weights, rows), self.lexicon.columns
-        weights = {
-            columns[stem]: weight for term, weight in terms.items() for stem in text_stems(term) if stem in columns
-        }
-        own = hits.scores({column: weight for column, weight in weights.items() if weight > EXPANSION_WEIGHT})
-        expanded = share_of_best(hits.scores(weights))
+        rows = self._items.rows(found.ids)
+        hits, vectors = self._items.words(rows), self._items.embeddings[rows]
+        cosines = embedding.dot(vectors)[0]
+        own = hits.scores(self.lexicon.weigh(found.own_terms()))
+        expanded = share_of_best(hits.scores(self.lexicon.weigh(found.terms)))
         views = {
             "all": np.full(len(rows), 1 / max(1, len(rows))),
             "own": softmax(8 * share_of_best(own)),
@@ -99,14 +72,7 @@ class _Feedback(Expansions):
             "own_cosine": float(views["own"] @ cosines),
             "own_hits": np.count_nonzero(own),
         }
-        return Evidence(hits.columns, numbers["hybrid_weight"] * np.minimum(numbers["spread"], 3), numbers, overall)
-
-
-def _weighted_terms(record: Record, earlier: Suggestions) -> dict[str, float]:
-    """The query of the first search: the input's words and their corrections, and a little of anything else."""
-    terms = {} if "words" in earlier else dict.fromkeys(typed_terms(record.text), 1.0)
-    for name, candidates in earlier.items():
-        for candidate in candidates:
-            weight = round(min(candidate.score, 1) * (1 if name in OWN_WORDS else EXPANSION_WEIGHT), 2)
-            terms[candidate.text] = max(terms.get(candidate.text, 0), weight)
-    return dict(sorted(terms.items(), key=lambda term: -term[1])[:SEARCHED_TERMS])
+        scores = numbers["hybrid_weight"] * np.minimum(numbers["spread"], 3)
+        best, on_topic = ranking(scores, CONSIDERED), np.zeros(len(scores), bool)
+        on_topic[best] = self._words.likeness(hits.columns[best], embedding, vectors, views["hybrid"]) >= ON_TOPIC
+        return Evidence(hits.columns, scores * on_topic, numbers, overall)

@@ -10,6 +10,7 @@ from scipy.special import expit
 from qrl.api import Judgments, Record, UserError
 from qrl_plugins.search.bm25 import ranking
 from qrl_plugins.search.keywords.catalogue import Catalogue
+from qrl_plugins.search.sparse_rows import SparseLine, by_row
 from qrl_plugins.search.stems import query_stems
 
 CANDIDATES = 400
@@ -22,8 +23,6 @@ PRIOR = 0.15
 """The similarity that neighbouring queries need in total before their judgments count by half."""
 
 NO_ROWS = np.zeros(0, int)
-
-SparseLine = tuple[np.ndarray, np.ndarray]
 
 
 class Ranker:
@@ -150,9 +149,7 @@ def _profile(rows: np.ndarray, scores: np.ndarray) -> SparseLine:
 
 def _by_column(lines: Sequence[SparseLine], width: int) -> sparse.csr_array:
     """The transpose of the matrix that has these lines."""
-    columns, values = map(np.concatenate, zip(*lines, strict=True))
-    starts = np.cumsum([0, *(len(line[0]) for line in lines)])
-    return sparse.csr_array((values.astype(np.float32), columns, starts), shape=(len(lines), width)).T.tocsr()
+    return by_row(lines, width).T.tocsr()
 
 
 def _fit_logistic(features: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -1,35 +1,29 @@
 """The learned ranker, with a sentence encoder's similarities and a query's coverage among its features."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from qrl.api import Encoder, Judgments, Record, Vectors, derive_seed, normalize
-from qrl_plugins.search.keywords.classifier import classify, fit_classifier
+from qrl.api import Encoder, Judgments, Record, Vectors, normalize
+from qrl_plugins.search.classifier import Examples, FoldClassifiers, fitted_queries
 from qrl_plugins.search.keywords.ranker import NO_ROWS, PRIOR, Ranker
 from qrl_plugins.search.stems import query_stems
 
-FOLDS = 5
-FITTED_QUERIES = 500
 NEAREST_ITEMS = 60
 _VECTORS = ("items", "queries", "categories")
 
 
 @dataclass(frozen=True)
 class SemanticRanker:
-    """Estimates which items are relevant to a query.
-
-    Every query belongs to a fold, by its wording. Each fold has a classifier of its own, which was fitted without the
-    judgments of its queries. So nothing in a training query's estimates depends on its own judgments.
-    """
+    """Estimates which items are relevant to a query. A training query's own judgments play no part."""
 
     lexical: Ranker
     items: Vectors
     queries: Vectors
     categories: Vectors
-    classifiers: Sequence[Mapping[str, np.ndarray]] = ()
+    classifiers: FoldClassifiers = field(default_factory=FoldClassifiers)
 
     @classmethod
     def fit(
@@ -37,35 +31,26 @@ class SemanticRanker:
     ) -> Self:
         queries = encoder.texts([query.text for query in train], "query", "Encoding queries", len(train))
         ranker = cls(lexical, items, queries, encoder.texts(lexical.catalogue.category_names, "query"))
-        folds, sample = np.array(list(map(_fold, train))), np.arange(0, len(train), len(train) // FITTED_QUERIES + 1)
-        nearest, classifiers = queries[sample].nearest(items, NEAREST_ITEMS)[0], []
-        nothing = ranker._features(train[0], queries[:1], nearest[0])[1][:0]
-        for fold in range(FOLDS):
-            examples: list[tuple[np.ndarray, ...]] = [(nothing, np.zeros(0), np.zeros(0))]
-            hidden = np.flatnonzero(folds == fold)
-            for row, also in zip(sample.tolist(), nearest, strict=True):
-                if folds[row] != fold:
-                    rows, features = ranker._features(train[row], queries[row : row + 1], also, hidden)
-                    relevant = lexical.catalogue.rows(judgments[train[row].id])
-                    # F1 is a mean over queries, so those with many relevant items must not outweigh the others.
-                    examples.append(
-                        (features, np.isin(rows, relevant), np.full(len(rows), (len(relevant) + 2) ** -0.7))
-                    )
-            classifiers.append(fit_classifier(*map(np.concatenate, zip(*examples, strict=True))))
-        return replace(ranker, classifiers=classifiers)
+        sample = fitted_queries(len(train))
+        nearest = dict(zip(sample, queries[sample].nearest(items, NEAREST_ITEMS)[0], strict=True))
+
+        def examples(row: int, hidden: np.ndarray) -> Examples:
+            rows, features = ranker._features(train[row], queries[row : row + 1], nearest[row], hidden)
+            relevant = lexical.catalogue.rows(judgments[train[row].id])
+            # F1 is a mean over queries, so those with many relevant items must not outweigh the others.
+            return features, np.isin(rows, relevant), np.full(len(rows), (len(relevant) + 2) ** -0.7)
+
+        return replace(ranker, classifiers=FoldClassifiers.fit(train, examples))
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        classifiers = [{name: state[f"fold{fold}/{name}"] for name in state["parameters"]} for fold in range(FOLDS)]
         items, queries, categories = (Vectors.from_state(state, name) for name in _VECTORS)
-        return cls(Ranker.from_state(state), items, queries, categories, classifiers)
+        return cls(Ranker.from_state(state), items, queries, categories, FoldClassifiers.from_state(state))
 
     def state(self) -> dict[str, Any]:
-        state = self.lexical.state() | {"parameters": list(self.classifiers[0])}
+        state = self.lexical.state() | self.classifiers.state()
         for name in _VECTORS:
             state |= getattr(self, name).state(name)
-        for fold, classifier in enumerate(self.classifiers):
-            state |= {f"fold{fold}/{name}": value for name, value in classifier.items()}
         return state
 
     def probabilities(self, queries: Sequence[Record], embeddings: Vectors) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -74,7 +59,7 @@ class SemanticRanker:
         for number, query in enumerate(queries):
             rows, features = self._features(query, embeddings[number : number + 1], nearest[number])
             order = np.argsort(rows)
-            yield rows[order], classify(self.classifiers[_fold(query)], features)[order]
+            yield rows[order], self.classifiers.probabilities(query, features)[order]
 
     def _features(
         self, query: Record, embedding: Vectors, also: np.ndarray, hidden: np.ndarray = NO_ROWS
@@ -104,7 +89,7 @@ class SemanticRanker:
         """How much of the query each item has in its title or category, and anywhere. Rare words count for more."""
         catalogue = self.lexical.catalogue
         has = catalogue.having(stems, rows)
-        counts = np.array([sum(len(field.postings(stem)[0]) for field in catalogue.fields) for stem in stems or [""]])
+        counts = np.array([sum(len(text.postings(stem)[0]) for text in catalogue.fields) for stem in stems or [""]])
         rarity = np.log1p(len(catalogue.ids) / (counts + 1)) * (counts > 0)
         columns = [np.full(len(rows), np.log1p(len(stems))), *has[-1, : self.lexical.named_fields]]
         for fields in (has[:, : self.lexical.named_fields], has):
@@ -113,7 +98,3 @@ class SemanticRanker:
             columns += [covered, covered - covered.max(), whole, present[0], present[rarity.argmax()]]
             columns.append(np.full(len(rows), np.log1p(whole.sum())))
         return columns
-
-
-def _fold(query: Record) -> int:
-    return derive_seed("fold", normalize(query.text)) % FOLDS

@@ -1,0 +1,107 @@
+"""Estimating which items a query wants, from a first search and from the judgments of similar training queries."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from qrl.api import FitJob, Record, Vectors
+from qrl_plugins.search.bm25 import ranking
+from qrl_plugins.search.classifier import Examples, FoldClassifiers, fitted_queries
+from qrl_plugins.search.item_table import ItemTable
+from qrl_plugins.search.lexicon import analysed_items
+from qrl_plugins.search.neighbours import TrainingQueries
+from qrl_plugins.search.phrases import typed_terms
+from qrl_plugins.search.sparse_rows import share_of_best, softmax, values_at
+
+HITS = 100
+TRUSTED_HITS = 20
+VOTED_ITEMS = 60
+"""How many items the neighbours may add to the hits."""
+
+
+class Searched(NamedTuple):
+    """A query after its first search."""
+
+    record: Record
+    embedding: Vectors
+    weights: Mapping[int, float]
+    """Its own words, by the lexicon's column."""
+    hits: np.ndarray
+    nearest: tuple[np.ndarray, np.ndarray]
+    """What `TrainingQueries.nearest` found for it."""
+
+
+@dataclass(frozen=True)
+class LikelyItems:
+    """Classifiers learn how far to trust the neighbours, who help on some data and mislead on other data."""
+
+    items: ItemTable
+    queries: TrainingQueries
+    classifiers: FoldClassifiers = field(default_factory=FoldClassifiers)
+
+    @classmethod
+    def fit(cls, job: FitJob) -> Self:
+        items, bm25 = job.shared(ItemTable.build), job.shared(analysed_items).bm25
+        model, sample = cls(items, TrainingQueries.build(job, items)), fitted_queries(len(job.queries))
+        searched, embeddings = {}, model.queries.embeddings
+        for row, nearest in zip(sample, model.queries.nearest(embeddings[sample]), strict=True):
+            weights = items.lexicon.weigh(dict.fromkeys(typed_terms(job.queries[row].text), 1))
+            hits = ranking(bm25.scores(items.lexicon.stems[column] for column in weights), HITS)
+            searched[row] = Searched(job.queries[row], embeddings[row : row + 1], weights, hits, nearest)
+
+        def examples(row: int, hidden: np.ndarray) -> Examples:
+            rows, features = model._features(searched[row], np.union1d(hidden, model.queries.twins(job.queries[row])))
+            relevant = np.isin(rows, items.rows(list(job.judgments[job.queries[row].id])))
+            # Only the top of a ranking counts, so a query with many relevant items must not outweigh the others.
+            return features, relevant, np.full(len(rows), (relevant.sum() + 5) ** -0.5)
+
+        return replace(model, classifiers=FoldClassifiers.fit(job.queries, examples))
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        items = ItemTable.from_state(state)
+        return cls(items, TrainingQueries(state, items.lexicon), FoldClassifiers.from_state(state))
+
+    def state(self) -> dict[str, Any]:
+        return self.items.state() | self.queries.state() | self.classifiers.state()
+
+    def probabilities(self, query: Searched) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of some items, and the probability that each is relevant."""
+        rows, features = self._features(query, self.queries.twins(query.record))
+        return rows, self.classifiers.probabilities(query.record, features)
+
+    def _features(self, query: Searched, unseen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        own = np.array(sorted(query.weights), int)
+        trust = softmax(self._hybrid(query, query.hits)[0])
+        trusted = ranking(trust, TRUSTED_HITS)
+        votes = [
+            self.queries.by_meaning(query.nearest, unseen),
+            self.queries.by_wording(own, unseen),
+            self.queries.by_results(query.hits[trusted], trust[trusted], unseen),
+        ]
+        voted = np.setdiff1d(np.concatenate([kind.rows for kind in votes]), query.hits)
+        total = sum(values_at(voted, kind.rows, kind.shares) for kind in votes)
+        rows = np.concatenate([query.hits, voted[ranking(np.asarray(total), VOTED_ITEMS)]])
+
+        hybrid, bm25, cosines = self._hybrid(query, rows)
+        vectors, rarity = self.items.embeddings[rows].floats().astype(float), self.items.lexicon.rarity
+        like_best = vectors @ (softmax(hybrid) @ vectors)
+        importance = {column: weight * rarity[column] for column, weight in query.weights.items()}
+        coverage = self.items.words(rows).scores(importance, binary=True) / (sum(importance.values()) or 1)
+        columns = [share_of_best(bm25), bm25 > 0, np.log1p(self.queries.popularity(rows, unseen))]
+        for values in (cosines, like_best, coverage, hybrid):
+            columns += [values, values - values.max(initial=0)]
+        overall = [np.log1p(bm25.max(initial=0)), np.log1p(len(own)), np.log1p(np.count_nonzero(bm25))]
+        for kind in votes:
+            shares = values_at(rows, kind.rows, kind.shares)
+            columns += [shares, share_of_best(shares), np.log(shares + 0.02), shares * kind.closest**2]
+            overall.append(kind.closest)
+        return rows, np.hstack([np.stack(columns, axis=1), np.tile(overall, (len(rows), 1))])
+
+    def _hybrid(self, query: Searched, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A score that needs no judgments, and the BM25 scores and cosines that it is made of."""
+        bm25 = self.items.words(rows).scores(query.weights)
+        cosines = query.embedding.dot(self.items.embeddings[rows])[0].astype(float)
+        return 6 * share_of_best(bm25) + 15 * cosines, bm25, cosines

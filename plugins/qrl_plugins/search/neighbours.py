@@ -1,0 +1,97 @@
+"""Finding the training queries that are like a query, and the items that they want."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from qrl.api import FitJob, Record, Vectors, normalize
+from qrl_plugins.search.bm25 import ranking
+from qrl_plugins.search.item_table import ItemTable
+from qrl_plugins.search.lexicon import Lexicon, query_embeddings
+from qrl_plugins.search.phrases import typed_terms
+from qrl_plugins.search.sparse_rows import Rows, by_row, unit
+
+NEIGHBOURS = 20
+
+
+class Votes(NamedTuple):
+    """What one kind of neighbour wants."""
+
+    rows: np.ndarray
+    """The items that any of them wants, in ascending order."""
+    shares: np.ndarray
+    """The share of the neighbours, by their similarity, that wants each."""
+    closest: float
+    """The similarity of the nearest neighbour."""
+
+
+class TrainingQueries:
+    """The training queries and their judgments. Each method is told the queries whose judgments are `unseen`."""
+
+    def __init__(self, state: Mapping[str, Any], lexicon: Lexicon) -> None:
+        self._state = {name: state[name] for name in ("texts", "relevant", "wordings", "matches")}
+        self.embeddings, self._rarity = Vectors.from_state(state, "queries"), lexicon.rarity
+        self._relevant, self._wanted_by = state["relevant"], state["relevant"].T.tocsr()
+        self._asked_by, self._matches = state["wordings"].T.tocsr(), state["matches"].T.tocsr()
+        self._sizes = np.diff(self._relevant.indptr).clip(1)
+        self._twins: dict[str, list[int]] = defaultdict(list)
+        for row, text in enumerate(state["texts"]):
+            self._twins[text].append(row)
+        self._most_twins = max(map(len, self._twins.values()))
+
+    @classmethod
+    def build(cls, job: FitJob, items: ItemTable) -> Self:
+        relevant, wordings, matches = [], [], []
+        for query in job.queries:
+            rows = np.sort(items.rows(list(job.judgments[query.id])))
+            own = np.array(sorted(items.lexicon.weigh(dict.fromkeys(typed_terms(query.text), 1))), int)
+            relevant.append((rows, np.ones(len(rows))))
+            wordings.append((own, unit(items.lexicon.rarity[own])))
+            matches.append((own, (items.words(rows).table(own) > 0).sum(axis=0) / max(1, len(rows))))
+        state = job.shared(query_embeddings).state("queries") | {
+            "texts": [normalize(query.text) for query in job.queries],
+            "relevant": by_row(relevant, len(items.ids)),
+            "wordings": by_row(wordings, len(items.lexicon.stems)),
+            "matches": by_row(matches, len(items.lexicon.stems)),
+        }
+        return cls(state, items.lexicon)
+
+    def state(self) -> dict[str, Any]:
+        return self._state | self.embeddings.state("queries")
+
+    def twins(self, query: Record) -> np.ndarray:
+        """The training queries with the same wording, among which a training query finds itself."""
+        return np.array(self._twins.get(normalize(query.text), ()), int)
+
+    def nearest(self, embeddings: Vectors) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each embedding, the nearest queries and their cosines, with enough to spare for unseen ones."""
+        return list(zip(*embeddings.nearest(self.embeddings, 2 * NEIGHBOURS + self._most_twins), strict=True))
+
+    def by_meaning(self, nearest: tuple[np.ndarray, np.ndarray], unseen: np.ndarray) -> Votes:
+        return self._votes(*nearest, unseen, power=6)
+
+    def by_wording(self, columns: np.ndarray, unseen: np.ndarray) -> Votes:
+        sharing = Rows(self._asked_by, columns)
+        return self._votes(sharing.columns, sharing.mix(unit(self._rarity[columns])), unseen, power=2)
+
+    def by_results(self, rows: np.ndarray, shares: np.ndarray, unseen: np.ndarray) -> Votes:
+        """The neighbours are the queries that want a query's best hits."""
+        wanting = Rows(self._wanted_by, rows)
+        return self._votes(wanting.columns, wanting.mix(unit(shares)) / self._sizes[wanting.columns] ** 0.5, unseen, 3)
+
+    def popularity(self, rows: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+        """How many training queries want each of these items."""
+        return Rows(self._wanted_by, rows).totals(without=unseen)
+
+    def usage(self, columns: np.ndarray, unseen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How many training queries have each stem, and how often the items that those want have it too."""
+        asking = Rows(self._matches, columns)
+        queries = asking.totals(without=unseen, binary=True)
+        return queries, (asking.totals(without=unseen) + 0.5) / (queries + 1)
+
+    def _votes(self, queries: np.ndarray, similarities: np.ndarray, unseen: np.ndarray, power: int) -> Votes:
+        kept = ranking(similarities * ~np.isin(queries, unseen), NEIGHBOURS)
+        wanted, weights = Rows(self._relevant, queries[kept]), similarities[kept].astype(float) ** power
+        return Votes(wanted.columns, wanted.mix(weights / (weights.sum() or 1)), similarities[kept].max(initial=0))

@@ -1,0 +1,76 @@
+"""Arithmetic on a few rows of a large sparse matrix, and on the short arrays that come of it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+SparseLine = tuple[np.ndarray, np.ndarray]
+"""A row's columns and their values."""
+
+
+class Rows:
+    """Some rows of a sparse matrix, reduced to the columns that they use. It costs far less than slicing in SciPy."""
+
+    def __init__(self, matrix: Any, rows: np.ndarray) -> None:
+        starts = matrix.indptr[rows]
+        sizes = matrix.indptr[rows + 1] - starts
+        entries = np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+        self.columns, self._places = np.unique(matrix.indices[entries], return_inverse=True)
+        self._rows, self._values, self._count = np.repeat(np.arange(len(rows)), sizes), matrix.data[entries], len(rows)
+
+    def mix(self, shares: np.ndarray, binary: bool = False) -> np.ndarray:
+        """The sum of the rows, each times its share. With `binary`, every entry counts as 1."""
+        weights = shares[self._rows] if binary else shares[self._rows] * self._values
+        return np.bincount(self._places, weights, len(self.columns))
+
+    def scores(self, weights: Mapping[int, float], binary: bool = False) -> np.ndarray:
+        """The product of each row with a vector that is given by column."""
+        vector = np.zeros(len(self.columns))
+        for column, weight in weights.items():
+            if (place := self.columns.searchsorted(column)) < len(vector) and self.columns[place] == column:
+                vector[place] = weight
+        return np.bincount(self._rows, vector[self._places] * (1 if binary else self._values), self._count)
+
+    def totals(self, without: np.ndarray, binary: bool = False) -> np.ndarray:
+        """The sum of each row, leaving out some columns."""
+        counted = ~np.isin(self.columns, without)[self._places]
+        return np.bincount(self._rows, counted * (1 if binary else self._values), self._count)
+
+    def table(self, columns: np.ndarray) -> np.ndarray:
+        """The rows as a dense array with these columns, which must be in ascending order."""
+        table = np.zeros((self._count, len(columns)))
+        entries = self.columns[self._places]
+        wanted = np.isin(entries, columns, kind="table")
+        table[self._rows[wanted], columns.searchsorted(entries[wanted])] = self._values[wanted]
+        return table
+
+
+def by_row(lines: Sequence[SparseLine], width: int) -> Any:
+    """The CSR matrix that has these lines."""
+    from scipy import sparse
+
+    columns, values = map(np.concatenate, zip(*lines, strict=True))
+    starts = np.cumsum([0, *(len(line[0]) for line in lines)])
+    return sparse.csr_array((values.astype(np.float32), columns, starts), shape=(len(lines), width))
+
+
+def values_at(wanted: np.ndarray, keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The value of each wanted key, or 0 for one that is not among `keys`, which are in ascending order."""
+    if not len(keys):
+        return np.zeros(len(wanted))
+    found = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+    return np.asarray(values[found] * (keys[found] == wanted))
+
+
+def unit(values: np.ndarray) -> np.ndarray:
+    return np.asarray(values / (np.linalg.norm(values) or 1))
+
+
+def softmax(values: np.ndarray) -> np.ndarray:
+    powers = np.exp(values - values.max(initial=-np.inf))
+    return np.asarray(powers / (powers.sum() or 1))
+
+
+def share_of_best(values: np.ndarray) -> np.ndarray:
+    return np.asarray(values / values.max(initial=1e-9))

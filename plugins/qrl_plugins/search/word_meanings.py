@@ -1,0 +1,51 @@
+"""The embeddings of a corpus's words."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from qrl.api import FitJob, Vectors
+from qrl_plugins.search.lexicon import analysed_items
+from qrl_plugins.search.sparse_rows import unit
+
+MOST_WORDS = 30_000
+REFERENCE_WORDS = 256
+ON_TOPIC = 1.5
+"""A word that is less like a query's topic than this is in the query's results only by accident."""
+
+
+class WordMeanings:
+    """`vectors` has a row for each of the lexicon's `columns`, which are its commonest, in ascending order."""
+
+    def __init__(self, columns: np.ndarray, vectors: Vectors) -> None:
+        self.columns, self.vectors = columns, vectors
+        self._reference = vectors[:: len(vectors) // REFERENCE_WORDS + 1].floats()
+
+    @classmethod
+    def build(cls, job: FitJob) -> Self:
+        """For `job.shared`."""
+        lexicon = job.shared(analysed_items).lexicon
+        columns = np.sort(np.argsort(-lexicon.item_counts, kind="stable")[:MOST_WORDS])
+        spellings = [lexicon.spellings[column] for column in columns]
+        return cls(columns, job.encoder.texts(spellings, "query", "Encoding words", len(spellings)))
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        return cls(state["embedded"], Vectors.from_state(state, "words"))
+
+    def state(self) -> dict[str, Any]:
+        return self.vectors.state("words") | {"embedded": self.columns}
+
+    def likeness(self, columns: np.ndarray, query: Vectors, results: Vectors, shares: np.ndarray) -> np.ndarray:
+        """How like each word is to the topic, which is halfway between a query and the weighted mean of its results.
+
+        The unit is standard deviations above the average word, since encoders differ in the range of their cosines.
+        """
+        likeness, embedded = np.zeros(len(columns)), np.isin(columns, self.columns, kind="table")
+        if embedded.any():
+            topic = unit(query.floats()[0] + unit(shares @ results.floats()))
+            cosines = self.vectors[self.columns.searchsorted(columns[embedded])].floats() @ topic
+            usual = self._reference @ topic
+            likeness[embedded] = (cosines - usual.mean()) / (usual.std() + 1e-6)
+        return likeness
