@@ -5,6 +5,7 @@ from itertools import pairwise
 import regex
 
 from qrl.api import normalize
+from qrl_plugins.search.stems import stems
 from qrl_plugins.search.words import meaningful_words, without_function_words
 
 _CHARACTERS = r"[\p{L}\p{N}\p{M}--\p{Han}]+"
@@ -33,3 +34,10 @@ def words_and_pairs(text: str) -> list[str]:
         if not (word.isdigit() or (len(word) == 1 and word.isascii())):
             found.append(word)
     return list(dict.fromkeys(found))
+
+
+def qualified_kinds(title: str, category: str) -> list[str]:
+    """Each word of a title before the last of its category, since people type "wool rugs" for a "wool handmade rug"."""
+    kind = meaningful_words(category)[-1:]
+    qualifiers = (word for word in meaningful_words(title) if word.isalpha() and len(word) > 2)
+    return [f"{word} {kind[0]}" for word in qualifiers if kind and stems([word]) != stems(kind)]

@@ -9,13 +9,18 @@ from pyroaring import AbstractBitMap, FrozenBitMap
 
 from qrl.api import Candidate, FitJob, Record, Suggest, Suggester, SuggesterContext, f_measure, load_state, save_state
 from qrl_plugins.search.bitmaps import as_bitmap
+from qrl_plugins.search.stems import text_stems
 
 ITEMS_READ = 50
-LIKELY_SHARE = 0.35
+LIKELY_SHARE = 0.3
 """An item is likely to be relevant if its probability is at least this share of the best one's."""
 LEAST_GAIN = 0.01
 """A keyword joins the cover only if it adds this much F1."""
 LONGEST_COVER = 8
+OWN_WORD_BONUS = 0.02
+"""The F1 that a keyword's choice may give up for each word of the query that it has, to be recognisable."""
+STRANGE_GAIN = 0.04
+"""What a keyword must add if it has no word of the query, as a product's name that picks out one item does."""
 
 
 class ResultKeywords(Suggester):
@@ -73,13 +78,18 @@ class _Estimate:
     def covered(self, without: AbstractBitMap | None = None) -> AbstractBitMap:
         return FrozenBitMap.union(FrozenBitMap(), *(hits for hits in self.cover.values() if hits != without))
 
-    def build_cover(self, offered: Mapping[str, AbstractBitMap]) -> None:
-        """Add keywords greedily. Among those with the same hits, the one that was offered first is taken."""
-        while offered and len(self.cover) < LONGEST_COVER:
+    def build_cover(self, offered: Mapping[str, AbstractBitMap], own_words: Mapping[str, int]) -> None:
+        """Add keywords greedily. `own_words` says how many of the query's words each has."""
+        while len(self.cover) < LONGEST_COVER:
             covered = self.covered()
-            best = max(offered, key=lambda keyword: self.f1(covered | offered[keyword]))
-            if self.f1(covered | offered[best]) - self.f1(covered) < (LEAST_GAIN if self.cover else 1e-9):
+            before, merits = self.f1(covered), {}
+            for keyword, hits in offered.items():
+                gain = self.f1(covered | hits) - before
+                if gain >= (LEAST_GAIN if own_words[keyword] else STRANGE_GAIN):
+                    merits[keyword] = gain + OWN_WORD_BONUS * own_words[keyword]
+            if not merits:
                 break
+            best = max(merits, key=merits.__getitem__)
             self.cover[best] = offered[best]
 
 
@@ -99,20 +109,23 @@ class _Covers:
         found = self._ranker.probabilities(queries, self._context.encoder.queries(queries))
         self._batch = [_Estimate(rows, chances) for rows, chances in found]
         earlier = ([one.text for listed in offered.values() for one in listed] for offered in self._context.earlier())
-        return list(map(self._offer, self._batch, earlier))
+        return list(map(self._offer, queries, self._batch, earlier))
 
     def annotate(self, queries: Sequence[Record], texts: Sequence[Sequence[str]]) -> list[Mapping[str, np.ndarray]]:
         return list(map(self._annotate, self._batch, texts))
 
-    def _offer(self, estimate: _Estimate, earlier: Sequence[str]) -> list[Candidate]:
+    def _offer(self, query: Record, estimate: _Estimate, earlier: Sequence[str]) -> list[Candidate]:
         ids, rewrites = self._ranker.lexical.catalogue.ids, self._context.corpus.rewrites
         likely = estimate.rows[np.argsort(-estimate.chances, kind="stable")[:ITEMS_READ]].tolist()
         keywords = self._hits_of([*earlier, *(keyword for row in likely for keyword in rewrites.get(ids[row], ()))])
-        first_with = {hits: keyword for keyword, hits in reversed(keywords.items()) if hits}
+        typed = set(text_stems(query.text))
+        own_words = {keyword: len(typed.intersection(text_stems(keyword))) for keyword in keywords}
+        # Of the keywords with the same hits, the one with most of the query's words stands for them all.
+        first_with = {keywords[k]: k for k in sorted(keywords, key=lambda k: -own_words[k])[::-1] if keywords[k]}
         offered = {keyword: hits for keyword, hits in keywords.items() if first_with.get(hits) == keyword}
         alone = {keyword: estimate.f1(hits) for keyword, hits in offered.items()}
         best = sorted(offered, key=lambda keyword: -alone[keyword])[: 4 * self._count]
-        estimate.build_cover({keyword: offered[keyword] for keyword in best})
+        estimate.build_cover({keyword: offered[keyword] for keyword in best}, own_words)
         spare = [keyword for keyword in best if keyword not in estimate.cover][: self._count]
         return [
             *(Candidate(keyword, 0.5 + 0.5 / (1 + place)) for place, keyword in enumerate(estimate.cover)),
@@ -131,4 +144,5 @@ class _Covers:
             lines.append((*alone, *(measure(hits) for measure in measures), *gains, *added))
         overall = {"expected": estimate.total, "best": estimate.chances.max(), "cover": estimate.f1(estimate.covered())}
         numbers = dict(zip(names, np.array(lines).reshape(len(texts), len(names)).T, strict=True))
+        numbers["chosen"] = np.array([hits_of[text] in estimate.cover.values() for text in texts])
         return numbers | {name: np.full(len(texts), value) for name, value in overall.items()}

@@ -6,7 +6,7 @@ import numpy as np
 
 from qrl.api import Candidate, FitJob, Record, Suggest, Suggester, SuggesterContext, load_state, save_state
 from qrl_plugins.search.lexicon import Lexicon, analysed_items
-from qrl_plugins.search.phrases import UNITS, typed_terms, words_and_pairs
+from qrl_plugins.search.phrases import UNITS, qualified_kinds, typed_terms, words_and_pairs
 from qrl_plugins.search.stems import text_stems
 from qrl_plugins.search.words import meaningful_words
 
@@ -14,7 +14,7 @@ SHORT_QUERY = 12
 
 
 class Words(Suggester):
-    """The input's own words. For keywords, also their neighbouring pairs and the item's category."""
+    """The input's own words. For keywords, also their pairs, and the item's category with and without each word."""
 
     name = "words"
     languages = ("terms", "keywords")
@@ -100,4 +100,5 @@ def _keywords(record: Record) -> list[Candidate]:
         for position, phrase in enumerate(phrases)
     ]
     category = " ".join(meaningful_words(record.fields.get("category", "")))
-    return [Candidate(category, 1.0, {"category": 1}), *candidates] if category else candidates
+    kinds = [Candidate(phrase, 0.8, {"qualified": 1}) for phrase in qualified_kinds(record.text, category)]
+    return [Candidate(category, 1.0, {"category": 1}), *candidates, *kinds] if category else candidates
