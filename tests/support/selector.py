@@ -6,7 +6,7 @@ import yaml
 
 from qrl.recipe.loading import shipped_recipes
 
-CLASSIFIER = "qrl_plugins.search.keywords.classifier"
+CLASSIFIER = "qrl_plugins.search.classifier"
 METHODS = {
     "terms": {
         "backend": {"type": "local", "mode": "bm25", "k": 100},

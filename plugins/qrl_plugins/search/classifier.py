@@ -48,13 +48,10 @@ class FoldClassifiers:
         values = {f"fold{n}/{name}": value for n, fold in enumerate(self.folds) for name, value in fold.items()}
         return values | {"parameters": list(self.folds[0])}
 
-    def probabilities(self, query: Record, features: np.ndarray) -> np.ndarray:
-        from scipy.special import expit
-
-        fitted = self.folds[_fold(query)]
-        inputs = (features - fitted["centre"]) / fitted["spread"]
-        hidden = inputs @ fitted["hidden"] + fitted["hidden_bias"]
-        return np.asarray(expit(hidden * expit(hidden) @ fitted["output"] + inputs @ fitted["linear"] + fitted["bias"]))
+    def probabilities(self, query: Record, features: np.ndarray, in_training: bool) -> np.ndarray:
+        """No classifier has seen a query that is not `in_training`, so it gets the mean of them all."""
+        folds = [self.folds[_fold(query)]] if in_training else self.folds
+        return np.asarray(np.mean([_apply(fitted, features) for fitted in folds], axis=0))
 
 
 def fitted_queries(count: int) -> range:
@@ -64,6 +61,14 @@ def fitted_queries(count: int) -> range:
 
 def _fold(query: Record) -> int:
     return derive_seed("fold", normalize(query.text)) % FOLDS
+
+
+def _apply(fitted: Mapping[str, np.ndarray], features: np.ndarray) -> np.ndarray:
+    from scipy.special import expit
+
+    inputs = (features - fitted["centre"]) / fitted["spread"]
+    hidden = inputs @ fitted["hidden"] + fitted["hidden_bias"]
+    return np.asarray(expit(hidden * expit(hidden) @ fitted["output"] + inputs @ fitted["linear"] + fitted["bias"]))
 
 
 def _fit(features: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:

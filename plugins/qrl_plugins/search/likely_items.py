@@ -69,8 +69,9 @@ class LikelyItems:
 
     def probabilities(self, query: Searched) -> tuple[np.ndarray, np.ndarray]:
         """The rows of some items, and the probability that each is relevant."""
-        rows, features = self._features(query, self.queries.twins(query.record))
-        return rows, self.classifiers.probabilities(query.record, features)
+        twins = self.queries.twins(query.record)
+        rows, features = self._features(query, twins)
+        return rows, self.classifiers.probabilities(query.record, features, in_training=bool(len(twins)))
 
     def _features(self, query: Searched, unseen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         own = np.array(sorted(query.weights), int)

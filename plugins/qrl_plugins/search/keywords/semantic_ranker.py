@@ -58,8 +58,8 @@ class SemanticRanker:
         nearest = embeddings.nearest(self.items, NEAREST_ITEMS)[0]
         for number, query in enumerate(queries):
             rows, features = self._features(query, embeddings[number : number + 1], nearest[number])
-            order = np.argsort(rows)
-            yield rows[order], self.classifiers.probabilities(query, features)[order]
+            order, twins = np.argsort(rows), self.lexical.unseen_by(query_stems(query.text))
+            yield rows[order], self.classifiers.probabilities(query, features, in_training=bool(len(twins)))[order]
 
     def _features(
         self, query: Record, embedding: Vectors, also: np.ndarray, hidden: np.ndarray = NO_ROWS
