@@ -9,7 +9,7 @@ import numpy as np
 from qrl.api import Candidate, Record
 from qrl_plugins.search.bm25 import ranking
 from qrl_plugins.search.lexicon import Lexicon
-from qrl_plugins.search.sparse_rows import values_at
+from qrl_plugins.search.sparse_rows import share_of_best, values_at
 
 CONSIDERED = 200
 """How many of the words of a query's results are compared with its topic."""
@@ -26,6 +26,8 @@ class Evidence:
     """Each has a value for each of `columns`. Any other stem counts as 0."""
     overall: Mapping[str, float]
     """Numbers that are the same for all of the input's candidates."""
+    typed: Sequence[str] = ()
+    """Terms of the input that are offered with their stems' scores, whether or not they could be added to a query."""
 
 
 class Expansions(ABC):
@@ -47,9 +49,9 @@ class Expansions(ABC):
 
     def _offer(self, evidence: Evidence) -> list[Candidate]:
         best = ranking(evidence.scores * self.lexicon.addable[evidence.columns], self._count)
-        scores = evidence.scores[best] / evidence.scores[best].max(initial=1e-9)
-        words = map(self.lexicon.spellings.__getitem__, evidence.columns[best].tolist())
-        return list(map(Candidate, words, scores.tolist()))
+        texts = [*evidence.typed, *map(self.lexicon.spellings.__getitem__, evidence.columns[best].tolist())]
+        typed = values_at(self.lexicon.columns_of(evidence.typed), evidence.columns, evidence.scores)
+        return list(map(Candidate, texts, share_of_best(np.concatenate([typed, evidence.scores[best]])).tolist()))
 
     def _annotate(self, evidence: Evidence, texts: Sequence[str]) -> Mapping[str, np.ndarray]:
         wanted = self.lexicon.columns_of(texts)

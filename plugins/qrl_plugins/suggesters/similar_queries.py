@@ -17,6 +17,7 @@ from qrl_plugins.suggesters.first_hits import first_hits
 SHARPNESS = 2
 """The power to which probabilities are raised, since the top of a ranking matters most."""
 FITTED_WORDS = 48
+SHARING_ITEMS = 3
 RARE = 60
 """It is added to each word's squared norm over the corpus, to hold back words that would pick out a single item."""
 
@@ -52,15 +53,20 @@ class _FittedWords(Expansions):
         nearest = self._model.queries.nearest(embeddings)
         for n, found in enumerate(first_hits(self._context, records, HITS)):
             weights, hits = self.lexicon.weigh(found.own_terms()), self._model.items.rows(found.ids)
-            yield self._evidence(Searched(records[n], embeddings[n : n + 1], weights, hits, nearest[n]))
+            query = Searched(records[n], embeddings[n : n + 1], weights, hits, nearest[n])
+            yield self._evidence(query, list(found.own_terms()))
 
-    def _evidence(self, query: Searched) -> Evidence:
+    def _evidence(self, query: Searched, terms: Sequence[str]) -> Evidence:
         items, (rows, chances) = self._model.items, self._model.probabilities(query)
         wanted, words = chances**SHARPNESS / ((chances**SHARPNESS).sum() or 1), items.words(rows)
         telling = words.mix(wanted) / self._norms[words.columns] ** 0.5 * self.lexicon.addable[words.columns]
-        considered = words.columns[ranking(telling, CONSIDERED)]
+        best = ranking(telling, CONSIDERED)
+        considered, having = words.columns[best], words.mix(wanted, binary=True)[best]
         likeness = self._words.likeness(considered, query.embedding, items.embeddings[rows], wanted)
-        columns = np.union1d(considered[likeness >= ON_TOPIC][:FITTED_WORDS], list(query.weights)).astype(int)
+        # A word that most of the likely items share is on the topic too, even if the encoder does not know it.
+        shared = (having >= 0.5) & (having**2 >= SHARING_ITEMS * words.mix(wanted**2, binary=True)[best])
+        added = considered[(likeness >= ON_TOPIC) | shared][:FITTED_WORDS]
+        columns = np.union1d(added, list(query.weights)).astype(int)
 
         table = words.table(columns)
         typed = np.array([query.weights.get(column, 0) for column in columns.tolist()], float)
@@ -78,4 +84,4 @@ class _FittedWords(Expansions):
             "needed": needed,
         }
         overall = {"best": chances.max(initial=0), "expected": chances.sum(), "focus": float(wanted @ wanted)}
-        return Evidence(columns, weights, numbers, overall)
+        return Evidence(columns, weights, numbers, overall, terms)

@@ -31,7 +31,7 @@ class Vocabulary(Suggester):
         words = job.shared(WordMeanings.build)
         weights = corpus.bm25.weights[:, words.columns].tocsr()
         blocks = [slice(start, start + BLOCK) for start in range(0, len(items), BLOCK)]
-        centre = sum(items[block].floats().sum(axis=0, dtype=float) for block in blocks) / len(items)
+        centre = np.sum([items[block].floats().sum(axis=0, dtype=float) for block in blocks], axis=0) / len(items)
         gram, moments = RIDGE * np.eye(items.codes.shape[1]), np.zeros((len(words.columns), items.codes.shape[1]))
         for block in blocks:
             centred = items[block].floats() - centre
