@@ -11,6 +11,7 @@ LEAST_WEIGHT = 0.1
 """A lighter term would hardly change a ranking, so it is left out."""
 REQUIRED_WEIGHT = 0.2
 ADDED_WEIGHT = 0.8
+"""The most that a word which was not typed may weigh."""
 
 
 def part_limit(generator: Generator) -> int:
@@ -20,14 +21,15 @@ def part_limit(generator: Generator) -> int:
 def decode(scores: np.ndarray, sheet: Sheet, weighted: bool, limit: int) -> np.ndarray:
     """`scores` has a row for each rewrite, and so has the result. At most `limit` weights in a row are above 0.
 
-    In a weighted language a score is the log of a weight. The input's heaviest word has the weight 1, and no added word
-    outweighs it. In any other language, the candidates with a positive score are kept.
+    In a weighted language a score is the log of a weight. The input's own words are scaled so that the heaviest has the
+    weight 1. Added words are scaled only if they would outweigh it: if they shared its scale, raising it would push
+    them all out of sampling's reach. In any other language, the candidates with a positive score are kept.
     """
     required = sheet.required
     if weighted:
         own = scores.max(axis=1, keepdims=True, initial=-np.inf, where=sheet.trusted)
         added = scores.max(axis=1, keepdims=True, initial=-np.inf, where=~sheet.trusted) - np.log(ADDED_WEIGHT)
-        weights = np.exp(scores - np.where(sheet.trusted, own, np.maximum(own, added))).round(2)
+        weights = np.exp(scores - np.where(sheet.trusted, own, added.clip(0))).round(2)
         weights = np.where(required, weights.clip(REQUIRED_WEIGHT), weights * (weights >= LEAST_WEIGHT))
     else:
         weights = ((scores > 0) | required).astype(float)
@@ -42,4 +44,5 @@ def starting_scores(trusted: np.ndarray, weighted: bool) -> np.ndarray:
 
     They are close enough to the point of dropping or adding a candidate that sampling tries both.
     """
-    return np.where(trusted, 0.0, -3.0) if weighted else np.where(trusted, 2.0, -3.0)
+    kept, left_out = (0.0, -2.5) if weighted else (2.0, -3.0)
+    return np.asarray(np.where(trusted, kept, left_out))

@@ -17,6 +17,8 @@ from qrl_plugins.policies.selector.decoding import starting_scores
 from qrl_plugins.policies.selector.sheets import Sheet
 
 FILE = "selector.safetensors"
+STARTING_TRUST = -3.0
+"""The log of the factor that a suggester's score starts with."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,9 @@ class Batch:
 class Network(nn.Module):
     """Scores each candidate from its own features and from a summary of the input's other candidates.
 
+    A score is the log of a sum: the starting rule's value and each suggester's score, each times a factor that the
+    network gives. That makes it easy to learn to follow a good suggester, and when not to.
+
     The last layer starts at zero, so an untrained network follows the starting rule exactly.
     """
 
@@ -65,7 +70,8 @@ class Network(nn.Module):
         self.register_buffer("spread", torch.ones(len(columns)))
         self.embed = nn.Sequential(nn.Linear(len(columns) + 1, width), nn.GELU())
         self.mix = nn.Sequential(nn.Linear(3 * width, width), nn.GELU())
-        self.head = nn.Linear(2 * width, 1)
+        self._suggesters = [column for column, name in enumerate(columns) if "/" not in name]
+        self.head = nn.Linear(2 * width, 1 + len(self._suggesters))
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
@@ -84,8 +90,10 @@ class Network(nn.Module):
         features = ((batch.features.to(self.centre.dtype) - self.centre) / self.spread).clamp(-6, 6)
         own = self.embed(torch.cat([features, batch.trusted[:, None]], dim=1))
         mixed = self.mix(torch.cat([own, batch.mean(own), batch.mean(own, batch.trusted)], dim=1))
-        scores: Tensor = self.head(torch.cat([own, mixed], dim=1))[:, 0]
-        return scores
+        offered = batch.features[:, self._suggesters].clamp(min=1e-6).log() + STARTING_TRUST
+        parts = torch.cat([batch.starting_scores[:, None], offered], dim=1).to(own.dtype)
+        moved: Tensor = parts + self.head(torch.cat([own, mixed], dim=1))
+        return moved.logsumexp(dim=1) - parts.logsumexp(dim=1)
 
     def scores(self, batch: Batch) -> Tensor:
         scores: Tensor = self(batch) + batch.starting_scores

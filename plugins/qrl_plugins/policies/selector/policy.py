@@ -33,18 +33,18 @@ from qrl_plugins.policies.selector.guided import tuned_rule
 from qrl_plugins.policies.selector.sheets import SheetMaker
 
 STANDARDISING_INPUTS = 1024
-START_WITH = ("words", "spelling")
-TRAINING = {"learning_rate": 5e-3, "weight_decay": 0.01, "scale_advantages": False}
-BUDGETS: Mapping[tuple[SideName, bool], Mapping[str, int]] = {
+START_WITH = ("words", "spelling", "shopper_words")
+TRAINING = {"learning_rate": 2e-3, "weight_decay": 0.01, "scale_advantages": False}
+BUDGETS: Mapping[tuple[SideName, bool], Mapping[str, float]] = {
     ("query", True): {"steps": 1000, "batch_size": 32, "group_size": 32, "validate_every": 200},
     ("query", False): {"steps": 300, "batch_size": 16, "group_size": 16, "validate_every": 150},
-    ("item", False): {"steps": 200, "batch_size": 32, "group_size": 8},
+    ("item", False): {"steps": 200, "batch_size": 32, "group_size": 8, "learning_rate": 1e-3},
 }
 """By side, and by whether rewrites are weighted."""
 COSTS: Mapping[tuple[SideName, bool], float] = {
-    ("query", True): 0.0005,
-    ("query", False): 0.002,
-    ("item", False): 0.0001,
+    ("query", True): 5e-5,
+    ("query", False): 8e-4,
+    ("item", False): 3e-5,
 }
 
 
@@ -61,7 +61,7 @@ class Selector(Policy):
     start_with: list[str] = Field(list(START_WITH))
     """The suggesters whose candidates, if they score at least 0.5, make up the rewrite before training."""
     cost: NonNegativeFloat | None = None
-    """What training takes off the reward for each term or keyword, so that one which does nothing is dropped."""
+    """Training takes n times this off the reward for a rewrite's nth term or keyword, so useless ones are dropped."""
     width: PositiveInt = 64
     """The size of the network's hidden layers."""
     max_tokens: PositiveInt = 128

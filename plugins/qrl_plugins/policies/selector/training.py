@@ -16,8 +16,8 @@ from qrl_plugins.policies.selector.network import Batch, Network
 from qrl_plugins.policies.selector.rewriting import Rewriter
 from qrl_plugins.policies.selector.sheets import BATCH, Sheet, SheetMaker
 
-NOISE = 0.6
-"""The standard deviation of a sampled log weight, at temperature 1."""
+TRUSTED_NOISE, ADDED_NOISE = 0.2, 0.35
+"""The standard deviation of a sampled log weight, at temperature 1. Words that are left out need more to be tried."""
 HALVING_STEPS = 200
 """The learning rate falls to a half after this many steps, and to a third after twice as many."""
 LOGGED_SAMPLES = 4
@@ -61,10 +61,10 @@ class SelectorPolicy(Policy[Selections]):
         sheets, weighted = [self._sheets[key] for key in ids], self._language.weighted
         batch = Batch.of(sheets, self._network.columns, weighted)
         scores = self._network.scores(batch)
-        groups, actions, candidates = [], [], []
+        spreads, groups, actions, candidates = self._spreads(batch).numpy(), [], [], []
         for key, seed, sheet, end in zip(ids, seeds, sheets, batch.sizes.cumsum().tolist(), strict=True):
             own = np.arange(end - len(sheet.texts), end)
-            drawn = scores.numpy()[own] + self._noise(np.random.default_rng(seed), group_size, len(own))
+            drawn = scores.numpy()[own] + self._noise(np.random.default_rng(seed), group_size, len(own)) * spreads[own]
             groups.append(Group(key, sheet.texts, decode(drawn, sheet, weighted, self._limit)))
             actions.append((drawn if weighted else drawn > 0).ravel())
             candidates.append(np.tile(own, group_size))
@@ -74,7 +74,7 @@ class SelectorPolicy(Policy[Selections]):
             ids=ids,
             group_size=group_size,
             lengths=np.repeat(batch.sizes, group_size),
-            logprobs=self._log_density(scores.index_select(0, owners), taken),
+            logprobs=self._log_density(batch, scores, owners, taken),
             batch=batch,
             actions=taken,
             candidates=owners,
@@ -83,8 +83,8 @@ class SelectorPolicy(Policy[Selections]):
         )
 
     def logprobs(self, rollouts: Selections, rows: np.ndarray) -> Tensor:
-        scores = self._network.scores(rollouts.batch).index_select(0, rollouts.select(rollouts.candidates, rows))
-        return self._log_density(scores, rollouts.select(rollouts.actions, rows))
+        candidates, actions = rollouts.select(rollouts.candidates, rows), rollouts.select(rollouts.actions, rows)
+        return self._log_density(rollouts.batch, self._network.scores(rollouts.batch), candidates, actions)
 
     def save(self, weights: Mapping[str, Tensor], out: Path) -> None:
         self._network.save(out, weights)
@@ -98,14 +98,20 @@ class SelectorPolicy(Policy[Selections]):
         Logistic noise makes a score positive with the probability that its sigmoid gives.
         """
         shape = (samples + 1) // 2, candidates
-        noise = NOISE * rng.standard_normal(shape) if self._language.weighted else rng.logistic(size=shape)
-        return np.concatenate([noise, -noise])[:samples] * self._temperature
+        noise = rng.standard_normal(shape) if self._language.weighted else rng.logistic(size=shape)
+        return np.concatenate([noise, -noise])[:samples]
 
-    def _log_density(self, scores: Tensor, actions: Tensor) -> Tensor:
+    def _spreads(self, batch: Batch) -> Tensor:
+        """What each candidate's noise is multiplied by."""
+        trusted, added = (TRUSTED_NOISE, ADDED_NOISE) if self._language.weighted else (1.0, 1.0)
+        return torch.where(batch.trusted, trusted, added) * self._temperature
+
+    def _log_density(self, batch: Batch, scores: Tensor, candidates: Tensor, actions: Tensor) -> Tensor:
+        scores, spreads = scores.index_select(0, candidates), self._spreads(batch).index_select(0, candidates)
         if self._language.weighted:
-            normal = torch.distributions.Normal(scores, NOISE * self._temperature, validate_args=False)
-            return torch.as_tensor(normal.log_prob(actions))
-        return -nn.functional.binary_cross_entropy_with_logits(scores / self._temperature, actions, reduction="none")
+            density: Tensor = torch.distributions.Normal(scores, spreads, validate_args=False).log_prob(actions)
+            return density
+        return -nn.functional.binary_cross_entropy_with_logits(scores / spreads, actions, reduction="none")
 
 
 class _Critic(Critic[Selections]):
@@ -124,14 +130,13 @@ class _Critic(Critic[Selections]):
 
 
 def train(job: StageJob, make_sheets: SheetMaker, cost: float, checkpoint_seconds: float) -> None:
-    """Run one RL stage, in which each part of a rewrite costs `cost`."""
+    """Run one RL stage, in which the nth part of a rewrite costs n times `cost`."""
     torch.manual_seed(job.seed)
     network, weights = Network.load(job.model), {record.id: record.weight for record in job.inputs}
 
     def charges(rollouts: Selections) -> np.ndarray:
-        return np.asarray(
-            cost * rollouts.parts() * np.repeat([weights[key] for key in rollouts.ids], rollouts.group_size)
-        )
+        parts, importance = rollouts.parts(), np.repeat([weights[key] for key in rollouts.ids], rollouts.group_size)
+        return np.asarray(cost * parts * (parts + 1) / 2 * importance)
 
     def score(rollouts: Selections) -> Scores:
         scores, charged = job.score_groups(rollouts.groups), charges(rollouts)
