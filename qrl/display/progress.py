@@ -39,6 +39,7 @@ class _Reporter:
     def __init__(self, progress: Progress, stages: int) -> None:
         self._progress, self._console, self._stages = progress, progress.console, stages
         self._phases: dict[tuple[str, int, str], _Phase] = {}
+        self._read_through = False
         self._drawn, self._printed = -DRAW_SECONDS, monotonic()
 
     def watch(self, event: Event) -> None:
@@ -79,8 +80,11 @@ class _Reporter:
             self._clear_bar()
             self._progress.add_task(line, completed=event.step, total=event.total or None, sample=sample)
             self._drawn = now
-        # Short passes of rewriting are frequent, so one is logged only after a silence.
-        if (finished and event.phase != "rewrite") or (due and (finished or not live)):
+        # Short passes of rewriting and rereading are frequent, so one is logged only after a silence.
+        reading = event.phase == "read" and not event.text and not event.side
+        frequent = event.phase == "rewrite" or (reading and self._read_through)
+        self._read_through |= reading and finished
+        if (finished and not frequent) or (due and (finished or not live)):
             line, sample = self._describe(event, phase, now)
             self._console.print(line, soft_wrap=True)
             if sample:
