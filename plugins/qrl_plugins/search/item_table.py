@@ -9,7 +9,7 @@ import numpy as np
 
 from qrl.api import FitJob, Vectors
 from qrl_plugins.search.lexicon import Lexicon, analysed_items, item_embeddings
-from qrl_plugins.search.sparse_rows import Rows
+from qrl_plugins.search.sparse_rows import Rows, share_of_best
 
 
 @dataclass(frozen=True)
@@ -45,3 +45,8 @@ class ItemTable:
     @cached_property
     def _rows(self) -> dict[str, int]:
         return {key: row for row, key in enumerate(self.ids)}
+
+
+def hybrid_scores(bm25: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+    """Logits of relevance that need no judgments, from some items' BM25 scores and their likeness to the query."""
+    return 6 * share_of_best(bm25) + 15 * cosines

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from qrl.api import FitJob, Record, Vectors
+from qrl.api import FitJob, Record, UserError, Vectors
 from qrl_plugins.search.bm25 import ranking
 from qrl_plugins.search.classifier import Examples, FoldClassifiers, fitted_queries
-from qrl_plugins.search.item_table import ItemTable
+from qrl_plugins.search.item_table import ItemTable, hybrid_scores
 from qrl_plugins.search.lexicon import analysed_items
 from qrl_plugins.search.neighbours import TrainingQueries
 from qrl_plugins.search.phrases import typed_terms
 from qrl_plugins.search.sparse_rows import share_of_best, softmax, values_at
 
 HITS = 100
-TRUSTED_HITS = 20
+BEST_HITS = 20
 VOTED_ITEMS = 60
 """How many items the neighbours may add to the hits."""
 
@@ -43,13 +43,18 @@ class LikelyItems:
 
     @classmethod
     def fit(cls, job: FitJob) -> Self:
+        if not job.queries:
+            raise UserError("data: similar_queries is fitted to the training queries, and there are none")
         items, bm25 = job.shared(ItemTable.build), job.shared(analysed_items).bm25
         model, sample = cls(items, TrainingQueries.build(job, items)), fitted_queries(len(job.queries))
         searched, embeddings = {}, model.queries.embeddings
         for row, nearest in zip(sample, model.queries.nearest(embeddings[sample]), strict=True):
             weights = items.lexicon.weigh(dict.fromkeys(typed_terms(job.queries[row].text), 1))
-            hits = ranking(bm25.scores(items.lexicon.stems[column] for column in weights), HITS)
-            searched[row] = Searched(job.queries[row], embeddings[row : row + 1], weights, hits, nearest)
+            scores = bm25.scores(items.lexicon.stems[column] for column in weights)
+            scores[items.rows(job.queries[row].excluded)] = 0
+            searched[row] = Searched(
+                job.queries[row], embeddings[row : row + 1], weights, ranking(scores, HITS), nearest
+            )
 
         def examples(row: int, hidden: np.ndarray) -> Examples:
             rows, features = model._features(searched[row], np.union1d(hidden, model.queries.twins(job.queries[row])))
@@ -75,14 +80,14 @@ class LikelyItems:
 
     def _features(self, query: Searched, unseen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         own = np.array(sorted(query.weights), int)
-        trust = softmax(self._hybrid(query, query.hits)[0])
-        trusted = ranking(trust, TRUSTED_HITS)
+        excluded, chances = self.items.rows(query.record.excluded), softmax(self._hybrid(query, query.hits)[0])
+        best = ranking(chances, BEST_HITS)
         votes = [
             self.queries.by_meaning(query.nearest, unseen),
             self.queries.by_wording(own, unseen),
-            self.queries.by_results(query.hits[trusted], trust[trusted], unseen),
+            self.queries.by_results(query.hits[best], chances[best], unseen),
         ]
-        voted = np.setdiff1d(np.concatenate([kind.rows for kind in votes]), query.hits)
+        voted = np.setdiff1d(np.concatenate([kind.rows for kind in votes]), np.union1d(query.hits, excluded))
         total = sum(values_at(voted, kind.rows, kind.shares) for kind in votes)
         rows = np.concatenate([query.hits, voted[ranking(np.asarray(total), VOTED_ITEMS)]])
 
@@ -105,4 +110,4 @@ class LikelyItems:
         """A score that needs no judgments, and the BM25 scores and cosines that it is made of."""
         bm25 = self.items.words(rows).scores(query.weights)
         cosines = query.embedding.dot(self.items.embeddings[rows])[0].astype(float)
-        return 6 * share_of_best(bm25) + 15 * cosines, bm25, cosines
+        return hybrid_scores(bm25, cosines), bm25, cosines

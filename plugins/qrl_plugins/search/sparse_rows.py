@@ -73,4 +73,4 @@ def softmax(values: np.ndarray) -> np.ndarray:
 
 
 def share_of_best(values: np.ndarray) -> np.ndarray:
-    return np.asarray(values / values.max(initial=1e-9))
+    return np.asarray(values / max(values.max(initial=0), 1e-9))

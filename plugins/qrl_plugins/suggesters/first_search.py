@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 
 from qrl.api import FitJob, Record, Suggest, Suggester, SuggesterContext, Vectors, load_state, save_state
 from qrl_plugins.search.bm25 import ranking
-from qrl_plugins.search.item_table import ItemTable
+from qrl_plugins.search.item_table import ItemTable, hybrid_scores
 from qrl_plugins.search.sparse_rows import share_of_best, softmax
 from qrl_plugins.search.word_meanings import ON_TOPIC, WordMeanings
 from qrl_plugins.suggesters.expansion import CONSIDERED, Evidence, Expansions
@@ -59,7 +59,7 @@ class _Feedback(Expansions):
             "own": softmax(8 * share_of_best(own)),
             "expanded": softmax(8 * expanded),
             "dense": softmax(25 * cosines),
-            "hybrid": softmax(6 * expanded + 15 * cosines),
+            "hybrid": softmax(hybrid_scores(expanded, cosines)),
         }
         numbers = {name: hits.mix(shares, binary=True) for name, shares in views.items()}
         numbers |= {f"{name}_weight": share_of_best(hits.mix(views[name])) for name in ("own", "dense", "hybrid")}

@@ -47,6 +47,10 @@ def features(recipe, side):
 @pytest.mark.parametrize(("generator", "side"), [("terms", "query"), ("keywords", "query"), ("keywords", "item")])
 def test_changing_an_inputs_own_judgments_changes_none_of_its_features(tmp_path, tiny_encoder, generator, side):
     recipe = write_selector_recipe(tmp_path, generator, tiny_encoder, queries=30)
+    # In capitals, a function word is an abbreviation, so these queries have other stems than in lower case.
+    header, *lines = (tmp_path / "shop/query.csv").read_text().splitlines()
+    queries = [line.replace("\t", "\tSO ", 1) for line in lines[:4]]
+    (tmp_path / "shop/query.csv").write_text("\n".join([header, *queries, *lines[4:]]))
     labels, before = tmp_path / "shop/label.csv", features(recipe, side)
     header, *rows = labels.read_text().splitlines()
     for key in list(before)[:2]:

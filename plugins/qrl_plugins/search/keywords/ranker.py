@@ -22,6 +22,9 @@ TITLE_WEIGHT, CATEGORY_WEIGHT, OTHER_WEIGHT = 1, 0.5, 0.15
 PRIOR = 0.15
 """The similarity that neighbouring queries need in total before their judgments count by half."""
 
+BM25_COLUMN = 1
+"""The feature that is an item's BM25 score as a share of the best."""
+
 NO_ROWS = np.zeros(0, int)
 
 

@@ -6,9 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from qrl.api import Encoder, Judgments, Record, Vectors, normalize
+from qrl.api import Encoder, Judgments, Record, Vectors
 from qrl_plugins.search.classifier import Examples, FoldClassifiers, fitted_queries
-from qrl_plugins.search.keywords.ranker import NO_ROWS, PRIOR, Ranker
+from qrl_plugins.search.item_table import hybrid_scores
+from qrl_plugins.search.keywords.ranker import BM25_COLUMN, NO_ROWS, PRIOR, Ranker
+from qrl_plugins.search.sparse_rows import softmax
 from qrl_plugins.search.stems import query_stems
 
 NEAREST_ITEMS = 60
@@ -64,13 +66,14 @@ class SemanticRanker:
     def _features(
         self, query: Record, embedding: Vectors, also: np.ndarray, hidden: np.ndarray = NO_ROWS
     ) -> tuple[np.ndarray, np.ndarray]:
-        stems = query_stems(normalize(query.text))
+        stems = query_stems(query.text)
         rows, lexical = self.lexical.features(stems, also, hidden)
-        items, bm25 = self.items[rows], lexical[:, 1]
+        if query.excluded and (allowed := ~np.isin(rows, self.lexical.catalogue.rows(query.excluded))).any():
+            rows, lexical = rows[allowed], lexical[allowed]
+        items, bm25 = self.items[rows], lexical[:, BM25_COLUMN]
         cosines = embedding.dot(items)[0].astype(float)
         gap = cosines - cosines.max()
-        top = np.exp(6 * bm25 + 15 * gap)
-        top /= top.sum()
+        top = softmax(hybrid_scores(bm25, cosines))
         # An item that is like the best hits is likely to be relevant too.
         vectors = items.floats().astype(float)
         like_top = vectors @ (top @ vectors)
