@@ -34,7 +34,9 @@ def decode(scores: np.ndarray, sheet: Sheet, weighted: bool, limit: int) -> np.n
     else:
         weights = ((scores > 0) | required).astype(float)
     if scores.shape[1] > limit:
-        surplus = np.argsort(-np.where(required, np.inf, scores), axis=1, kind="stable")[:, limit:]
+        surplus = np.argsort(-np.where(required, np.inf, weights if weighted else scores), axis=1, kind="stable")[
+            :, limit:
+        ]
         np.put_along_axis(weights, surplus, 0, axis=1)
     return np.asarray(weights)
 

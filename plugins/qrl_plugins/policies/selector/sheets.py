@@ -1,5 +1,6 @@
 """Merging an input's suggestions into one table of candidates and features."""
 
+import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -51,7 +52,9 @@ class _Merged:
     required: bool = False
 
     def priority(self) -> tuple[bool, bool, float]:
-        return self.required, self.trusted, sum(self.scores.values()) + max(self.scores.values())
+        """A score counts for at most 1, so that a suggester that gives counts does not crowd out the others."""
+        scores = [min(score, 1) for score in self.scores.values()]
+        return self.required, self.trusted, sum(scores) + max(scores)
 
 
 class SheetMaker:
@@ -83,6 +86,8 @@ class SheetMaker:
         for name, candidates in suggestions.items():
             trusted = name in self._trusted
             for text, score, numbers, required in candidates:
+                if not math.isfinite(score):
+                    raise TrainingError(f"the suggester '{name}' gave '{text}' the score {score}")
                 for key, part in self._keyed_parts(text):
                     one = merged.get(key) or merged.setdefault(key, _Merged(part))
                     if score > one.scores.get(name, -np.inf):
