@@ -8,9 +8,10 @@ from pydantic import PositiveInt
 
 from qrl.api import Candidate, FitJob, Record, Suggest, Suggester, SuggesterContext, Vectors, load_state, save_state
 from qrl_plugins.search.lexicon import ranked_text
-from qrl_plugins.search.phrases import qualified_kinds, words_and_pairs
+from qrl_plugins.search.phrases import words_and_pairs
 from qrl_plugins.search.stems import text_stems
 from qrl_plugins.search.word_meanings import reference_sample, standardised
+from qrl_plugins.suggesters.words import own_keywords
 
 SURE_LIKENESS = 4.5
 """A phrase that is this like an item scores 0.5. One that the item's text has word for word needs 2 less."""
@@ -35,7 +36,7 @@ class ShopperWords(Suggester):
         vocabulary = list(dict.fromkeys(phrase for listed in phrases for phrase in listed))
         state = job.encoder.texts(texts, "query", "Encoding queries", len(texts)).state("queries")
         state |= job.encoder.texts(vocabulary, "query", "Encoding words", len(vocabulary)).state("phrases")
-        taken = {_key(phrase) for item in job.items.read() for phrase in _own_keywords(item)}
+        taken = {_key(own.text) for item in job.items.read() for own in own_keywords(item)}
         state |= {"phrases": phrases, "vocabulary": vocabulary, "taken": [_key(p) in taken for p in vocabulary]}
         save_state(job.folder / "queries.npz", state)
 
@@ -84,11 +85,6 @@ class _NearestQueries:
             score = (alike + 2 * numbers["stated"]) / (2 * SURE_LIKENESS)
             candidates.append(Candidate(phrase, min(TAKEN_SCORE if self._taken[phrase] else 1, max(0, score)), numbers))
         return sorted(candidates, key=lambda one: (-one.score, -one.numbers["likeness"]))[: self._options.count]
-
-
-def _own_keywords(item: Record) -> list[str]:
-    category = item.fields.get("category", "")
-    return [*words_and_pairs(item.text), *qualified_kinds(item.text, category), category]
 
 
 def _key(phrase: str) -> str:

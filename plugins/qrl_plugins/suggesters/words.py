@@ -1,5 +1,7 @@
 """Suggesting an input's own words and phrases."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -11,6 +13,7 @@ from qrl_plugins.search.stems import text_stems
 from qrl_plugins.search.words import meaningful_words
 
 SHORT_QUERY = 12
+_PREPOSITION = re.compile(r"\s(?:for|with|without|to|of)\s", re.IGNORECASE)
 
 
 class Words(Suggester):
@@ -42,8 +45,8 @@ class _OwnWords:
     def __init__(self, context: SuggesterContext) -> None:
         self._state, self._side = load_state(context.folder / "words.npz"), context.side
         self._lexicon = Lexicon.from_state(self._state)
-        self._item_counts = np.append(self._lexicon.item_counts, 0)  # An unknown word has the last column.
-        self._offer = _terms if context.language == "terms" else _keywords
+        self._item_counts = np.pad(self._lexicon.item_counts, (0, 1))  # An unknown word has the last column.
+        self._offer = _terms if context.language == "terms" else own_keywords
 
     def __call__(self, records: Sequence[Record]) -> list[list[Candidate]]:
         return [self._offer(record) for record in records]
@@ -71,6 +74,8 @@ class _OwnWords:
 def _terms(record: Record) -> list[Candidate]:
     """A short query keeps all of its words. A long one keeps at least its numbers, their units and its model codes."""
     terms, candidates = typed_terms(record.text), []
+    # In "pump for pool", the words after the preposition only qualify the thing that is wanted.
+    counts, leading = Counter(terms), set(typed_terms(_PREPOSITION.split(record.text, maxsplit=1)[0]))
     for position, term in enumerate(terms):
         before, after = terms[position - 1] if position else "", terms[position + 1 : position + 2]
         is_unit = term in UNITS and before[-1:].isdigit()
@@ -78,22 +83,16 @@ def _terms(record: Record) -> list[Candidate]:
             "position": (position + 1) / len(terms),
             "first": not position,
             "last": not after,
-            "repeats": terms.count(term) - 1,
+            "repeats": counts[term] - 1,
             "unit": is_unit,
-            "after_preposition": _follows_preposition(record.text, term),
+            "after_preposition": term not in leading,
         }
         required = len(terms) <= SHORT_QUERY or is_unit or any(map(str.isdigit, term))
         candidates.append(Candidate(term, 1.0, numbers, required))
     return candidates
 
 
-def _follows_preposition(text: str, term: str) -> bool:
-    """In "pump for pool", the words after the preposition only qualify the thing that is wanted."""
-    before = text.casefold().partition(term)[0].split()
-    return not {"for", "with", "without", "to", "of"}.isdisjoint(before)
-
-
-def _keywords(record: Record) -> list[Candidate]:
+def own_keywords(record: Record) -> list[Candidate]:
     phrases = words_and_pairs(record.text)
     candidates = [
         Candidate(phrase, 1.0, {"position": (position + 1) / len(phrases), "from_end": len(phrases) - position})
