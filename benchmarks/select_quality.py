@@ -2,7 +2,7 @@
 
 Without --final, NFCorpus is scored on its dev split and Home Depot on a sixth of its training queries, so that choices
 can be made without looking at the reported splits. WANDS is scored on four folds of the queries that are not in
-dev_ids.txt. Finished runs in --out are reused.
+dev_ids.txt. Finished runs in --out that had the same overrides are reused.
 """
 
 import argparse
@@ -19,6 +19,7 @@ import numpy as np
 
 from qrl.api import derive_seed, read_jsonl
 from qrl.evaluation.statistics import compare
+from qrl.io.hashing import digest
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDS = 4
@@ -104,7 +105,8 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data")
     parser.add_argument("--out", type=Path, default=Path("runs/select_quality"))
     options = parser.parse_args()
-    out = options.out.resolve() / (options.name + ("-final" if options.final else ""))
+    changed = [digest(options.overrides)[:8]] if options.overrides else []
+    out = options.out.resolve() / "-".join([options.name, *["final"] * options.final, *changed])
     out.mkdir(parents=True, exist_ok=True)
     recipes, runs, seconds = DATA[options.name](options.data.resolve(), out, options.final), defaultdict(list), []
     for seed in range(options.seeds):
