@@ -1,6 +1,6 @@
 """Applying the models of a run's stages, through the store of rewrites."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import cache, partial
 
@@ -11,44 +11,46 @@ from qrl.hooks.policy import SideContext
 from qrl.hooks.registry import Registry
 from qrl.io.hashing import file_digest
 from qrl.runs.folder import Run
-from qrl.runs.rewrite_store import Access, RewriteStore, from_row, to_row, well_formed
+from qrl.runs.rewrite_store import SHARD, Access, RewriteStore, from_row, to_row, well_formed
 from qrl.task.sides import Sides
 from qrl.task.task import Task
 
 REPORT_EVERY = 64
 
 
-def with_progress(task: Task, side: SideName, rewrite: RewriteFn) -> RewriteFn:
-    """Wrap a loaded model so that it reports how far it has come through each batch."""
-
-    def reporting(records: Sequence[Record]) -> Iterator[Rewrite | FormatError]:
-        task.watch(Event("rewrite", side=side, total=len(records)))
-        for done, result in enumerate(rewrite(records), start=1):
-            if done % REPORT_EVERY == 0 or done == len(records):
-                task.watch(Event("rewrite", side=side, step=done, total=len(records)))
-            yield result
-
-    return reporting
+def with_progress(
+    task: Task, side: SideName, rewrite: RewriteFn, records: Sequence[Record], place: tuple[int, int] | None = None
+) -> Iterator[Rewrite | FormatError]:
+    """Rewrite a batch and report how far it has come. `place` is where the batch ends in a longer job, and its size."""
+    end, total = place or (len(records), len(records))
+    task.watch(Event("rewrite", side=side, step=end - len(records), total=total))
+    for done, result in enumerate(rewrite(records), start=end - len(records) + 1):
+        if done % REPORT_EVERY == 0 or done == end:
+            task.watch(Event("rewrite", side=side, step=done, total=total))
+        yield result
 
 
 def rewrite_through(
     store: RewriteStore, task: Task, side: SideContext, model: str | None, records: Iterable[Record], sampling: Sampling
 ) -> Iterator[tuple[Record, Rewrite | FormatError]]:
     """Each record with its rewrite. `model` is loaded only if the store lacks one; if it is None, that is an error."""
-    policy = task.recipe.sides[side.name].policy
+    policy, passed = task.recipe.sides[side.name].policy, 0
     with ExitStack() as stack:
 
         @cache
         def loaded() -> RewriteFn:
             assert model is not None
-            return with_progress(task, side.name, stack.enter_context(policy.load(side, model, sampling)))
+            return stack.enter_context(policy.load(side, model, sampling))
 
         def rewrite(missing: Sequence[Record]) -> Iterable[Rewrite | FormatError]:
             if model is None:
                 raise UserError(f"the run has no rewrite of the {side.name} '{missing[0].id}' as it now reads")
-            return loaded()(missing)
+            place = (min(passed + SHARD, len(records)), len(records)) if isinstance(records, Sized) else None
+            return with_progress(task, side.name, loaded(), missing, place)
 
-        yield from store.stream(records, partial(policy.input_hashes, side, sampling=sampling), rewrite)
+        for pair in store.stream(records, partial(policy.input_hashes, side, sampling=sampling), rewrite):
+            passed += 1
+            yield pair
 
 
 def _warn_of_changed_data(task: Task, run: Run) -> None:

@@ -152,7 +152,7 @@ class Engine:
             return self._apply("query", rewrite, queries)
 
     def _apply(self, side: SideName, rewrite: RewriteFn, records: Sequence[Record]) -> Rewrites:
-        results = with_progress(self._task, side, rewrite)(records)
+        results = with_progress(self._task, side, rewrite, records)
         return well_formed(zip((record.id for record in records), results, strict=True))
 
     def _validate(self, system: System) -> float:
