@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from functools import cache
-from os.path import commonprefix
 from statistics import fmean
 
 import torch
@@ -14,6 +13,7 @@ from qrl.core.types import Prompt
 from qrl.rl.hardware import Hardware
 from qrl.rl.lm.chat import Chat
 from qrl.rl.lm.memory import Footprint
+from qrl.rl.lm.prefixes import shared_length
 
 EFFICIENCY = 0.35
 """The share of the hardware's matrix speed that whole steps reach."""
@@ -37,7 +37,7 @@ def estimate(
         model_bytes=4 * parameters,
         checkpoint_bytes=footprint.trained * (12 * footprint.networks + 4),
         tokens_per_second=EFFICIENCY * _flops(hardware) / (2 * parameters),
-        prompt_tokens=fmean(map(len, tokens)) - len(commonprefix(tokens)),
+        prompt_tokens=fmean(map(len, tokens)) - shared_length(tokens),
         hardware=str(hardware),
     )
 

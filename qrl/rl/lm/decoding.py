@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Sequence
-from os.path import commonprefix
 from statistics import fmean
 from typing import Any
 
@@ -13,6 +12,7 @@ from transformers import GenerationConfig, LogitsProcessorList
 
 from qrl.rl.lm.chat import Tokens
 from qrl.rl.lm.prefix_tree import Mask, Tree, split
+from qrl.rl.lm.prefixes import shared_length
 from qrl.rl.lm.token_sampling import Picker
 
 SHARERS = 8
@@ -87,7 +87,7 @@ def _prefill(
     and the columns that they may attend to.
     """
     # Prompts that are mostly the same instructions share a row, so that those are stored and read once for all.
-    alike = 2 * len(commonprefix(list(prompts))) >= fmean(map(len, prompts))
+    alike = 2 * shared_length(list(prompts)) >= fmean(map(len, prompts))
     size = max(1, SHARERS // picker.samples) if alike else 1
     parts = split(prompts, budget)
     trees = deque(Tree([prompts[index] for index in part], model.device) for part in parts)

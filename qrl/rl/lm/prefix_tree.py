@@ -7,7 +7,6 @@ lets a caller supply that function.
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from os.path import commonprefix
 from typing import Any, Protocol
 
 import numpy as np
@@ -17,6 +16,7 @@ from torch import Tensor
 from transformers import AttentionInterface
 
 from qrl.rl.lm.chat import Tokens
+from qrl.rl.lm.prefixes import shared_length
 
 ATTENTION = "qrl_tree"
 
@@ -76,7 +76,7 @@ def _walk(sequences: Sequence[Tokens]) -> Iterator[tuple[int, int]]:
     """Each sequence's index in depth-first order, with how many tokens it shares with the one before."""
     previous: Tokens = ()
     for index in sorted(range(len(sequences)), key=sequences.__getitem__):
-        yield index, len(commonprefix([previous, sequences[index]]))
+        yield index, shared_length([previous, sequences[index]])
         previous = sequences[index]
 
 
