@@ -38,6 +38,8 @@ def words_and_pairs(text: str) -> list[str]:
 
 def qualified_kinds(title: str, category: str) -> list[str]:
     """Each word of a title before the last of its category, since people type "wool rugs" for a "wool handmade rug"."""
-    kind = meaningful_words(category)[-1:]
-    qualifiers = (word for word in meaningful_words(title) if word.isalpha() and len(word) > 2)
-    return [f"{word} {kind[0]}" for word in qualifiers if kind and stems([word]) != stems(kind)]
+    words, kind = meaningful_words(title), meaningful_words(category)[-1:]
+    # A category whose last word the title lacks, such as "living room", is not a kind of thing.
+    if not kind or stems(kind)[0] not in stems(words):
+        return []
+    return [f"{word} {kind[0]}" for word in words if word.isalpha() and len(word) > 2 and stems([word]) != stems(kind)]
