@@ -20,7 +20,7 @@ class WordMeanings:
 
     def __init__(self, columns: np.ndarray, vectors: Vectors) -> None:
         self.columns, self.vectors = columns, vectors
-        self._reference = reference_sample(vectors).floats()
+        self._reference = vectors[:: len(vectors) // REFERENCE_WORDS + 1].floats()
 
     @classmethod
     def build(cls, job: FitJob) -> Self:
@@ -38,19 +38,14 @@ class WordMeanings:
         return self.vectors.state("words") | {"embedded": self.columns}
 
     def likeness(self, columns: np.ndarray, query: Vectors, results: Vectors, shares: np.ndarray) -> np.ndarray:
-        """How like each word is to the topic, which is halfway between a query and the weighted mean of its results."""
+        """How like each word is to the topic, which is halfway between a query and the weighted mean of its results.
+
+        The unit is standard deviations above the average word, since encoders differ in the range of their cosines.
+        """
         likeness, embedded = np.zeros(len(columns)), np.isin(columns, self.columns, kind="table")
         if embedded.any():
             topic = unit(query.floats()[0] + unit(shares @ results.floats()))
             cosines = self.vectors[self.columns.searchsorted(columns[embedded])].floats() @ topic
-            likeness[embedded] = standardised(cosines, self._reference @ topic)
+            usual = self._reference @ topic
+            likeness[embedded] = (cosines - usual.mean()) / (usual.std() + 1e-6)
         return likeness
-
-
-def reference_sample(words: Vectors) -> Vectors:
-    return words[:: len(words) // REFERENCE_WORDS + 1]
-
-
-def standardised(cosines: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """Cosines in standard deviations above those of a sample of words, since encoders differ in their range."""
-    return np.asarray((cosines - reference.mean()) / (reference.std() + 1e-6)) if len(reference) else cosines

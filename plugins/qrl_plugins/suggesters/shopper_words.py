@@ -7,84 +7,96 @@ import numpy as np
 from pydantic import PositiveInt
 
 from qrl.api import Candidate, FitJob, Record, Suggest, Suggester, SuggesterContext, Vectors, load_state, save_state
-from qrl_plugins.search.lexicon import ranked_text
+from qrl_plugins.search.lexicon import analysed_items, item_embeddings, ranked_text
 from qrl_plugins.search.phrases import words_and_pairs
 from qrl_plugins.search.stems import text_stems
-from qrl_plugins.search.word_meanings import reference_sample, standardised
 from qrl_plugins.suggesters.words import own_keywords
 
-SURE_LIKENESS = 4.5
-"""A phrase that is this like an item scores 0.5. One that the item's text has word for word needs 2 less."""
+COMPARED_ITEMS = 20_000
+"""An item's neighbours are found among at most this many, so that the work grows only with the catalogue."""
+LEAST_SEARCHES = 2
+DOUBT = 2.5
+"""It is added to the number of a phrase's searches, so that three must agree before the phrase scores 0.5."""
 TAKEN_SCORE = 0.45
 """The most for a phrase that some items have in their own words. Giving it to others blurs it, so RL must decide."""
 
 
 class ShopperWords(Suggester):
-    """The words and pairs of the training queries that are nearest to an item in meaning. It uses no judgments."""
+    """The words and pairs of the training queries that want similar items. An item's own judgments are never used."""
 
     name = "shopper_words"
     languages = ("keywords",)
     sides = ("item",)
 
-    count: PositiveInt = 16
+    count: PositiveInt = 12
     """How many keywords to offer."""
-    neighbours: PositiveInt = 12
+    neighbours: PositiveInt = 4
+    """How many similar items to consult."""
 
     def fit(self, job: FitJob) -> None:
-        texts = list(dict.fromkeys(query.text for query in job.queries))
-        phrases = list(map(words_and_pairs, texts))
-        vocabulary = list(dict.fromkeys(phrase for listed in phrases for phrase in listed))
-        state = job.encoder.texts(texts, "query", "Encoding queries", len(texts)).state("queries")
-        state |= job.encoder.texts(vocabulary, "query", "Encoding words", len(vocabulary)).state("phrases")
-        taken = {_key(own.text) for item in job.items.read() for own in own_keywords(item)}
-        state |= {"phrases": phrases, "vocabulary": vocabulary, "taken": [_key(p) in taken for p in vocabulary]}
-        save_state(job.folder / "queries.npz", state)
+        ids = job.shared(analysed_items).ids
+        compared = slice(0, len(ids), len(ids) // COMPARED_ITEMS + 1)
+        wanted_by: dict[str, list[int]] = {key: [] for key in ids[compared]}
+        spellings: dict[str, str] = {}
+        wordings: dict[tuple[str, ...], int] = {}
+        for query in job.queries:
+            # Leaving out a function word makes false pairs, such as "seating apartment".
+            typed = _key(query.text)
+            phrases = {key: phrase for phrase in words_and_pairs(query.text) if (key := _key(phrase)) in typed}
+            spellings |= phrases
+            wording = wordings.setdefault(tuple(phrases), len(wordings))
+            for key in wanted_by.keys() & job.judgments[query.id]:
+                wanted_by[key].append(wording)
+        taken = {key for item in job.items.read() for own in own_keywords(item) if (key := _key(own.text)) in spellings}
+        state = {"wanted_by": wanted_by, "wordings": list(wordings), "spellings": spellings, "taken": sorted(taken)}
+        save_state(job.folder / "items.npz", state | job.shared(item_embeddings)[compared].state("items"))
 
     def open(self, context: SuggesterContext) -> Suggest:
-        return _NearestQueries(context, self)
+        return _SimilarItems(context, self)
 
 
-class _NearestQueries:
+class _SimilarItems:
+    """A phrase is known by its stems, and a *wording* is the phrases of a training query."""
+
     def __init__(self, context: SuggesterContext, options: ShopperWords) -> None:
-        state = load_state(context.folder / "queries.npz")
-        self._encoder, self._options, self._phrases = context.encoder, options, state["phrases"]
-        self._queries, self._meanings = Vectors.from_state(state, "queries"), Vectors.from_state(state, "phrases")
-        self._reference = reference_sample(self._meanings)
-        self._rows = {phrase: row for row, phrase in enumerate(state["vocabulary"])}
-        self._stems = {phrase: _key(phrase) for phrase in self._rows}
-        self._taken = dict(zip(state["vocabulary"], state["taken"], strict=True))
-        self._uses = Counter(phrase for listed in self._phrases for phrase in listed)
+        state = load_state(context.folder / "items.npz")
+        self._encoder, self._options, self._items = context.encoder, options, Vectors.from_state(state, "items")
+        self._wanted_by, self._ids = state["wanted_by"], list(state["wanted_by"])
+        self._wordings, self._spellings, self._taken = state["wordings"], state["spellings"], set(state["taken"])
+        self._uses = Counter(phrase for wording in self._wordings for phrase in wording)
+        # A word that is only ever typed in one pair, as in "looking glass", is left to that pair.
+        uses = self._uses
+        fragments = {word for pair in uses if " " in pair for word in pair.split() if uses[word] == uses[pair]}
+        self._offered = {phrase for phrase, count in uses.items() if count >= LEAST_SEARCHES} - fragments
 
     def __call__(self, items: Sequence[Record]) -> list[list[Candidate]]:
-        embeddings = self._encoder.documents(items)
-        rows, cosines = embeddings.nearest(self._queries, self._options.neighbours)
-        return [self._offer(item, embeddings[n : n + 1], rows[n], cosines[n]) for n, item in enumerate(items)]
+        nearest = self._encoder.documents(items).nearest(self._items, self._options.neighbours + 1)
+        return list(map(self._offer, items, *nearest))
 
-    def _offer(self, item: Record, embedding: Vectors, rows: np.ndarray, cosines: np.ndarray) -> list[Candidate]:
-        votes: dict[str, float] = defaultdict(float)
-        nearest: dict[str, float] = {}
-        for row, cosine in zip(rows.tolist(), cosines.clip(0).tolist(), strict=True):
-            for phrase in self._phrases[row]:
-                votes[phrase] += cosine**4
-                nearest.setdefault(phrase, cosine)
-        cosines = embedding.dot(self._meanings[[self._rows[phrase] for phrase in votes]])[0]
-        likeness = standardised(cosines, embedding.dot(self._reference)[0]).tolist()
-        in_order = f" {' '.join(text_stems(ranked_text(item)))} "
-        present, candidates = set(in_order.split()), []
-        for phrase, alike in zip(votes, likeness, strict=True):
-            stems = self._stems[phrase].split()
+    def _offer(self, item: Record, rows: np.ndarray, cosines: np.ndarray) -> list[Candidate]:
+        others = [(self._ids[row], cosine) for row, cosine in zip(rows, cosines.tolist(), strict=True)]
+        others = [(key, cosine) for key, cosine in others if key != item.id][: self._options.neighbours]
+        queries: dict[str, set[int]] = defaultdict(set)
+        neighbours: dict[str, dict[str, float]] = defaultdict(dict)
+        for key, cosine in others:
+            for wording in self._wanted_by[key]:
+                for phrase in self._wordings[wording]:
+                    queries[phrase].add(wording)
+                    neighbours[phrase][key] = cosine
+        text, candidates = f" {_key(ranked_text(item))} ", []
+        for phrase in (phrase for phrase in queries if phrase in self._offered):
             numbers = {
-                "votes": votes[phrase],
-                "nearest": nearest[phrase],
-                "likeness": alike,
-                "taken": self._taken[phrase],
-                "queries": self._uses[phrase],
-                "stated": f" {self._stems[phrase]} " in in_order,
-                "words_stated": sum(stem in present for stem in stems) / max(1, len(stems)),
+                # The share of the searches with this phrase that want a neighbour, and of the neighbours they want.
+                "searches": len(queries[phrase]) / (self._uses[phrase] + DOUBT),
+                "neighbours": len(neighbours[phrase]) / (len(others) + 1),
+                "nearest": max(neighbours[phrase].values()),
+                "uses": self._uses[phrase],
+                "taken": phrase in self._taken,
+                "stated": f" {phrase} " in text,
             }
-            score = (alike + 2 * numbers["stated"]) / (2 * SURE_LIKENESS)
-            candidates.append(Candidate(phrase, min(TAKEN_SCORE if self._taken[phrase] else 1, max(0, score)), numbers))
-        return sorted(candidates, key=lambda one: (-one.score, -one.numbers["likeness"]))[: self._options.count]
+            score = min(numbers["searches"], numbers["neighbours"]) * (TAKEN_SCORE if numbers["taken"] else 1)
+            candidates.append(Candidate(self._spellings[phrase], score, numbers))
+        return sorted(candidates, key=lambda candidate: -candidate.score)[: self._options.count]
 
 
 def _key(phrase: str) -> str:
