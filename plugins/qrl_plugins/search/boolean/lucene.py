@@ -48,6 +48,11 @@ def _start_java() -> Any:
         raise UserError(
             f"Pyserini needs Java {JAVA} or later, and found {found[1] if found else 'none'}; set JAVA_HOME"
         )
+    import jnius_config
+
+    # Java cuts the stack of the thread that starts it to this size. Importing transformers overflows its default.
+    if not jnius_config.vm_running:
+        jnius_config.add_options("-Xss8m")
     from pyserini.pyclass import autoclass
 
     system = autoclass("java.lang.System")
