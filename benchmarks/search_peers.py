@@ -85,18 +85,17 @@ class DirectTantivy:
 
 
 class PlainPyserini:
-    """`LuceneSearcher` with Lucene's query parser. It does not have to apply the date limit or count the matches."""
+    """Pyserini's searcher with Lucene's query parser. It does not have to apply the date limit or count the matches."""
 
     def __init__(self, corpus: Corpus) -> None:
         subprocess.run(["make", "--silent", "-C", ROOT, ".programs/.ready"], check=True, stdout=2)
         os.environ["JAVA_HOME"] = str(ROOT / ".programs/java/lib/jvm")
-        os.environ.setdefault("OPENAI_API_KEY", "unused")
         folder = locate(corpus)
         from pyserini.analysis import get_lucene_analyzer
         from pyserini.pyclass import autoclass
-        from pyserini.search.lucene import LuceneSearcher
 
-        self._searcher = LuceneSearcher(str(folder))
+        # `LuceneSearcher` wraps this class, but importing it downloads files.
+        self._searcher = autoclass("io.anserini.search.SimpleSearcher")(str(folder))
         self._parser = autoclass("org.apache.lucene.queryparser.classic.QueryParser")("contents", get_lucene_analyzer())
 
     def search(self, request: Request, k: int) -> list[str]:
