@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from qrl.api import (
@@ -66,7 +67,7 @@ class LanguageModel(Policy):
                 raise UserError(f"sides.{side}.generator.prompt: no field '{name}'; {suggest(name, fields)}")
 
     def start(self, job: StartJob) -> None:
-        job.side.trainer.fit(_sft_job(_without_long_targets(job)))
+        job.side.trainer.fit(_without_long_targets(job, _sft_job(job)))
 
     def train(self, job: StageJob) -> None:
         job.side.trainer.train(_rl_job(job))
@@ -165,25 +166,24 @@ def _shared_fields(job: StartJob | StageJob) -> dict[str, Any]:
     return fields | {"lengths": job.side.generator}
 
 
-def _without_long_targets(job: StartJob) -> StartJob:
-    """Leave out the targets that the model would be cut off in writing, since they would teach it to overrun."""
+def _without_long_targets(job: StartJob, sft: SftJob) -> SftJob:
+    """Leave out the targets that the model would be cut off in writing, since they would teach it to overrun.
+
+    `sft` has an example for each input of each of the job's lessons, in order.
+    """
     from qrl.rl import Chat
 
-    if not job.side.warm_start.epochs:
-        return job
-    lessons = []
-    for side, records, targets in job.lessons:
+    if not sft.epochs:
+        return sft
+    remaining, examples = iter(sft.examples), []
+    for side, records, _ in job.lessons:
         chat, limit = Chat(job.model, side.generator), side.generator.max_new_tokens
-        kept = [
-            record
-            for record, prompt in zip(records, _prompts(side, records), strict=True)
-            if len(chat.encode_target(prompt, side.generator.write(targets[record.id]))) <= limit
-        ]
+        kept = [example for example in islice(remaining, len(records)) if len(chat.encode_target(*example)) <= limit]
         if len(kept) < len(records):
             count = f"{len(records) - len(kept)} of {len(records)} {side.name} warm-start targets"
             job.report(Event("note", text=f"{count} are longer than max_new_tokens ({limit}), and are left out."))
-        lessons.append((side, kept, targets))
-    return replace(job, lessons=lessons)
+        examples += kept
+    return replace(sft, examples=examples)
 
 
 def _sft_job(job: StartJob) -> SftJob:
