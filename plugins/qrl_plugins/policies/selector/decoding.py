@@ -34,9 +34,8 @@ def decode(scores: np.ndarray, sheet: Sheet, weighted: bool, limit: int) -> np.n
     else:
         weights = ((scores > 0) | required).astype(float)
     if scores.shape[1] > limit:
-        surplus = np.argsort(-np.where(required, np.inf, weights if weighted else scores), axis=1, kind="stable")[
-            :, limit:
-        ]
+        priority = np.where(required, np.inf, weights if weighted else scores)
+        surplus = np.argsort(-priority, axis=1, kind="stable")[:, limit:]
         np.put_along_axis(weights, surplus, 0, axis=1)
     return np.asarray(weights)
 

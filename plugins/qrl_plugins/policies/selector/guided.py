@@ -7,7 +7,7 @@ import numpy as np
 
 from qrl.api import Group, Record, Rewrite, Scores, SideContext
 from qrl_plugins.policies.selector.decoding import decode, part_limit
-from qrl_plugins.policies.selector.sheets import Sheet, SheetMaker
+from qrl_plugins.policies.selector.sheets import Sheet, SheetMaker, is_score
 
 TUNING_INPUTS = 1000
 PASSES = 2
@@ -44,7 +44,7 @@ def tuned_rule(
     """Tune the rule for the reward on a sample of `inputs`, one suggester at a time."""
     inputs = inputs[:: len(inputs) // TUNING_INPUTS + 1]
     sheets, weighted, limit = list(make_sheets(inputs)), side.language.weighted, part_limit(side.generator)
-    names = tuple(dict.fromkeys(name for sheet in sheets for name in sheet.columns if "/" not in name))
+    names = tuple(dict.fromkeys(name for sheet in sheets for name in sheet.columns if is_score(name)))
 
     def weights(rules: Sequence[_Rule], sheet: Sheet) -> np.ndarray:
         factors, powers = np.array([rule.factors for rule in rules]), np.array([rule.powers for rule in rules])

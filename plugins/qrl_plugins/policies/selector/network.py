@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from qrl.rl import reading, saving
 from qrl_plugins.policies.selector.decoding import starting_scores
-from qrl_plugins.policies.selector.sheets import Sheet
+from qrl_plugins.policies.selector.sheets import Sheet, is_score
 
 FILE = "selector.safetensors"
 STARTING_TRUST = -3.0
@@ -70,7 +70,7 @@ class Network(nn.Module):
         self.register_buffer("spread", torch.ones(len(columns)))
         self.embed = nn.Sequential(nn.Linear(len(columns) + 1, width), nn.GELU())
         self.mix = nn.Sequential(nn.Linear(3 * width, width), nn.GELU())
-        self._suggesters = [column for column, name in enumerate(columns) if "/" not in name]
+        self._suggesters = [column for column, name in enumerate(columns) if is_score(name)]
         self.head = nn.Linear(2 * width, 1 + len(self._suggesters))
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)

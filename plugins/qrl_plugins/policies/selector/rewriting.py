@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from itertools import islice
+from itertools import batched
 
 import numpy as np
 import torch
@@ -22,8 +22,7 @@ class Rewriter:
 
     def __call__(self, records: Sequence[Record]) -> Iterator[Rewrite]:
         language, limit = self._side.language, part_limit(self._side.generator)
-        remaining = self._sheets(records, self._remember)
-        while sheets := list(islice(remaining, BATCH)):
+        for sheets in batched(self._sheets(records, self._remember), BATCH):
             batch = Batch.of(sheets, self._network.columns, language.weighted)
             with torch.no_grad():
                 scores = np.split(self._network.scores(batch).numpy(), batch.sizes.cumsum()[:-1])

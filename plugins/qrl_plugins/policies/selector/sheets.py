@@ -35,6 +35,11 @@ class Sheet:
         return selected
 
 
+def is_score(column: str) -> bool:
+    """Whether a feature is a suggester's score. Its other numbers are named `SUGGESTER/NAME`."""
+    return "/" not in column
+
+
 @lru_cache(1024)
 def _alignment(own: tuple[str, ...], wanted: tuple[str, ...]) -> tuple[list[int], list[int]]:
     shared = [name for name in wanted if name in own]
