@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from qrl.api import Language, Rewrite, WeightedTerms
-from qrl_plugins.search.stems import text_stems
+from qrl_plugins.search.stems import stem_key
 
 
 class TermsLanguage(Language):
@@ -20,4 +20,4 @@ class TermsLanguage(Language):
         return self.compose(parts, [1.0] * len(parts))
 
     def part_key(self, part: str) -> str:
-        return " ".join(text_stems(part))
+        return stem_key(part)

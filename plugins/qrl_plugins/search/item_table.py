@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from qrl.api import FitJob, Vectors
+from qrl_plugins.search.keywords.index import known_rows
 from qrl_plugins.search.lexicon import Lexicon, analysed_items, item_embeddings
 from qrl_plugins.search.sparse_rows import Rows, share_of_best
 
@@ -37,7 +38,7 @@ class ItemTable:
 
     def rows(self, ids: Sequence[str]) -> np.ndarray:
         """The rows of those ids that the table has."""
-        return np.array([self._rows[key] for key in ids if key in self._rows], int)
+        return np.asarray(known_rows(self._rows, ids), dtype=int)
 
     def words(self, rows: np.ndarray) -> Rows:
         return Rows(self.weights, rows)

@@ -23,6 +23,11 @@ def query_stems(text: str) -> list[str]:
     return stems(meaningful_words(text))
 
 
+def stem_key(text: str) -> str:
+    """Texts with the same key match the same words."""
+    return " ".join(text_stems(text))
+
+
 def text_stems(text: str) -> list[str]:
     """The stems of all the words of a text that is searched, so that any word which a query keeps can match."""
     return stems(WORD.findall(normalize(text)))

@@ -37,14 +37,9 @@ class ResultKeywords(Suggester):
     """How many keywords to offer besides the cover."""
 
     def fit(self, job: FitJob) -> None:
-        from qrl_plugins.search.keywords.catalogue import Catalogue
-        from qrl_plugins.search.keywords.ranker import Ranker
         from qrl_plugins.search.keywords.semantic_ranker import SemanticRanker
-        from qrl_plugins.search.lexicon import item_embeddings
 
-        lexical = Ranker.unfitted(Catalogue.build(list(job.items.read())), job.queries, job.judgments)
-        ranker = SemanticRanker.fit(lexical, job.shared(item_embeddings), job.queries, job.judgments, job.encoder)
-        save_state(job.folder / "ranker.npz", ranker.state())
+        save_state(job.folder / "ranker.npz", SemanticRanker.fit(job).state())
 
     def open(self, context: SuggesterContext) -> Suggest:
         return _Covers(context, self.count)
@@ -121,8 +116,10 @@ class _Covers:
         typed = set(text_stems(query.text))
         own_words = {keyword: len(typed.intersection(text_stems(keyword))) for keyword in keywords}
         # Of the keywords with the same hits, the one with most of the query's words stands for them all.
-        first_with = {keywords[k]: k for k in sorted(keywords, key=lambda k: -own_words[k])[::-1] if keywords[k]}
-        offered = {keyword: hits for keyword, hits in keywords.items() if first_with.get(hits) == keyword}
+        standing_for: dict[AbstractBitMap, str] = {}
+        for keyword in sorted(keywords, key=lambda keyword: -own_words[keyword]):
+            standing_for.setdefault(keywords[keyword], keyword)
+        offered = {keyword: hits for keyword, hits in keywords.items() if hits and standing_for[hits] == keyword}
         alone = {keyword: estimate.f1(hits) for keyword, hits in offered.items()}
         best = sorted(offered, key=lambda keyword: -alone[keyword])[: 4 * self._count]
         estimate.build_cover({keyword: offered[keyword] for keyword in best}, own_words)

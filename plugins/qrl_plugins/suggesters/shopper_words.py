@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 from qrl.api import Candidate, FitJob, Record, Suggest, Suggester, SuggesterContext, Vectors, load_state, save_state
 from qrl_plugins.search.lexicon import analysed_items, item_embeddings, ranked_text
 from qrl_plugins.search.phrases import words_and_pairs
-from qrl_plugins.search.stems import text_stems
+from qrl_plugins.search.stems import stem_key
 from qrl_plugins.suggesters.words import own_keywords
 
 COMPARED_ITEMS = 20_000
@@ -41,13 +41,15 @@ class ShopperWords(Suggester):
         wordings: dict[tuple[str, ...], int] = {}
         for query in job.queries:
             # Leaving out a function word makes false pairs, such as "seating apartment".
-            typed = _key(query.text)
-            phrases = {key: phrase for phrase in words_and_pairs(query.text) if (key := _key(phrase)) in typed}
+            typed = stem_key(query.text)
+            phrases = {key: phrase for phrase in words_and_pairs(query.text) if (key := stem_key(phrase)) in typed}
             spellings |= phrases
             wording = wordings.setdefault(tuple(phrases), len(wordings))
             for key in wanted_by.keys() & job.judgments[query.id]:
                 wanted_by[key].append(wording)
-        taken = {key for item in job.items.read() for own in own_keywords(item) if (key := _key(own.text)) in spellings}
+        taken = {
+            key for item in job.items.read() for own in own_keywords(item) if (key := stem_key(own.text)) in spellings
+        }
         state = {"wanted_by": wanted_by, "wordings": list(wordings), "spellings": spellings, "taken": sorted(taken)}
         save_state(job.folder / "items.npz", state | job.shared(item_embeddings)[compared].state("items"))
 
@@ -83,7 +85,7 @@ class _SimilarItems:
                 for phrase in self._wordings[wording]:
                     queries[phrase].add(wording)
                     neighbours[phrase][key] = cosine
-        text, candidates = f" {_key(ranked_text(item))} ", []
+        text, candidates = f" {stem_key(ranked_text(item))} ", []
         for phrase in (phrase for phrase in queries if phrase in self._offered):
             numbers = {
                 # The share of the searches with this phrase that want a neighbour, and of the neighbours they want.
@@ -97,7 +99,3 @@ class _SimilarItems:
             score = min(numbers["searches"], numbers["neighbours"]) * (TAKEN_SCORE if numbers["taken"] else 1)
             candidates.append(Candidate(self._spellings[phrase], score, numbers))
         return sorted(candidates, key=lambda candidate: -candidate.score)[: self._options.count]
-
-
-def _key(phrase: str) -> str:
-    return " ".join(text_stems(phrase))

@@ -6,10 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from qrl.api import Encoder, Judgments, Record, Vectors
+from qrl.api import FitJob, Record, Vectors
 from qrl_plugins.search.classifier import Examples, FoldClassifiers, fitted_queries
 from qrl_plugins.search.item_table import hybrid_scores
+from qrl_plugins.search.keywords.catalogue import Catalogue
 from qrl_plugins.search.keywords.ranker import BM25_COLUMN, NO_ROWS, PRIOR, Ranker
+from qrl_plugins.search.lexicon import item_embeddings, query_embeddings
 from qrl_plugins.search.sparse_rows import softmax
 from qrl_plugins.search.stems import query_stems
 
@@ -28,11 +30,11 @@ class SemanticRanker:
     classifiers: FoldClassifiers = field(default_factory=FoldClassifiers)
 
     @classmethod
-    def fit(
-        cls, lexical: Ranker, items: Vectors, train: Sequence[Record], judgments: Judgments, encoder: Encoder
-    ) -> Self:
-        queries = encoder.texts([query.text for query in train], "query", "Encoding queries", len(train))
-        ranker = cls(lexical, items, queries, encoder.texts(lexical.catalogue.category_names, "query"))
+    def fit(cls, job: FitJob) -> Self:
+        train, judgments = job.queries, job.judgments
+        lexical = Ranker.unfitted(Catalogue.build(list(job.items.read())), train, judgments)
+        items, queries = job.shared(item_embeddings), job.shared(query_embeddings)
+        ranker = cls(lexical, items, queries, job.encoder.texts(lexical.catalogue.category_names, "query"))
         sample = fitted_queries(len(train))
         nearest = dict(zip(sample, queries[sample].nearest(items, NEAREST_ITEMS)[0], strict=True))
 
