@@ -11,6 +11,7 @@ import numpy as np
 from qrl.api import FitJob, Record, UserError, Vectors, normalize
 from qrl_plugins.search.bm25 import Bm25
 from qrl_plugins.search.boolean.fields import UNRANKED
+from qrl_plugins.search.phrases import typed_terms
 from qrl_plugins.search.stems import stems, text_stems
 from qrl_plugins.search.words import WORD, meaningful_words
 
@@ -69,6 +70,10 @@ class Lexicon:
         """The weights of a query's terms, by the columns of their stems."""
         found = ((self.columns.get(stem), weight) for term, weight in terms.items() for stem in text_stems(term))
         return {column: weight for column, weight in sorted(found, key=lambda pair: pair[1]) if column is not None}
+
+    def weigh_typed(self, text: str) -> dict[int, float]:
+        """The same for a query as it was typed, in which every word has the weight 1."""
+        return self.weigh(dict.fromkeys(typed_terms(text), 1))
 
     def columns_of(self, texts: Iterable[str]) -> np.ndarray:
         """The column of each text's rarest stem, or -1 if it has a stem that no item has."""

@@ -12,8 +12,7 @@ from qrl_plugins.search.classifier import Examples, FoldClassifiers, fitted_quer
 from qrl_plugins.search.item_table import ItemTable, hybrid_scores
 from qrl_plugins.search.lexicon import analysed_items
 from qrl_plugins.search.neighbours import TrainingQueries
-from qrl_plugins.search.phrases import typed_terms
-from qrl_plugins.search.sparse_rows import share_of_best, softmax, values_at
+from qrl_plugins.search.sparse_rows import Rows, share_of_best, softmax, values_at
 
 HITS = 100
 BEST_HITS = 20
@@ -49,7 +48,7 @@ class LikelyItems:
         model, sample = cls(items, TrainingQueries.build(job, items)), fitted_queries(len(job.queries))
         searched, embeddings = {}, model.queries.embeddings
         for row, nearest in zip(sample, model.queries.nearest(embeddings[sample]), strict=True):
-            weights = items.lexicon.weigh(dict.fromkeys(typed_terms(job.queries[row].text), 1))
+            weights = items.lexicon.weigh_typed(job.queries[row].text)
             scores = bm25.scores(items.lexicon.stems[column] for column in weights)
             scores[items.rows(job.queries[row].excluded)] = 0
             searched[row] = Searched(
@@ -80,7 +79,8 @@ class LikelyItems:
 
     def _features(self, query: Searched, unseen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         own = np.array(sorted(query.weights), int)
-        excluded, chances = self.items.rows(query.record.excluded), softmax(self._hybrid(query, query.hits)[0])
+        excluded = self.items.rows(query.record.excluded)
+        chances = softmax(_hybrid(query, self.items.words(query.hits), self.items.embeddings[query.hits])[0])
         best = ranking(chances, BEST_HITS)
         votes = [
             self.queries.by_meaning(query.nearest, unseen),
@@ -91,11 +91,12 @@ class LikelyItems:
         total = sum(values_at(voted, kind.rows, kind.shares) for kind in votes)
         rows = np.concatenate([query.hits, voted[ranking(np.asarray(total), VOTED_ITEMS)]])
 
-        hybrid, bm25, cosines = self._hybrid(query, rows)
-        vectors, rarity = self.items.embeddings[rows].floats().astype(float), self.items.lexicon.rarity
+        words, embeddings = self.items.words(rows), self.items.embeddings[rows]
+        hybrid, bm25, cosines = _hybrid(query, words, embeddings)
+        vectors, rarity = embeddings.floats().astype(float), self.items.lexicon.rarity
         like_best = vectors @ (softmax(hybrid) @ vectors)
         importance = {column: weight * rarity[column] for column, weight in query.weights.items()}
-        coverage = self.items.words(rows).scores(importance, binary=True) / (sum(importance.values()) or 1)
+        coverage = words.scores(importance, binary=True) / (sum(importance.values()) or 1)
         columns = [share_of_best(bm25), bm25 > 0, np.log1p(self.queries.popularity(rows, unseen))]
         for values in (cosines, like_best, coverage, hybrid):
             columns += [values, values - values.max(initial=0)]
@@ -106,8 +107,8 @@ class LikelyItems:
             overall.append(kind.closest)
         return rows, np.hstack([np.stack(columns, axis=1), np.tile(overall, (len(rows), 1))])
 
-    def _hybrid(self, query: Searched, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """A score that needs no judgments, and the BM25 scores and cosines that it is made of."""
-        bm25 = self.items.words(rows).scores(query.weights)
-        cosines = query.embedding.dot(self.items.embeddings[rows])[0].astype(float)
-        return hybrid_scores(bm25, cosines), bm25, cosines
+
+def _hybrid(query: Searched, words: Rows, embeddings: Vectors) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A score for some items that needs no judgments, and the BM25 scores and cosines that it is made of."""
+    bm25, cosines = words.scores(query.weights), query.embedding.dot(embeddings)[0].astype(float)
+    return hybrid_scores(bm25, cosines), bm25, cosines

@@ -10,7 +10,6 @@ from qrl.api import FitJob, Record, Vectors, normalize
 from qrl_plugins.search.bm25 import ranking
 from qrl_plugins.search.item_table import ItemTable
 from qrl_plugins.search.lexicon import Lexicon, query_embeddings
-from qrl_plugins.search.phrases import typed_terms
 from qrl_plugins.search.sparse_rows import Rows, by_row, unit
 
 NEIGHBOURS = 20
@@ -46,7 +45,7 @@ class TrainingQueries:
         relevant, wordings, matches = [], [], []
         for query in job.queries:
             rows = np.sort(items.rows(list(job.judgments[query.id])))
-            own = np.array(sorted(items.lexicon.weigh(dict.fromkeys(typed_terms(query.text), 1))), int)
+            own = np.array(sorted(items.lexicon.weigh_typed(query.text)), int)
             relevant.append((rows, np.ones(len(rows))))
             wordings.append((own, unit(items.lexicon.rarity[own])))
             matches.append((own, (items.words(rows).table(own) > 0).sum(axis=0) / max(1, len(rows))))

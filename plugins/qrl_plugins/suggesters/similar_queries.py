@@ -52,9 +52,10 @@ class _FittedWords(Expansions):
         embeddings = self._context.encoder.queries(records)
         nearest = self._model.queries.nearest(embeddings)
         for n, found in enumerate(first_hits(self._context, records, HITS)):
-            weights, hits = self.lexicon.weigh(found.own_terms()), self._model.items.rows(found.ids)
+            terms = found.own_terms()
+            weights, hits = self.lexicon.weigh(terms), self._model.items.rows(found.ids)
             query = Searched(records[n], embeddings[n : n + 1], weights, hits, nearest[n])
-            yield self._evidence(query, list(found.own_terms()))
+            yield self._evidence(query, list(terms))
 
     def _evidence(self, query: Searched, terms: Sequence[str]) -> Evidence:
         items, (rows, chances) = self._model.items, self._model.probabilities(query)
@@ -71,12 +72,12 @@ class _FittedWords(Expansions):
         table = words.table(columns)
         typed = np.array([query.weights.get(column, 0) for column in columns.tolist()], float)
         weights, order = fit_weights(table, wanted, typed, self.lexicon.item_counts[columns]), considered.argsort()
-        shares = wanted @ (table > 0)
+        shares, relative = wanted @ (table > 0), share_of_best(weights)
         queries, needed = self._model.queries.usage(columns, self._model.queries.twins(query.record))
         numbers = {
             "weight": weights,
-            "relative": share_of_best(weights),
-            "log_relative": np.log(share_of_best(weights).clip(0.02) / 0.02) / 4,
+            "relative": relative,
+            "log_relative": np.log(relative.clip(0.02) / 0.02) / 4,
             "share": shares,
             "lift": np.log1p(shares * self.lexicon.items / self.lexicon.item_counts[columns]),
             "likeness": values_at(columns, considered[order], likeness[order]),
