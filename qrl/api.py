@@ -3,6 +3,7 @@
 from qrl.core.errors import Outage, TrainingError, UserError, blaming, suggest, warn
 from qrl.core.groups import GroupHits, GroupRanking, GroupRequest, GroupReward, GroupSample, GroupScore
 from qrl.core.jobs import Entry, Estimate, ExportJob, RewardContext, RlJob, SftJob
+from qrl.core.lines import Combination, Line
 from qrl.core.metrics import f_measure
 from qrl.core.options import InputPath, Options, invalid
 from qrl.core.scores import Scores
@@ -46,7 +47,7 @@ from qrl.hooks.output import Exporter, Observer
 from qrl.hooks.policy import Cost, Policy, SideContext, StageJob, StartJob, Workload, input_key
 from qrl.hooks.registry import hookimpl
 from qrl.hooks.reward import Reward
-from qrl.hooks.searcher import Ranking, Searcher
+from qrl.hooks.searcher import Ranking, Reporting, Searcher, SeedChecking
 from qrl.hooks.suggester import Annotating, FitJob, Suggester, SuggesterContext, Suggestions
 from qrl.hooks.training import Sampler, Trainer, WarmStart, WarmStartJob
 from qrl.io.arrays import load_state, save_state
@@ -65,6 +66,7 @@ __all__ = [
     "BaselineJob",
     "Candidate",
     "Columns",
+    "Combination",
     "Complete",
     "Corpus",
     "Cost",
@@ -91,6 +93,7 @@ __all__ = [
     "Judgments",
     "Language",
     "Lengths",
+    "Line",
     "Lora",
     "MissingColumn",
     "Observer",
@@ -101,6 +104,7 @@ __all__ = [
     "Queries",
     "Ranking",
     "Record",
+    "Reporting",
     "Request",
     "Required",
     "Retry",
@@ -118,6 +122,7 @@ __all__ = [
     "Scores",
     "Search",
     "Searcher",
+    "SeedChecking",
     "SemicolonCell",
     "Service",
     "ServiceOptions",

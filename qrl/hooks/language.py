@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
+from qrl.core.lines import Line
 from qrl.core.types import FormatError, Record, Rewrite, SideName, normalize
 from qrl.hooks.base import Plugin
 
@@ -49,6 +50,10 @@ class Language(Plugin):
     def show(self, rewrite: Rewrite) -> str:
         """The rewrite as one line for a person to read."""
         return rewrite if isinstance(rewrite, str) else ", ".join(rewrite)
+
+    def lines(self, rewrite: Rewrite) -> Sequence[Line]:
+        """The rewrite as numbered lines, the last of which is the whole search. One that cannot be read is one line."""
+        return [Line(1, self.show(rewrite), rewrite)]
 
     def statistics(self, rewrites: Iterable[Rewrite]) -> Mapping[str, float]:
         """Figures about a side's rewrites, which are logged after each stage."""

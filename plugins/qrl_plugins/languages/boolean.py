@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
-from qrl.api import FormatError, Language, Record, Rewrite
+from qrl.api import FormatError, Language, Line, Record, Rewrite
+from qrl_plugins.search.boolean.lines import as_lines
 from qrl_plugins.search.boolean.render import to_essie, to_pubmed
 from qrl_plugins.search.boolean.syntax import parse
 from qrl_plugins.search.boolean.tree import QueryError
@@ -20,6 +21,12 @@ class BooleanLanguage(Language):
 
     def join(self, parts: Sequence[str]) -> Rewrite:
         return " OR ".join(f"({clause})" for clause in parts)
+
+    def lines(self, rewrite: Rewrite) -> Sequence[Line]:
+        try:
+            return as_lines(str(rewrite))
+        except QueryError:
+            return super().lines(rewrite)
 
     def service_links(self, record: Record, rewrite: Rewrite) -> Mapping[str, Any] | FormatError:
         try:

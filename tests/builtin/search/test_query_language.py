@@ -120,7 +120,7 @@ def test_each_translation_names_what_it_loses():
         ("exp Asthma/", "position 1 is Ovid syntax"),
         ("child$ or teen", "position 6 is Ovid syntax"),
         ("a AND #2", "position 7 is a reference to an earlier search"),
-        ("asthma\nchild\n1 and 2", "position 14 is a reference to an earlier search"),
+        ("asthma\nchild\n1 and 4", "line 3: it refers to #4, and there is no such line"),
         ("(" * 101 + "a" + ")" * 101, "more than 100 deep"),
         ("a AND b OR " * 60 + "c", "more than 100 deep"),
         ("abcd" + "*a" * 250, "too many wildcards"),

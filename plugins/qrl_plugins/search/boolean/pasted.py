@@ -13,14 +13,14 @@ from qrl_plugins.search.boolean.tree import QueryError
 MAX_DEPTH = 100
 
 _PUNCTUATION = str.maketrans("“”„‟«»\u2033\uff02\uff08\uff09\uff3b\uff3d\u200b\ufeff", '""""""""()[]  ', "\xad")
-_QUOTED_OR_TAG = r'"[^"]*"|\[[^\[\]]*\]'
+QUOTED_OR_TAG = r'"[^"]*"|\[[^\[\]]*\]'
 _OPERAND_START = r"(?:(?<=\()|(?<=\bOR )|(?<=\bAND )|(?<=\bNOT )|^)"
-_DOI = r'\b10\.\d{4,9}/(?:[^\s()"\[\]]|\([^\s()"\[\]]+\))++'
+DOI = r'\b10\.\d{4,9}/(?:[^\s()"\[\]]|\([^\s()"\[\]]+\))++'
 
 _SUBHEADING_HALVES = [name.split(" and ") for name in NAMES_WITH_AND]
 _SUBHEADING_NAMES = "|".join(rf"{first}\s*(?:\sand\s|&)\s*{last}" for first, last in _SUBHEADING_HALVES)
 _SUBHEADING = re.compile(
-    rf"{_QUOTED_OR_TAG}|((?<=/) ?\*?(?:{_SUBHEADING_NAMES})\b"
+    rf"{QUOTED_OR_TAG}|((?<=/) ?\*?(?:{_SUBHEADING_NAMES})\b"
     rf"|\b(?:{_SUBHEADING_NAMES})(?=[\s)]*+\[\s*(?:sh\b|subh|mesh\s*subh)))",
     re.IGNORECASE,
 )
@@ -29,12 +29,12 @@ _HEADING_WORD = rf"(?!AND |OR |NOT )[\w,/{JOINER}-]++"
 _HEADING = re.compile(
     rf'"[^"]*"|({_OPERAND_START}(?:{_HEADING_WORD} ){{1,8}}?and(?: {_HEADING_WORD}){{1,8}})(?= ?\[(?i:mh|mesh|majr))'
 )
-_DOI_WITH_PARENTHESES = re.compile(rf"{_QUOTED_OR_TAG}|((?=[^\s()]{{1,99}}\(){_DOI})")
-_LONE_OPERATOR_WORD = re.compile(rf"{_QUOTED_OR_TAG}|{_OPERAND_START}(and|or|not)(?=\)| (?:AND|OR|NOT) |\s*$)")
+_DOI_WITH_PARENTHESES = re.compile(rf"{QUOTED_OR_TAG}|((?=[^\s()]{{1,99}}\(){DOI})")
+_LONE_OPERATOR_WORD = re.compile(rf"{QUOTED_OR_TAG}|{_OPERAND_START}(and|or|not)(?=\)| (?:AND|OR|NOT) |\s*$)")
 
-_HISTORY = "a reference to an earlier search; write that search in its place, in parentheses"
+_HISTORY = "a reference to an earlier search; give each search a line of its own, as in '#1 asthma'"
 _OTHER_LANGUAGE = re.compile(
-    rf"{_QUOTED_OR_TAG}|{_DOI}"
+    rf"{QUOTED_OR_TAG}|{DOI}"
     r"|(?P<ovid>\.(?:mp|tw|ti|ab|sh|pt|kw|kf|af|fs|hw)(?:,[a-z]{2})*(?:\.|(?!\w))(?!\w)|\badj\d+\b|\b(?:or|and)/\d"
     r"|\bexp [^/\n\[]{1,99}/|(?<=[a-z])(?:\$\d?|/(?:(?= +(?:or|and|not) )|[ \r]*$))(?![^\s)]))"
     r"|(?P<history>#\d+|(?<=\n)(?:\w{1,3}\.)?[ (]*+\d{1,3}[a-z]?"
@@ -49,12 +49,15 @@ def with_plain_punctuation(text: str) -> str:
     return text if text.isascii() else composed(text.translate(_PUNCTUATION))
 
 
-def with_names_protected(text: str) -> str:
-    """Keep the grammar from splitting a subheading, a heading or a DOI that was written without quotes."""
+def with_names_protected(text: str, strategy: str) -> str:
+    """Keep the grammar from splitting a subheading, a heading or a DOI that was written without quotes.
+
+    `strategy` is all that was pasted, of which `text` may be one line.
+    """
     if ("/" in text or _MAYBE_SUBHEADING_TAG.search(text)) and _may_name_subheading(text.lower()):
         text = _SUBHEADING.sub(_join_words, text)
     # Where operators are in capitals, the "and" of `Wounds and Injuries[mh]` belongs to the heading.
-    if " and " in text and re.search(r"\b(AND|OR|NOT)\b", text):
+    if " and " in text and re.search(r"\b(AND|OR|NOT)\b", strategy):
         text = _HEADING.sub(_quote, text)
     return _DOI_WITH_PARENTHESES.sub(_quote, text) if "10." in text else text
 

@@ -1,11 +1,14 @@
 """Parsing PubMed's query language. Operators have no precedence, and apply from left to right."""
 
 import re
+from collections.abc import Container, Mapping
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qrl_plugins.search.boolean import pasted
+from qrl_plugins.search.boolean.numbered import read_numbered
 from qrl_plugins.search.boolean.pasted import MAX_DEPTH
+from qrl_plugins.search.boolean.references import marked_numbers
 from qrl_plugins.search.boolean.terms import OPERATOR, TAG, TEXT, read_term
 from qrl_plugins.search.boolean.tree import Group, Leaf, Node, Operator, QueryError, Term
 
@@ -27,19 +30,91 @@ _GRAMMAR = rf"""
     %ignore /\s+/
 """
 _OPERATORS: dict[str, Operator] = {"AND": "AND", "&": "AND", "OR": "OR", "|": "OR"}
+_REFERENCE = re.compile(r"(?<!\S)#(\d{1,9})(?!\S)")
+
+
+class ParsedLine(NamedTuple):
+    """One line of a numbered strategy."""
+
+    number: int
+    text: str
+    own: Node
+    """Its tree, in which a reference is a term such as `#1`."""
+    expanded: Node
+    """Its tree, with each reference replaced by that line's tree."""
 
 
 def parse(text: str) -> Node:
-    """Return the tree of a query, or raise a `QueryError` that says why it cannot run."""
-    if len(text) > MAX_CHARACTERS:
-        raise QueryError(f"the query has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}")
+    """Return the tree of a query or of a strategy's last line, or raise a `QueryError` that says why it cannot run."""
+    if ("\n" in text or "#" in text or "\r" in text) and (strategy := parse_numbered(text)):
+        return strategy[0][-1].expanded
+    _check_size(len(text), text.count("*"))
     text = pasted.with_plain_punctuation(text)
     pasted.refuse_other_languages(text)
-    if (wildcards := text.count("*")) > MAX_WILDCARDS:
-        raise QueryError(f"the query has {wildcards:,} wildcards, and PubMed's limit is {MAX_WILDCARDS}")
+    return _parse_line(text, text)
+
+
+def parse_numbered(text: str) -> tuple[list[ParsedLine], list[str]] | None:
+    """Return a strategy's lines, and a note on each part of the text that is not searched. One query gives None."""
+    _check_size(len(text), 0)
+    text = pasted.with_plain_punctuation(text)
+    if (strategy := read_numbered(text)) is None:
+        return None
+    parsed: dict[int, ParsedLine] = {}
+    sizes: dict[int, tuple[int, int]] = {}
+    for number, line in strategy.lines.items():
+        try:
+            pasted.refuse_other_languages(line.replace("#", " "))
+            own, used = _parse_line(line, text), marked_numbers(line)
+            if unknown := [other for other in used if other not in parsed]:
+                raise QueryError(_reference_fault(unknown[0], number, strategy.lines))
+            # Lines that repeat each other grow exponentially, so a line is measured before anything walks its tree.
+            characters = len(line) + sum(sizes[other][0] for other in used)
+            sizes[number] = characters, line.count("*") + sum(sizes[other][1] for other in used)
+            _check_size(*sizes[number], "written out in full, it" if used else "it")
+            parsed[number] = ParsedLine(number, line, own, _expanded(own, parsed) if used else own)
+        except QueryError as error:
+            raise QueryError(f"line {number}: {error}") from error
+    return list(parsed.values()), strategy.notes
+
+
+def reference(node: Node) -> int | None:
+    """Return the number of the line that a term such as `#1` stands for."""
+    match = isinstance(node, Term) and not node.quoted and _REFERENCE.search(node.text)
+    return int(match[1]) if match else None
+
+
+def _reference_fault(other: int, number: int, lines: Container[int]) -> str:
+    if other == number:
+        return "it refers to itself"
+    if other in lines:
+        return f"it refers to #{other}, which comes after it"
+    return f"it refers to #{other}, and there is no such line. To search for a number, put it in quotes"
+
+
+def _expanded(node: Node, lines: Mapping[int, ParsedLine]) -> Node:
+    if isinstance(node, Group):
+        return _group(node.operator, [_expanded(operand, lines) for operand in node.operands])
+    if not isinstance(node, Term) or (number := reference(node)) is None:
+        return node
+    if not _REFERENCE.fullmatch(node.text):
+        raise QueryError(f"in '{node.text[:40]}', #{number} needs AND, OR or NOT to join it to the rest")
+    if node.written_tag:
+        raise QueryError(f"#{number} cannot take the tag [{node.written_tag}]; tag the terms of that line")
+    return lines[number].expanded
+
+
+def _check_size(characters: int, wildcards: int, subject: str = "the query") -> None:
+    if characters > MAX_CHARACTERS:
+        raise QueryError(f"{subject} has {characters:,} characters, and the limit is {MAX_CHARACTERS:,}")
+    if wildcards > MAX_WILDCARDS:
+        raise QueryError(f"{subject} has {wildcards:,} wildcards, and PubMed's limit is {MAX_WILDCARDS}")
+
+
+def _parse_line(text: str, strategy: str) -> Node:
     if text.count("(") > MAX_DEPTH:
         pasted.check_pairs(text)
-    text = pasted.with_names_protected(text)
+    text = pasted.with_names_protected(text, strategy)
     try:
         tree = _parse(text)
     except QueryError:
