@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from qrl.core.errors import UserError
 from qrl.core.types import Queries, Record
 from qrl.hooks.base import Plugin
 from qrl.io.cells import as_id, as_text
@@ -63,6 +64,20 @@ class Dataset(Plugin):
         rows = read_table(path, {"id": ["query_id", "_id", "id"], "query": ["query", "text"]}, ["query"])
         for number, (place, row) in enumerate(rows, start=1):
             yield replace(self.query(as_text(row["query"])), id=as_id(row.get("id", number), place))
+
+    def read_seeds(self, path: Path) -> list[str]:
+        """Read the distinct ids of the known items that a search should find."""
+        if not (seeds := list(self.read_titled_seeds(path))):
+            raise UserError(f"{path} lists no ids")
+        return seeds
+
+    def read_titled_seeds(self, path: Path) -> Mapping[str, str]:
+        """Read the seeds' ids, each with any title that the file gives. A .txt file has an id on each line."""
+        if file_kind(path) == ".txt":
+            with open_text(path) as stream:
+                return dict.fromkeys(filter(None, map(as_text, stream)), "")
+        rows = read_table(path, {"id": ["item_id", "product_id", "doc_id", "_id", "id"], "title": ["title"]}, ["id"])
+        return {as_id(row["id"], place): as_text(row.get("title")) for place, row in rows}
 
     @classmethod
     def draft(cls, files: Sequence[Path], options: Mapping[str, Any]) -> Draft | None:

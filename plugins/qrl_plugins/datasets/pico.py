@@ -13,6 +13,7 @@ from qrl_plugins.datasets.readers.cells import as_date, as_lines
 from qrl_plugins.datasets.readers.columns import with_own_names
 from qrl_plugins.datasets.readers.pico_labels import OTHER_PARTS, PARTS, join_part_lines, letter_of, split_labelled
 from qrl_plugins.datasets.readers.records import Account
+from qrl_plugins.datasets.readers.seed_files import read_seed_file
 from qrl_plugins.datasets.readers.studies import read_studies, study_files
 from qrl_plugins.datasets.readers.study_ids import DOI_PREFIX
 from qrl_plugins.datasets.readers.topics import HEADINGS, TOPICS, TopicColumn, TopicReader, listing, question
@@ -81,6 +82,9 @@ class Pico(Splitting):
 
     def read_query_table(self, path: Path) -> Iterator[Record]:
         return self._reader().read_questions(path)
+
+    def read_titled_seeds(self, path: Path) -> Mapping[str, str]:
+        return read_seed_file(path)
 
     @classmethod
     def draft(cls, files: Sequence[Path], options: Mapping[str, Any]) -> Draft | None:
