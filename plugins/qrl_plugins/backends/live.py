@@ -23,6 +23,7 @@ class Answer(TypedDict):
     total: int
     notes: NotRequired[list[str]]
     rejected: NotRequired[str]
+    titles: NotRequired[dict[str, str]]
 
 
 def rejection(reason: str) -> Answer:
@@ -66,6 +67,12 @@ class LiveSearch:
         self._service, self._translate, self._ask = service, translate, ask
 
     def __call__(self, requests: Sequence[Request]) -> list[Hits | Unscorable]:
+        return self._search(requests, lambda question: question)
+
+    def close(self) -> None:
+        self._service.close()
+
+    def _search(self, requests: Sequence[Request], adapt: Callable[[Any], Any]) -> list[Hits | Unscorable]:
         found: dict[int, Hits | Unscorable] = {}
         questions, losses = {}, {}
         for index, request in enumerate(requests):
@@ -73,7 +80,7 @@ class LiveSearch:
                 questions[index], losses[index] = self._translate(request)
             except QueryError as error:
                 found[index] = Hits(rejected=str(error))
-        answers: list[Answer | Unscorable] = self._service.map(self._ask, list(questions.values()))
+        answers: list[Answer | Unscorable] = self._service.map(self._ask, list(map(adapt, questions.values())))
         for index, answer in zip(questions, answers, strict=True):
             if isinstance(answer, Unscorable):
                 found[index] = answer
@@ -81,6 +88,3 @@ class LiveSearch:
                 notes = [*losses[index], *answer.get("notes", [])]
                 found[index] = Hits(answer["ids"], answer["total"], answer.get("rejected"), notes.copy)
         return [found[index] for index in range(len(requests))]
-
-    def close(self) -> None:
-        self._service.close()

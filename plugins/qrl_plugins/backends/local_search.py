@@ -7,6 +7,7 @@ from pyroaring import FrozenBitMap
 
 from qrl.api import Corpus, GroupHits, GroupRequest, Hits, Record, Request, WeightedTerms
 from qrl_plugins.backends.local import Local
+from qrl_plugins.backends.local_checks import MirrorChecks
 from qrl_plugins.search.boolean.index import Index
 from qrl_plugins.search.boolean.mesh import Mesh
 from qrl_plugins.search.boolean.store import locate
@@ -14,11 +15,14 @@ from qrl_plugins.search.boolean.syntax import parse
 from qrl_plugins.search.boolean.tree import Leaf, QueryError
 
 
-class LocalSearch:
-    """Searches in the backend's own mode when called. It has `Ranking`, `GroupRanking`, `Matching` and `TermSets`."""
+class LocalSearch(MirrorChecks):
+    """Searches in the backend's own mode when called.
+
+    It has the abilities `Ranking`, `GroupRanking`, `Matching`, `TermSets`, `SeedChecking` and `Reporting`.
+    """
 
     def __init__(self, options: Local, corpus: Corpus) -> None:
-        self._options, self._index = options, Index(locate(corpus), Mesh(options.mesh))
+        super().__init__(options, corpus, Index(locate(corpus), Mesh(options.mesh)))
 
     def __call__(self, requests: Sequence[Request]) -> Sequence[Hits]:
         ranks, k = self._options.ranks, self._options.k
