@@ -51,7 +51,7 @@ from qrl.hooks.searcher import Ranking, Reporting, Searcher, SeedChecking
 from qrl.hooks.suggester import Annotating, FitJob, Suggester, SuggesterContext, Suggestions
 from qrl.hooks.training import Sampler, Trainer, WarmStart, WarmStartJob
 from qrl.io.arrays import load_state, save_state
-from qrl.io.cells import as_id, as_text
+from qrl.io.cells import as_id, as_spreadsheet_text, as_text
 from qrl.io.files import open_bytes, open_text, read_jsonl, read_xml
 from qrl.io.hashing import cache_folder, derive_seed, digest
 from qrl.io.http import Retry, Service, ServiceOptions
@@ -148,6 +148,7 @@ __all__ = [
     "WeightedTerms",
     "Workload",
     "as_id",
+    "as_spreadsheet_text",
     "as_text",
     "atomic",
     "blaming",

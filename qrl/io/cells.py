@@ -1,4 +1,4 @@
-"""Turning a table's cell or a JSON value into text or an id."""
+"""Turning a table's cell or a JSON value into text or an id, and text into a cell."""
 
 import math
 import re
@@ -6,6 +6,8 @@ from typing import Any
 from unicodedata import normalize
 
 from qrl.core.errors import UserError
+
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
 def as_text(cell: object) -> str:
@@ -37,6 +39,11 @@ def as_id(value: object, place: str) -> str:
     if not text.strip("-") or type(value) not in (str, int, float) or is_fraction:
         raise UserError(f"{place}: expected an id, got {value!r}")
     return re.sub(r"^(\d+)\.0$", r"\1", text)
+
+
+def as_spreadsheet_text(cell: str) -> str:
+    """Return text for a CSV file. An apostrophe keeps a spreadsheet from reading it as a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r")) else cell
 
 
 def require(row: dict[str, Any], key: str, place: str) -> Any:

@@ -3,9 +3,7 @@
 import csv
 from collections.abc import Iterable, Iterator
 
-from qrl.api import Entry, Exporter, ExportJob, write_jsonl
-
-_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+from qrl.api import Entry, Exporter, ExportJob, as_spreadsheet_text, write_jsonl
 
 
 class JsonLines(Exporter):
@@ -28,15 +26,11 @@ class Csv(Exporter):
             with (job.out / f"{name}.csv").open("w", encoding="utf-8-sig", newline="") as stream:
                 writer = csv.writer(stream, quoting=csv.QUOTE_ALL)
                 writer.writerow(["id", "text", "keywords"])
-                writer.writerows(map(_as_text, (entry.id, entry.text, ", ".join(entry.rewrite))) for entry in entries)
+                rows = ((entry.id, entry.text, ", ".join(entry.rewrite)) for entry in entries)
+                writer.writerows(map(as_spreadsheet_text, row) for row in rows)
 
 
 def as_rows(entries: Iterable[Entry]) -> Iterator[dict[str, object]]:
     """Turn entries into the rows of a JSON Lines file."""
     for entry in entries:
         yield {"id": entry.id, "text": entry.text, "keywords": entry.rewrite, "terms": entry.terms}
-
-
-def _as_text(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from reading the cell as a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r")) else cell
