@@ -187,11 +187,14 @@ def index(source: Source, overrides: Overrides = None, json: Json = False) -> No
 @app.command()
 def search(
     source: Source,
-    arguments: Annotated[list[str], typer.Argument(metavar="QUERY [KEY=VALUE]...")],
+    arguments: Annotated[list[str], typer.Argument(metavar="QUERY|FILE [KEY=VALUE]...")],
+    lines: Annotated[bool, typer.Option("--lines", help="Show numbered lines, each with its hits.")] = False,
+    seeds: Annotated[Path | None, typer.Option(metavar="FILE", help="Known studies that it should find.")] = None,
+    record: Annotated[Path | None, typer.Option(metavar="FILE", help="Save a record of it, as .md or .csv.")] = None,
     json: Json = False,
 ) -> None:
-    """Run one query on the backend."""
-    _run("search", source, arguments, json)
+    """Run one query on the backend, or check a strategy."""
+    _run("search", source, arguments, lines, seeds, record, json)
 
 
 @app.command()

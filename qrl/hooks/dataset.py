@@ -66,18 +66,21 @@ class Dataset(Plugin):
             yield replace(self.query(as_text(row["query"])), id=as_id(row.get("id", number), place))
 
     def read_seeds(self, path: Path) -> list[str]:
-        """Read the distinct ids of the known items that a search should find."""
-        if not (seeds := list(self.read_titled_seeds(path))):
-            raise UserError(f"{path} lists no ids")
-        return seeds
+        """Read the distinct ids of the known items that a search should find. Override `read_titled_seeds`."""
+        return list(self.read_titled_seeds(path))
 
     def read_titled_seeds(self, path: Path) -> Mapping[str, str]:
         """Read the seeds' ids, each with any title that the file gives. A .txt file has an id on each line."""
         if file_kind(path) == ".txt":
             with open_text(path) as stream:
-                return dict.fromkeys(filter(None, map(as_text, stream)), "")
-        rows = read_table(path, {"id": ["item_id", "product_id", "doc_id", "_id", "id"], "title": ["title"]}, ["id"])
-        return {as_id(row["id"], place): as_text(row.get("title")) for place, row in rows}
+                seeds = dict.fromkeys(filter(None, map(as_text, stream)), "")
+        else:
+            columns = {"id": ["item_id", "product_id", "doc_id", "_id", "id"], "title": ["title"]}
+            rows = read_table(path, columns, ["id"])
+            seeds = {as_id(row["id"], place): as_text(row.get("title")) for place, row in rows}
+        if not seeds:
+            raise UserError(f"{path} lists no ids")
+        return seeds
 
     @classmethod
     def draft(cls, files: Sequence[Path], options: Mapping[str, Any]) -> Draft | None:

@@ -14,7 +14,7 @@ def seeds_found(
 
     A backend without the `SeedChecking` ability can only look among the hits that it fetches, and warns of that.
     """
-    return held_seeds_found(searcher, record, rewrites, identify(searcher, seeds))
+    return [set(hits.ids) for hits in seed_hits(searcher, record, rewrites, identify(searcher, seeds))]
 
 
 def identify(searcher: Searcher, seeds: Sequence[str]) -> Mapping[str, str]:
@@ -25,12 +25,10 @@ def identify(searcher: Searcher, seeds: Sequence[str]) -> Mapping[str, str]:
         return checking.identify(seeds)
 
 
-def held_seeds_found(
-    searcher: Searcher, record: Record, rewrites: Sequence[Rewrite], held: Mapping[str, str]
-) -> list[set[str]]:
-    """Like `seeds_found`, for seeds that `identify` has already looked up."""
+def seed_hits(searcher: Searcher, record: Record, rewrites: Sequence[Rewrite], held: Mapping[str, str]) -> list[Hits]:
+    """Each rewrite's hits among the seeds that `identify` has looked up, under the seeds' own names."""
     if not held:
-        return [set() for _ in rewrites]
+        return [Hits() for _ in rewrites]
     requests = [Request(record, rewrite) for rewrite in rewrites]
     if checking := searcher.ability(SeedChecking):
         with blaming("backend", searcher.backend.name):
@@ -40,7 +38,10 @@ def held_seeds_found(
         if any(hits.total > len(hits.members) and hits.count(held) < len(held) for hits in results):
             warn(f"the backend '{searcher.backend.name}' looks for seeds only in the hits that it fetches; raise its k")
     members = (set(hits.members).difference(record.excluded) for hits in results)
-    return [{seed for seed, key in held.items() if key in ids} for ids in members]
+    return [
+        Hits([seed for seed, key in held.items() if key in ids], rejected=hits.rejected)
+        for hits, ids in zip(results, members, strict=True)
+    ]
 
 
 def answered(results: Iterable[Hits | Unscorable]) -> list[Hits]:

@@ -57,7 +57,7 @@ class MirrorChecks(ABC):
         return [self._among(request, ids) for request in requests]
 
     def describe(self, corpus: str) -> str:
-        mesh = f"MeSH from {self._options.mesh.name}" if self._options.mesh else "no MeSH file"
+        mesh = f"the MeSH vocabulary {self._options.mesh.name}" if self._options.mesh else "no MeSH vocabulary"
         return f"A local mirror, not the live database: {self._size():,} records from {corpus}, with {mesh}"
 
     def as_sent(self, request: Request) -> str:

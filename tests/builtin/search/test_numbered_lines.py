@@ -114,6 +114,7 @@ def test_a_text_without_references_is_one_query(query):
         ("#1 a\n" + "".join(f"#{n + 1} #{n} OR #{n}\n" for n in range(1, 90)), "line 15: written out in full, it has"),
         ("#1 child*\n" + "".join(f"#{n + 1} #{n} OR #{n}\n" for n in range(1, 90)), "512 wildcards"),
         ("#1 a\n" + "".join(f"#{n + 1} #{n} OR a\n" for n in range(1, 200)), "more than 100 deep"),
+        ("#1 (a\n" + "b\n" * 3000, "3,001 lines, and the limit is 2,000"),
         (HISTORY.splitlines()[0] + "\n", "has no searches"),
     ],
     ids=lambda value: value[:30],

@@ -15,6 +15,8 @@ from qrl_plugins.search.boolean.pasted import QUOTED_OR_TAG
 from qrl_plugins.search.boolean.terms import OPERATOR
 from qrl_plugins.search.boolean.tree import QueryError
 
+MAX_ROWS = 2000
+
 _NOT_AN_OPERAND = rf"(?:(?={references.RANGE})|(?!{OPERATOR}|(?i:and|or|not)#|[)&|]))"
 _HASH_LABEL = re.compile(rf"#(\d{{1,6}})(?:[.:)]\s*+|\s++|$|(?=[(\"]))(?![-\u2010-\u2014] ?#?\d){_NOT_AN_OPERAND}")
 _PUNCTUATED_LABEL = re.compile(rf"(\d{{1,3}})(?:\.(?!\d)|[:)](?!\S)|\)(?=[^\W\d])| *\t)\s*+{_NOT_AN_OPERAND}")
@@ -54,6 +56,8 @@ def read_numbered(text: str) -> Numbered | None:
         labels = _labels(rows)
         if not _is_strategy(rows, labels):
             return None
+        if len(rows) > MAX_ROWS:
+            raise QueryError(f"the strategy has {len(rows):,} lines, and the limit is {MAX_ROWS:,}")
         entries = _labelled_entries(rows, labels, strategy.notes) if labels else _unlabelled_entries(rows)
     if all(later.number and later.number < (entry.number or 0) for entry, later in pairwise(entries)):
         entries.reverse()
