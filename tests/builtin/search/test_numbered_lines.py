@@ -78,6 +78,8 @@ def test_a_strategy_is_read_as_it_was_pasted(strategy):
         ('#1 "#2 pencil"\n#2 #1 OR randomi#ed', '"#2 pencil" OR randomi#ed'),
         ("#1 Wounds and Injuries[mh]\n#2 #1 AND x", '"Wounds and Injuries"[mh] AND x'),
         ("a\nb\n#1 OR 2", "a OR b"),
+        ("#1 covid 19\n#2 #1 AND phase 3", "(covid 19) AND (phase 3)"),
+        ("#1\ttype 2\t1,200\n#2\t#1 OR\t2010", "(type 2) OR 2010"),
     ],
 )
 def test_numbers_and_names_in_a_line_stay_words(strategy, query):
@@ -110,6 +112,7 @@ def test_a_text_without_references_is_one_query(query):
         ("#1 (a OR b\n#2 c\n#3 #1 AND #2", "line 1: the parenthesis at position 1 is never closed"),
         ("#1 a OR\n#2 c\n#3 #1 AND #2", "line 1: the operator at position 3"),
         ("#1 a[ti]\nb[ti]\n#2 #1 AND c", r"'b\[ti\]' needs a line number"),
+        ("1 a\n2 b\n3 1 or 2\n4 limit 3 to humans", "line 4: 'limit 3 to' is Ovid syntax"),
         ("1 exp Asthma/\n2 b\n3 1 or 2", "line 1: 'exp Asthma/' at position 1 is Ovid syntax"),
         ("#1 a\n" + "".join(f"#{n + 1} #{n} OR #{n}\n" for n in range(1, 90)), "line 15: written out in full, it has"),
         ("#1 child*\n" + "".join(f"#{n + 1} #{n} OR #{n}\n" for n in range(1, 90)), "512 wildcards"),

@@ -24,7 +24,7 @@ _BARE_LABEL = re.compile(rf"(\d{{1,3}})(?:\s++|$){_NOT_AN_OPERAND}")
 _CONTINUES = re.compile(rf"(?!{references.RANGE})(?:{OPERATOR}|[)\[&|])")
 _DANGLES = re.compile(r"(?i)(?:(?<![^\s)\]\"])(?:and|or|not)|[(&|])$")
 _SEARCH_SYNTAX = re.compile(r'["\[*]|#\d|\b(?:AND|OR|NOT)\b')
-_HIT_COUNT = re.compile(r"\s\(?\d{1,3}(?:[,.]?\d{3})*\)?(?:\s\d\d:\d\d:\d\d)?$")
+_HIT_COUNT = re.compile(r"(?<!\s)(\s++)\(?\d{1,3}(?:[,.]?\d{3})*\)?(?:\s+\d\d:\d\d:\d\d)?$")
 PUBMED_WORDING = re.compile(r"^Search(?::\s*|\s(?=[#(]))|\sSort by: (?:Most Recent|Best Match|Publication Date)$")
 """What PubMed's page of earlier searches shows around each one."""
 _HISTORY_HEADER = re.compile(r'(?i)\s*"?Search number"?([,;\t])"?Query\b')
@@ -66,8 +66,9 @@ def read_numbered(text: str) -> Numbered | None:
         number = number + 1 if entry.number is None else entry.number
         if number in written:
             raise QueryError(f"two lines have the number {number}")
-        written[number] = " ".join(entry.text.split())
-    strategy.lines = _with_references_marked(_without_hit_counts(written))
+        written[number] = entry.text.strip()
+    lines = _without_hit_counts(written).items()
+    strategy.lines = _with_references_marked({n: PUBMED_WORDING.sub("", " ".join(line.split())) for n, line in lines})
     return strategy
 
 
@@ -110,7 +111,7 @@ def _is_strategy(rows: list[str], labels: dict[int, _Entry]) -> bool:
     if references.marked_numbers(" ".join(texts)) or any(map(references.has_range, texts)):
         return True
     numbers = {label.number for label in labels.values()}
-    if 1 not in numbers:
+    if not numbers >= {1, 2}:
         return any(references.has_only_numbers(text) and re.search("[a-zA-Z]", text) for text in texts[1:])
     marked = (references.with_bare_numbers_marked(text) for text in texts if not text.isdecimal())
     return any(numbers.intersection(references.marked_numbers(text)) for text in marked)
@@ -184,16 +185,25 @@ def _history_entries(text: str, delimiter: str, notes: list[str]) -> list[_Entry
 
 
 def _without_hit_counts(lines: dict[int, str]) -> dict[int, str]:
-    """Drop a column of results, which a strategy that was copied from a table has on every line."""
-    cut = {number: _HIT_COUNT.sub("", text) for number, text in lines.items()}
-    is_column = len(lines) > 1 and all(cut[n] != lines[n] and not _DANGLES.search(cut[n]) for n in lines)
-    return {number: PUBMED_WORDING.sub("", text) for number, text in (cut if is_column else lines).items()}
+    """Drop the results of a strategy that was copied from a table.
+
+    A number at the end of a line is one if a tab comes before it. Otherwise every line must have one, and on some line
+    it must follow what no term can go on from, since `type 2` and `phase 3` end in numbers too.
+    """
+    counts = {number: match for number, text in lines.items() if (match := _HIT_COUNT.search(text))}
+    cut = {
+        number: text for number, match in counts.items() if not _DANGLES.search(text := lines[number][: match.start()])
+    }
+    is_column = len(cut) == len(lines) > 1 and any(re.search(r'[])"\d]$', text) for text in cut.values())
+    return lines | {number: text for number, text in cut.items() if is_column or "\t" in counts[number][1]}
 
 
 def _with_references_marked(lines: dict[int, str]) -> dict[int, str]:
     """Where references are written with `#`, a number without one is a word, unless its line has only numbers."""
     uses_marks, marked = len(lines) == 1 or any(map(references.marked_numbers, lines.values())), {}
     for number, text in lines.items():
+        if limit := re.match(r"(?i)limit #?\d+ to\b", text):
+            raise QueryError(f"line {number}: '{limit[0]}' is Ovid syntax; write the limit as terms, with AND")
         try:
             text = references.with_ranges_written_out(text, lines)
         except QueryError as error:

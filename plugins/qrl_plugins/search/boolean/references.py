@@ -8,7 +8,7 @@ from qrl_plugins.search.boolean.tree import QueryError
 
 _SPAN = r"#?\d{1,3}(?: ?[-\u2010-\u2014] ?#?\d{1,3})?(?!\d)"
 _SPANS = rf"{_SPAN}(?: ?, ?{_SPAN})*+"
-RANGE = rf"(?i:\b(?:or|and) ?/ ?{_SPANS}|(?<![\w/.,-]){_SPANS} ?/ ?(?:or|and)\b|\{{(?:or|and) {_SPANS}\}})"
+RANGE = rf"(?i:\b(?:or|and)/{_SPANS}|(?<![\w/.,-]){_SPANS}/(?:or|and)\b|\{{(?:or|and) {_SPANS}\}})"
 """`OR/1-4`, `#1-#4/OR`, or the Cochrane Library's `{OR #1-#4}`."""
 
 _OPERATOR = r"(?i:and|or|not)"
