@@ -58,7 +58,7 @@ def read_numbered(text: str) -> Numbered | None:
             return None
         if len(rows) > MAX_ROWS:
             raise QueryError(f"the strategy has {len(rows):,} lines, and the limit is {MAX_ROWS:,}")
-        entries = _labelled_entries(rows, labels, strategy.notes) if labels else _unlabelled_entries(rows)
+        entries = _labelled_entries(text, labels, strategy.notes) if labels else _unlabelled_entries(rows)
     if all(later.number and later.number < (entry.number or 0) for entry, later in pairwise(entries)):
         entries.reverse()
     number, written = 0, {}
@@ -127,10 +127,11 @@ def _unlabelled_entries(rows: list[str]) -> list[_Entry]:
     return entries
 
 
-def _labelled_entries(rows: list[str], labels: dict[int, _Entry], notes: list[str]) -> list[_Entry]:
+def _labelled_entries(text: str, labels: dict[int, _Entry], notes: list[str]) -> list[_Entry]:
     """A row without a number continues the line above it, combines earlier lines, or is a heading."""
     entries: list[_Entry] = []
-    for at, row in enumerate(rows):
+    written = text.splitlines(keepends=True)
+    for at, row in enumerate(rows := [row.strip() for row in written]):
         last = entries[-1].text if entries else ""
         if at in labels:
             entries.append(labels[at])
@@ -148,7 +149,8 @@ def _labelled_entries(rows: list[str], labels: dict[int, _Entry], notes: list[st
         elif not _SEARCH_SYNTAX.search(row):
             notes.append(f"'{' '.join(row.split())[:80]}' is taken for a heading, and is not searched")
         else:
-            raise QueryError(f"'{row[:40]}' needs a line number, or an operator that joins it to the line above")
+            place = f"'{row[:40]}' at position {sum(map(len, written[:at])) + 1}"
+            raise QueryError(f"{place} needs a line number, or an operator that joins it to the line above")
     return entries
 
 
@@ -202,8 +204,6 @@ def _with_references_marked(lines: dict[int, str]) -> dict[int, str]:
     """Where references are written with `#`, a number without one is a word, unless its line has only numbers."""
     uses_marks, marked = len(lines) == 1 or any(map(references.marked_numbers, lines.values())), {}
     for number, text in lines.items():
-        if limit := re.match(r"(?i)limit #?\d+ to\b", text):
-            raise QueryError(f"line {number}: '{limit[0]}' is Ovid syntax; write the limit as terms, with AND")
         try:
             text = references.with_ranges_written_out(text, lines)
         except QueryError as error:

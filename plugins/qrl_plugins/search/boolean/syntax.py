@@ -30,6 +30,7 @@ _GRAMMAR = rf"""
     %ignore /\s+/
 """
 _OPERATORS: dict[str, Operator] = {"AND": "AND", "&": "AND", "OR": "OR", "|": "OR"}
+_OVID_LIMIT = re.compile(r"(?i)limit #?\d+ to\b")
 _REFERENCE = re.compile(r"(?<!\S)#(\d{1,9})(?!\S)")
 
 
@@ -64,6 +65,8 @@ def parse_numbered(text: str) -> tuple[list[ParsedLine], list[str]] | None:
     sizes: dict[int, tuple[int, int]] = {}
     for number, line in strategy.lines.items():
         try:
+            if limit := _OVID_LIMIT.match(line):
+                raise QueryError(f"'{limit[0]}' at position 1 is Ovid syntax; write the limit as terms, with AND")
             pasted.refuse_other_languages(line.replace("#", " "))
             own, used = _parse_line(line, text), marked_numbers(line)
             if unknown := [other for other in used if other not in parsed]:
