@@ -18,6 +18,8 @@ from qrl.core.types import (
     Group,
     Hits,
     Judgments,
+    Part,
+    PartEntry,
     Prompt,
     Queries,
     Record,
@@ -53,9 +55,10 @@ from qrl.hooks.training import Sampler, Trainer, WarmStart, WarmStartJob
 from qrl.io.arrays import load_state, save_state
 from qrl.io.cells import as_id, as_spreadsheet_text, as_text
 from qrl.io.files import open_bytes, open_text, read_jsonl, read_xml
-from qrl.io.hashing import cache_folder, derive_seed, digest
+from qrl.io.hashing import cache_folder, derive_seed, digest, file_digest
 from qrl.io.http import Retry, Service, ServiceOptions
 from qrl.io.tables import Columns, MissingColumn, Required, Row, SemicolonCell, file_kind, read_table
+from qrl.io.workers import in_workers, share_counts, worker_count
 from qrl.io.writing import atomic, built_once, remove, write_json, write_jsonl
 
 __all__ = [
@@ -99,6 +102,8 @@ __all__ = [
     "Observer",
     "Options",
     "Outage",
+    "Part",
+    "PartEntry",
     "Policy",
     "Prompt",
     "Queries",
@@ -157,9 +162,11 @@ __all__ = [
     "derive_seed",
     "digest",
     "f_measure",
+    "file_digest",
     "file_kind",
     "fill",
     "hookimpl",
+    "in_workers",
     "input_key",
     "invalid",
     "load_state",
@@ -171,8 +178,10 @@ __all__ = [
     "read_xml",
     "remove",
     "save_state",
+    "share_counts",
     "suggest",
     "warn",
+    "worker_count",
     "write_json",
     "write_jsonl",
 ]

@@ -69,6 +69,23 @@ class Queries:
     """Sentences that say which file, column and grades were taken for what, and what was left unused."""
 
 
+PartEntry = tuple[str, Record | None]
+"""An id with its record, or with None if the record is deleted. It hides the entries after it that have that id."""
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A piece of a corpus, such as a file, that can be read alone and in another process."""
+
+    name: str
+    key: str
+    """A hash of all that decides its entries."""
+    size: int
+    """Its length in bytes, by which work is divided."""
+    split: Callable[[int], Sequence[Callable[[], Iterable[PartEntry]]]]
+    """Given a number, returns at most that many functions that can be pickled. In turn, they read all its entries."""
+
+
 @dataclass(frozen=True, slots=True)
 class Corpus:
     """The records that a backend searches, with their frozen rewrites. They are read only when `read` is called."""
@@ -77,6 +94,10 @@ class Corpus:
     fingerprint: Callable[[], str]
     """Returns a hash of the records' content, to key an index or a cache."""
     rewrites: Rewrites = field(default_factory=dict)
+    parts: Callable[[], Sequence[Part]] = tuple
+    """Returns the same records in parts, if the dataset has them so. An index can then read only those that are new."""
+    watch: "Watch" = lambda _: None
+    """Takes the progress of reading the parts."""
 
 
 @dataclass(frozen=True, slots=True)

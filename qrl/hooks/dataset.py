@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from qrl.core.errors import UserError
-from qrl.core.types import Queries, Record
+from qrl.core.types import Part, Queries, Record
 from qrl.hooks.base import Plugin
 from qrl.io.cells import as_id, as_text
 from qrl.io.files import open_text
@@ -97,6 +97,10 @@ class Dataset(Plugin):
 
     def item_files(self) -> Sequence[Path]:
         """Return the files that alone decide `items()`, if any. Their hash identifies an index without a reading."""
+        return ()
+
+    def item_parts(self) -> Sequence[Part]:
+        """Return `items()` in parts, if it can be read so. The parts whose entries replace others' come first."""
         return ()
 
     def item_options(self) -> object:

@@ -1,14 +1,15 @@
 """Opening users' text, XML and JSON Lines files, with errors that name the file."""
 
-import gzip
 import io
 import json
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 from xml.etree import ElementTree
+
+from isal import igzip
+from isal.igzip_lib import IsalError
 
 from qrl.core.errors import UserError
 
@@ -22,9 +23,9 @@ def file_kind(path: Path) -> str:
 def open_bytes(path: Path) -> Iterator[Any]:
     """Open a file for reading, and decompress it if its name ends in `.gz`."""
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
+        with (igzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
             yield stream
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, IsalError) as error:  # type: ignore[misc]  # isal's stub calls it an instance.
         raise UserError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
 
 

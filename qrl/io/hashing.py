@@ -9,7 +9,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-LARGE_FILE = 10_000_000
+LARGE_FILE = 100_000
 _DIGITS = 24
 
 

@@ -1,10 +1,10 @@
 """A dataset's items, which are streamed unless something needs them all in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from qrl.core.errors import blaming
-from qrl.core.types import Event, Record, Watch
+from qrl.core.types import Event, Part, Record, Watch
 from qrl.hooks.dataset import Dataset
 from qrl.io.hashing import digest, file_digest
 
@@ -26,6 +26,10 @@ class Items:
                 yield item
         if count >= REPORT_EVERY:
             self._watch(Event("read", step=count, total=count))
+
+    def parts(self) -> Sequence[Part]:
+        with blaming("dataset", self._dataset.name):
+            return self._dataset.item_parts()
 
     @cached_property
     def all(self) -> list[Record]:

@@ -2,11 +2,11 @@
 
 import gzip
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from qrl.core.errors import UserError
-from qrl.core.types import Corpus, Record, Rewrites
+from qrl.core.types import Corpus, Part, Record, Rewrites
 from qrl.io.files import read_jsonl
 from qrl.io.saved import from_saved, read_json
 from qrl.io.writing import write_json
@@ -40,11 +40,14 @@ class Snapshot:
         self._count: int | None = description["records"]
 
     def corpus(self) -> Corpus:
-        return Corpus(self._read, lambda: self.fingerprint, self.rewrites)
+        return Corpus(self._read, lambda: self.fingerprint, self.rewrites, self._parts, self._original.watch)
+
+    def _parts(self) -> Sequence[Part]:
+        return self._unchanged_original().parts() if self._count is None else ()
 
     def _read(self) -> Iterator[Record]:
         if self._count is None:
-            yield from self._read_original()
+            yield from self._unchanged_original().read()
             return
         count = 0
         for _, row in read_jsonl(self._folder / RECORDS):
@@ -53,7 +56,7 @@ class Snapshot:
         if count != self._count:
             raise UserError(f"{self._folder / RECORDS} is damaged: it has {count:,} of {self._count:,} records")
 
-    def _read_original(self) -> Iterator[Record]:
+    def _unchanged_original(self) -> Corpus:
         remedy = "The corpus was too large to copy into the run, so name the original with a data.… override"
         try:
             unchanged = self._original.fingerprint() == self.fingerprint
@@ -61,4 +64,4 @@ class Snapshot:
             raise UserError(f"cannot read the corpus that the run was trained on: {error}. {remedy}") from error
         if not unchanged:
             raise UserError(f"the corpus has changed since the run was trained on it. {remedy}")
-        yield from self._original.read()
+        return self._original

@@ -61,7 +61,7 @@ class Task:
         """A side's inputs, frozen with `rewrites`, for the other side to search."""
         if side == "query":
             return Corpus(self._read_queries, lambda: digest(map(Record.content, self.splits.train)), rewrites or {})
-        return Corpus(self._read_items, lambda: self.items.fingerprint, rewrites or {})
+        return Corpus(self._read_items, lambda: self.items.fingerprint, rewrites or {}, self.items.parts, self.watch)
 
     def searcher(self, side: SideName, rewrites: Rewrites | None = None) -> OpenBackend:
         """The backend over `corpus(side, rewrites)`."""

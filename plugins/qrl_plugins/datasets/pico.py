@@ -7,16 +7,28 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from qrl.api import Draft, InputPath, Queries, Record, UserError, as_id, as_text, file_kind, open_text, read_table, warn
+from qrl.api import (
+    Draft,
+    InputPath,
+    Part,
+    Queries,
+    Record,
+    UserError,
+    as_text,
+    file_kind,
+    open_text,
+    warn,
+)
 from qrl_plugins.datasets.pico_draft import draft_pico
-from qrl_plugins.datasets.readers.cells import as_date, as_lines
+from qrl_plugins.datasets.readers.cells import as_date
 from qrl_plugins.datasets.readers.columns import with_own_names
+from qrl_plugins.datasets.readers.headings import Headings
 from qrl_plugins.datasets.readers.pico_labels import OTHER_PARTS, PARTS, join_part_lines, letter_of, split_labelled
 from qrl_plugins.datasets.readers.records import Account
 from qrl_plugins.datasets.readers.seed_files import read_seed_file
-from qrl_plugins.datasets.readers.studies import read_studies, study_files
+from qrl_plugins.datasets.readers.studies import read_studies, study_files, study_parts
 from qrl_plugins.datasets.readers.study_ids import DOI_PREFIX
-from qrl_plugins.datasets.readers.topics import HEADINGS, TOPICS, TopicColumn, TopicReader, listing, question
+from qrl_plugins.datasets.readers.topics import TOPICS, TopicColumn, TopicReader, listing, question
 from qrl_plugins.datasets.splitting import Splitting
 
 
@@ -57,10 +69,14 @@ class Pico(Splitting):
         return Queries(train, evaluation, judgments, notes=account.notes, sources=account.sources)
 
     def items(self) -> Iterator[Record]:
-        rows = read_table(self.headings, HEADINGS, list(HEADINGS)) if self.headings else ()
-        headings = {as_id(row["id"], place): "\n".join(as_lines(row["mesh"])) for place, row in rows}
-        for study in read_studies(study_files(self.corpus)):
-            yield replace(study, fields={**study.fields, "mesh": headings[study.id]}) if study.id in headings else study
+        studies = read_studies(study_files(self.corpus))
+        return map(Headings(self.headings).add, studies) if self.headings else studies
+
+    def item_parts(self) -> Sequence[Part]:
+        if type(self).items is not Pico.items:  # A subclass's items need not be those of the files.
+            return ()
+        parts = study_parts(study_files(self.corpus))
+        return list(map(Headings(self.headings).add_to_part, parts)) if self.headings else parts
 
     def query(self, typed: str | Mapping[str, str]) -> Record:
         if isinstance(typed, str):

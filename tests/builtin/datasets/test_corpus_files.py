@@ -1,6 +1,5 @@
 """PubMed's XML and MEDLINE files, and the path from any corpus file to a search."""
 
-import gzip
 import json
 import zipfile
 
@@ -8,20 +7,7 @@ import pytest
 
 from qrl_plugins.datasets.readers.studies import read_studies
 from support import qrl, qrl_json, refusal, task_of
-
-
-def article(pmid, title, date="<Year>2005</Year>", more="", citation=""):
-    return (
-        f'<PubmedArticle><MedlineCitation><PMID Version="1">{pmid}</PMID><Article><Journal><JournalIssue>'
-        f"<PubDate>{date}</PubDate></JournalIssue></Journal><ArticleTitle>{title}</ArticleTitle>"
-        f"{more}</Article>{citation}</MedlineCitation></PubmedArticle>"
-    )
-
-
-def pubmed_file(path, *parts):
-    head = '<?xml version="1.0"?><!DOCTYPE PubmedArticleSet PUBLIC "-//NLM//DTD PubMedArticle//EN" "absent.dtd">'
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(gzip.compress(f"{head}<PubmedArticleSet>{''.join(parts)}</PubmedArticleSet>".encode()))
+from support.pubmed import article, pubmed_file
 
 
 def test_updates_revise_and_delete_the_baseline(reviews):

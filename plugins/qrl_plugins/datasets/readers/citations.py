@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from urllib.parse import unquote
 
 from qrl.api import Record
@@ -59,6 +60,7 @@ def bare_dois(texts: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(doi.rstrip(".,;").lower() for text in decoded for doi in _DOI.findall(text)))
 
 
+@lru_cache(50_000)
 def publication_date(text: str) -> str | None:
     """Return the start of a date such as `2010 Jan-Feb`, `2010 Winter`, `2010 4th Quarter` or `2010/09/08/`."""
     text = " ".join(text.lower().split())

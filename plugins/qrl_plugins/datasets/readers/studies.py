@@ -2,14 +2,28 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 from pyroaring import BitMap64
 
-from qrl.api import MissingColumn, Record, UserError, file_kind, warn
-from qrl_plugins.datasets.readers.citations import Entry
+from qrl.api import (
+    MissingColumn,
+    Part,
+    Record,
+    UserError,
+    digest,
+    file_digest,
+    file_kind,
+    in_workers,
+    share_counts,
+    warn,
+    worker_count,
+)
+from qrl_plugins.datasets.readers.citations import Entry, last_versions_first
 from qrl_plugins.datasets.readers.export_formats import (
     TABLE_SUFFIXES,
     Export,
@@ -23,10 +37,9 @@ from qrl_plugins.datasets.readers.ris_files import read_ris
 from qrl_plugins.datasets.readers.study_tables import STUDIES, EmptyTable, check_study_table, read_study_table
 from qrl_plugins.datasets.readers.trial_files import json_members, read_trials
 
-__all__ = ["STUDIES", "corpus_kind", "read_studies", "study_files"]
+__all__ = ["STUDIES", "corpus_kind", "read_studies", "study_files", "study_parts"]
 
 _READERS: dict[Export | None, Callable[[Path], Iterable[Entry]]] = {
-    Export.PUBMED_XML: read_pubmed_xml,
     Export.MEDLINE: read_medline,
     Export.TRIALS: read_trials,
 }
@@ -82,11 +95,10 @@ def read_studies(files: Sequence[Path]) -> Iterator[Record]:
     A later file's record or deletion replaces an earlier one. So the last file is read first, and the first entry seen
     for an id is the one that counts.
     """
-    formats = {path: export_format(path) for path in reversed(files)}
     numbers, names = BitMap64(), set()
     replaced, example = 0, ""
-    for path in sorted(formats, key=lambda path: _RANKS.get(formats[path], 0)):
-        for key, record in _entries(path, formats[path], alone=len(formats) == 1):
+    for path, entries in _read_files(_by_precedence(files)):
+        for key, record in entries:
             # A bitmap holds all of PubMed's ids in a few megabytes.
             numeric = key.isascii() and key.isdecimal() and len(key) < 19 and key[0] != "0"
             if not ((int(key) in numbers) if numeric else (key in names)):
@@ -100,6 +112,48 @@ def read_studies(files: Sequence[Path]) -> Iterator[Record]:
             "data.corpus: records that are deleted, or replaced by another with the same id, are left out"
             f" ({replaced} of them, such as {example})"
         )
+
+
+def study_parts(files: Sequence[Path]) -> list[Part]:
+    """Return the same studies as `read_studies`, with a part for each file."""
+    formats = _by_precedence(files)
+    alone = len(formats) == 1
+
+    def part(path: Path, export: Export | None) -> Part:
+        key = digest(["studies", file_digest(path), export, alone and export is Export.RIS])
+        return Part(str(path), key, path.stat().st_size, partial(_split, path, export, alone))
+
+    return [part(path, export) for path, export in formats.items()]
+
+
+def _by_precedence(files: Sequence[Path]) -> dict[Path, Export | None]:
+    """Return each file's format, beginning with the file whose entries replace all others."""
+    formats = {path: export_format(path) for path in reversed(files)}
+    return dict(sorted(formats.items(), key=lambda pair: _RANKS.get(pair[1], 0)))
+
+
+def _split(path: Path, export: Export | None, alone: bool, shares: int) -> list[Callable[[], Iterable[Entry]]]:
+    if export is not Export.PUBMED_XML:
+        return [partial(_entries, path, export, alone)]
+    return [partial(_read_share, path, share, shares) for share in reversed(range(shares))]
+
+
+def _read_share(path: Path, share: int, shares: int) -> list[Entry]:
+    return last_versions_first(read_pubmed_xml(path, share, shares))
+
+
+def _read_files(formats: Mapping[Path, Export | None]) -> Iterator[tuple[Path, Iterable[Entry]]]:
+    """Yield each file's entries. Workers read PubMed's XML ahead, and other files are streamed in this process."""
+    sizes = {path: path.stat().st_size for path, export in formats.items() if export is Export.PUBMED_XML}
+    workers = worker_count(sum(sizes.values()))
+    shares = dict(zip(sizes, share_counts(list(sizes.values()), workers), strict=True))
+    jobs = [partial(read_pubmed_xml, path, share, count) for path, count in shares.items() for share in range(count)]
+    with closing(in_workers(jobs, workers)) as results:
+        for path, export in formats.items():
+            if path in shares:
+                yield path, last_versions_first(chain.from_iterable(islice(results, shares[path])))
+            else:
+                yield path, _entries(path, export, alone=len(formats) == 1)
 
 
 def _entries(path: Path, export: Export | None, alone: bool) -> Iterable[Entry]:
@@ -161,7 +215,7 @@ def _inspect(path: Path) -> str | None:
     export, suffix = export_format(path), file_kind(path)
     if suffix == ".zip" and export is Export.TRIALS:
         json_members(path, small_zip_members(path) or [])
-    if export in _READERS or export is Export.RIS:
+    if export in _READERS or export in (Export.PUBMED_XML, Export.RIS):
         return None
     if reason := _unsupported(path, export):
         return reason
