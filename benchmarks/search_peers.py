@@ -11,8 +11,9 @@ from tantivy import FieldType, Occur, Query
 from qrl.api import Corpus, Record, Request
 from qrl_plugins.search.boolean.lucene import locate
 from qrl_plugins.search.boolean.render import to_lucene
+from qrl_plugins.search.boolean.schema import WORDS
 from qrl_plugins.search.boolean.spelling import patterns, standard_spelling
-from qrl_plugins.search.boolean.store import WORDS, first_day, last_day
+from qrl_plugins.search.boolean.store import first_day, last_day
 from qrl_plugins.search.boolean.syntax import parse
 from qrl_plugins.search.boolean.terms import phrases
 from qrl_plugins.search.boolean.tree import Dates, Group

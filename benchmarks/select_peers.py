@@ -8,7 +8,7 @@ import tantivy
 from tantivy import Occur, Query
 
 from qrl.api import Group
-from qrl_plugins.search.boolean.store import STEMS
+from qrl_plugins.search.boolean.schema import STEMS
 
 DEPTH = 10
 

@@ -16,7 +16,7 @@ from qrl.recipe.schema import Recipe
 from qrl.task.scoring import Scorer
 from qrl.task.task import Task
 from qrl_plugins.search.boolean.fields import indexed_values
-from qrl_plugins.search.boolean.store import STEMS, WORDS
+from qrl_plugins.search.boolean.schema import STEMS, WORDS
 from qrl_plugins.search.words import content_words
 from report import case, finish
 from select_peers import DirectBm25s, DirectTantivy

@@ -28,8 +28,9 @@ class Local(BooleanOrRanked):
         return RANKING_BASELINES if language == "terms" else ("rare_words", "bm25")
 
     def unreachable(self, corpus: Corpus, queries: Sequence[Record], judgments: Judgments) -> Mapping[str, list[str]]:
+        from qrl_plugins.search.boolean.building import locate
         from qrl_plugins.search.boolean.index import publication_days
-        from qrl_plugins.search.boolean.store import last_day, locate
+        from qrl_plugins.search.boolean.store import last_day
 
         pairs = [(item, last_day(self.date_limit(query))) for query in queries for item in judgments[query.id]]
         days = publication_days(locate(corpus), {item for item, _ in pairs})

@@ -8,9 +8,9 @@ from pyroaring import FrozenBitMap
 from qrl.api import Corpus, GroupHits, GroupRequest, Hits, Record, Request, WeightedTerms
 from qrl_plugins.backends.local import Local
 from qrl_plugins.backends.local_checks import MirrorChecks
+from qrl_plugins.search.boolean.building import locate
 from qrl_plugins.search.boolean.index import Index
 from qrl_plugins.search.boolean.mesh import Mesh
-from qrl_plugins.search.boolean.store import locate
 from qrl_plugins.search.boolean.syntax import parse
 from qrl_plugins.search.boolean.tree import Leaf, QueryError
 
@@ -46,7 +46,7 @@ class LocalSearch(MirrorChecks):
         return self._index.ranked_places(text, self._options.date_limit(query), k)
 
     def term_places(self, query: Record, term: Leaf) -> FrozenBitMap:
-        return (self._index.places(term) or FrozenBitMap()) & self.visible_places(query)
+        return self._index.places(term) & self.visible_places(query)
 
     def visible_places(self, query: Record) -> FrozenBitMap:
         return self._index.visible(self._options.date_limit(query))

@@ -106,10 +106,9 @@ def test_dates_exclusions_and_k_are_honoured():
     assert (hits.ids, hits.total) == (["1"], 1)
 
 
-def test_paging_and_a_full_cache_change_nothing(monkeypatch):
+def test_a_full_cache_changes_nothing(monkeypatch):
     records = [Record(str(n), "common " + "filler " * (n % 3) + f"w{n % 5}") for n in range(40)]
     expected = find(open_local(records), "common w1^0.3 w2^0.2")
-    monkeypatch.setattr(impacts, "_PAGE", 7)
     monkeypatch.setattr(impacts, "CACHED_POSTINGS", 60)
     search = open_local(records)
     for _ in range(2):

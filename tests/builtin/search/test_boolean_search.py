@@ -5,7 +5,7 @@ import string
 import pytest
 
 from qrl.api import Record, Request
-from qrl_plugins.search.boolean import index, postings
+from qrl_plugins.search.boolean import postings
 from support import open_local, qrl, qrl_json, replace_text
 
 WORDS = ["heart", "hearts", "heat", "attack", "aspirin", "child", "children", "pain", "b12", "the", "android", "note"]
@@ -50,7 +50,6 @@ def random_query(rng, depth):
 @pytest.mark.parametrize("seed", range(5))
 def test_search_equals_a_naive_scan(seed, monkeypatch):
     monkeypatch.setattr(postings, "BLOCK", 64)
-    monkeypatch.setattr(index, "LARGEST_PHRASE", 4 if seed % 2 else 1000)
     rng = random.Random(seed)
     records = []
     for key in rng.sample(range(1, 5000), 150):

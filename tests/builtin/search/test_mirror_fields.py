@@ -4,7 +4,7 @@ import pytest
 
 from qrl.api import Corpus, Record, Request, UserError, cache_folder
 from qrl_plugins.generators.boolean import Boolean
-from qrl_plugins.search.boolean import store
+from qrl_plugins.search.boolean import building, store
 from qrl_plugins.search.boolean.mesh import Mesh
 from support import open_local
 
@@ -99,7 +99,7 @@ def test_ranking_keeps_short_words_and_spells_out_greek():
 def test_an_index_of_format_1_is_rebuilt():
     stale = cache_folder() / "indexes" / "boolean-1-stale"
     stale.mkdir(parents=True)
-    folder = store.locate(Corpus(lambda: CITATIONS, lambda: "stale"))
+    folder = building.locate(Corpus(lambda: CITATIONS, lambda: "stale"))
     assert folder != stale
     assert len(store.Store(folder).ids) == len(CITATIONS)
 

@@ -1,20 +1,17 @@
-"""Turning a parsed query into tantivy's queries, and naming what the mirror cannot do for it."""
+"""Turning the terms of a parsed query into tantivy's queries, and naming what the mirror cannot do for it."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from tantivy import FieldType, Occur, Query
+from tantivy import Occur, Query
 
 from qrl_plugins.search.boolean.fields import STAND_INS, WHOLE_FIELDS, searched_fields
 from qrl_plugins.search.boolean.mesh import Mesh
+from qrl_plugins.search.boolean.schema import SCHEMA, WORDS
 from qrl_plugins.search.boolean.spelling import heading_key, patterns, standard_spelling
-from qrl_plugins.search.boolean.store import SCHEMA, STEMS, WORDS, first_day, last_day
 from qrl_plugins.search.boolean.subheadings import is_subheading, subheadings
 from qrl_plugins.search.boolean.terms import listed_ids, orders, phrases
-from qrl_plugins.search.boolean.tree import Dates, Group, Leaf, Node, QueryError, Term, leaves, notes
-from qrl_plugins.search.words import without_function_words
-
-_OCCURS = {"AND": Occur.Must, "OR": Occur.Should, "NOT": Occur.MustNot}
+from qrl_plugins.search.boolean.tree import Dates, Leaf, Node, QueryError, Term, leaves, notes
 
 
 def any_of(queries: Sequence[Query]) -> Query:
@@ -25,41 +22,22 @@ def all_of(queries: Sequence[Query]) -> Query:
     return queries[0] if len(queries) == 1 else Query.boolean_query([(Occur.Must, query) for query in queries])
 
 
-def days(first: int, last: int) -> Query:
-    """Return a query for the records published between two days, which are given as YYYYMMDD and included."""
-    return Query.range_query(SCHEMA, "day", FieldType.Unsigned, first, last)
-
-
-def bag_of_stems(text: str) -> Query:
-    """Return a query that ranks records by BM25 for the meaningful words of `text`."""
-    stems = STEMS.analyze(standard_spelling(without_function_words(text)))
-    return any_of([Query.term_query(SCHEMA, "stems", stem, "freq") for stem in stems])
-
-
 class Compiler:
     """Compiles queries for one index, given the fields that its records have and the MeSH vocabulary."""
 
     def __init__(self, fields: Collection[str], mesh: Mesh) -> None:
         self._present, self._mesh = fields, mesh
 
-    def compile(self, node: Node) -> Query:
-        if isinstance(node, Group):
-            first, *rest = map(self.compile, node.operands)
-            occur = _OCCURS[node.operator]
-            lead = Occur.Must if node.operator == "NOT" else occur
-            return Query.boolean_query([(lead, first), *((occur, query) for query in rest)])
-        if isinstance(node, Dates):
-            return days(first_day(node.first), last_day(node.last))
-        fields = self._fields(node)
-        if fields and fields[0] in WHOLE_FIELDS:
-            return self._whole(node, fields[0])
-        return all_of([self._phrase(text, fields, node.near) for text in phrases(node)])
+    def compile(self, term: Term) -> Query:
+        """Return the query for a term that `Postings` cannot find, such as a phrase."""
+        fields = self._fields(term)
+        return all_of([self._phrase(text, fields, term.near) for text in phrases(term)])
 
     def single_words(self, term: Term) -> tuple[list[str], Collection[str]] | None:
         """If any one of some words satisfies the term, return its fields and those words, to look up in `Postings`."""
         fields = self._fields(term)
         if fields and fields[0] in WHOLE_FIELDS:
-            return None if term.tag == "pmid" else (fields, self._keys(term))
+            return fields, self._keys(term)
         first, *rest = phrases(term)
         return None if rest or len(words := _words(first)) > 1 else (fields, words)
 
@@ -92,17 +70,12 @@ class Compiler:
     def _keys(self, term: Term) -> set[str]:
         """Return the whole values, any one of which satisfies the term."""
         if term.tag == "pmid":
-            return {key.lower() for key in listed_ids(term)}
+            return {key.lower() for key in listed_ids(term) if "*" not in key}
         if term.tag == "sh":
             return subheadings(heading_key(term.text), term.explode)
         if term.tag in ("mh", "majr", "pt"):
             return self._mesh.headings(term.text, term.explode)
         return {heading_key(term.text)}
-
-    def _whole(self, term: Term, field: str) -> Query:
-        keys = self._keys(term)
-        wild = [_matching(field, key) for key in keys if "*" in key and field != "pmid"]
-        return any_of([Query.term_set_query(SCHEMA, field, list(keys)), *wild])
 
     def _phrase(self, text: str, fields: Sequence[str], near: int | None) -> Query:
         words = _words(text)

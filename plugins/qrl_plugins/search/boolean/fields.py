@@ -2,6 +2,8 @@
 
 import re
 from collections import defaultdict
+from functools import lru_cache
+from itertools import chain
 
 from qrl.api import Record
 from qrl_plugins.search.boolean.spelling import heading_key, standard_spelling
@@ -69,13 +71,16 @@ def indexed_values(record: Record) -> dict[str, list[str]]:
             continue
         text = standard_spelling(text)
         if name == "mesh":
-            for line in text.splitlines():
-                _add_heading(values, line)
+            columns = zip(*map(_heading_values, text.splitlines()), strict=True)
+            for field, column in zip(("indexing", "mh", "majr", "sh"), columns, strict=True):
+                if any(column):
+                    values[field] += chain.from_iterable(column)
         elif name in _INDEXED_IN:
+            lines = text.splitlines()
             for field in _INDEXED_IN[name]:
-                values[field] += text.splitlines()
+                values[field] += lines
             if name in _MATCHED_WHOLE_IN:
-                values[_MATCHED_WHOLE_IN[name]] += map(heading_key, text.splitlines())
+                values[_MATCHED_WHOLE_IN[name]] += map(heading_key, lines)
         else:
             values["text"].append(text)
     if "au" in values:
@@ -85,7 +90,7 @@ def indexed_values(record: Record) -> dict[str, list[str]]:
         values["other"].append(record.id)
     if record.date and "ta" in values:
         values["other"].append(record.date[:4])
-    return values | {"stems": values["title"] + values.get("text", [])}
+    return values
 
 
 def _add_authors(values: dict[str, list[str]]) -> None:
@@ -93,26 +98,34 @@ def _add_authors(values: dict[str, list[str]]) -> None:
 
     Only names such as `Smith JA` count. The list also has groups, and may follow a name with its full form.
     """
-    people: list[re.Match[str]] = []
-    for name in filter(None, map(_NAME.fullmatch, values["au"])):
-        is_full_form = people and name[1].startswith(people[-1][1] + people[-1][2][0])
+    names, shorter, last_start = [], [], ""
+    for match in filter(None, map(_NAME.fullmatch, values["au"])):
+        surname, initials = match.groups()
+        is_full_form = bool(last_start) and surname.startswith(last_start)
         if not is_full_form:
-            people.append(name)
-    if people:
-        values["1au"], values["lastau"] = [people[0][0]], [people[-1][0]]
-    for field, names in (("au", people), ("1au", people[:1]), ("lastau", people[-1:])):
-        values[f"{field}_short"] = [name[1] + name[2][:n] for name in names for n in range(1, len(name[2]))]
+            names.append(match[0])
+            shorter.append([surname + initials[:n] for n in range(1, len(initials))] if initials[1:] else [])
+            last_start = surname + initials[0]
+    if names:
+        values["1au"], values["lastau"] = names[:1], names[-1:]
+    values["au_short"] = list(chain.from_iterable(shorter))
+    values["1au_short"], values["lastau_short"] = (shorter[0], shorter[-1]) if names else ([], [])
 
 
-def _add_heading(values: dict[str, list[str]], line: str) -> None:
-    """Add a heading as MEDLINE writes it, such as `Asthma/*drug therapy/blood`. A star marks a major topic."""
+@lru_cache(200_000)
+def _heading_values(line: str) -> tuple[tuple[str, ...], ...]:
+    """Return a heading's values for `indexing`, `mh`, `majr` and `sh`.
+
+    It is written as MEDLINE does, such as `Asthma/*drug therapy/blood`, where a star marks a major topic.
+    """
     name, *subheadings = line.split("/")
     heading = heading_key(name.lstrip("*"))
-    values["indexing"] += [name, *subheadings, *(text.replace("&", "and") for text in subheadings if "&" in text)]
-    for field in ("mh", "majr") if "*" in line else ("mh",):
-        values[field].append(heading)
+    words, headings, major, keys = [name, *subheadings], [heading], [heading] if "*" in line else [], []
     for subheading in subheadings:
-        key = heading_key(subheading.lstrip("*"))
-        values["sh"].append(key)
-        for field in ("mh", "majr") if "*" in name + subheading else ("mh",):
-            values[field].append(f"{heading}/{key}")
+        if "&" in subheading:
+            words.append(subheading.replace("&", "and"))
+        keys.append(heading_key(subheading.lstrip("*")))
+        headings.append(f"{heading}/{keys[-1]}")
+        if "*" in name or "*" in subheading:
+            major.append(headings[-1])
+    return tuple(words), tuple(headings), tuple(major), tuple(keys)

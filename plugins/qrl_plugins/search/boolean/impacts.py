@@ -1,20 +1,20 @@
 """What each term adds to each record's BM25 score, for ranking by weighted terms."""
 
+import math
 from array import array
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy import sparse
-from tantivy import Query
 
+from qrl_plugins.search.boolean.schema import STEMS
 from qrl_plugins.search.boolean.spelling import standard_spelling
-from qrl_plugins.search.boolean.store import SCHEMA, STEMS, Store
+from qrl_plugins.search.boolean.store import Store
 
 CACHED_POSTINGS = 100_000_000
 """Impacts are full once they take as much memory as this many postings do, which is 800 MB."""
 _TERM_OVERHEAD = 30
-_PAGE = 500_000
-"""tantivy makes a Python object of each hit, so a common stem is fetched in pages of this size."""
+_K1, _B = np.float32(1.2), np.float32(0.75)
 _GRID = 2.0**20
 """Impacts are multiples of one over this. Their sums by whole weights are then exact in float64, in any order."""
 
@@ -22,8 +22,7 @@ _GRID = 2.0**20
 class Impacts:
     """A sparse matrix of terms by places, which gains a row when a term is first used.
 
-    The scores come from tantivy, so an index holds nothing more for them. The row of a term with several stems lists
-    the postings of each in turn, and so may have a place twice.
+    The row of a term with several stems lists the postings of each in turn, and so may have a place twice.
     """
 
     def __init__(self, store: Store) -> None:
@@ -42,6 +41,9 @@ class Impacts:
         known = self._row_of_term
         return np.array([known[term] if term in known else self._add_term(term) for term in terms], np.int32)
 
+    def rows_of_stems(self, stems: Iterable[str]) -> np.ndarray:
+        return np.array([self._row_of((stem,)) for stem in stems], np.int32)
+
     def rows_of_input(self, key: str, terms: Sequence[str]) -> np.ndarray:
         """The same, for an input that comes with the same terms in every epoch."""
         known = self._rows_of_input.get(key)
@@ -58,31 +60,49 @@ class Impacts:
         return self._matrix[rows]
 
     def _add_term(self, term: str) -> int:
-        stems = tuple(STEMS.analyze(standard_spelling(term)))
+        self._overhead += _TERM_OVERHEAD
+        self._row_of_term[term] = row = self._row_of(tuple(STEMS.analyze(standard_spelling(term))))
+        return row
+
+    def _row_of(self, stems: tuple[str, ...]) -> int:
         if stems not in self._row_of_stems:
             end = self._ends[-1]
             for stem in stems:
                 end = self._fetch(stem, end)
             self._row_of_stems[stems], self._matrix = len(self._ends) - 1, None
             self._ends.append(end)
-        self._overhead += _TERM_OVERHEAD
-        self._row_of_term[term] = row = self._row_of_stems[stems]
-        return row
+            self._overhead += _TERM_OVERHEAD
+        return self._row_of_stems[stems]
 
     def _fetch(self, stem: str, start: int) -> int:
         """Write a stem's postings from `start` on, and return where they end."""
-        searcher, query = self._store.searcher, Query.term_query(SCHEMA, "stems", stem, "freq")
-        count = searcher.doc_freq("stems", stem)
-        if (end := start + count) > len(self._places):
+        rows, counts = self._store.postings.frequencies(stem)
+        places = self._store.place_of_row[rows]
+        order = places.argsort(kind="stable")[np.count_nonzero(places < 0) :]
+        if (end := start + len(order)) > len(self._places):
             # SciPy would copy an array of which less than half is used.
             self._places, self._scores = (_grown(values, end * 3 // 2) for values in (self._places, self._scores))
-        for offset in range(0, count, _PAGE):
-            hits = searcher.search(query, min(_PAGE, count - offset), count=False, offset=offset).hits
-            places = self._store.places(searcher.fast_field_values("order", [address for _, address in hits]))
-            scores = np.maximum(np.rint(np.array([score for score, _ in hits]) * _GRID), 1) / _GRID
-            order, page = places.argsort(), slice(start + offset, start + offset + len(hits))
-            self._places[page], self._scores[page] = places[order], scores[order]
-        return int(end)
+        self._places[start:end] = places = places[order]
+        self._scores[start:end] = np.maximum(np.rint(_bm25(self._store, places, counts[order]) * _GRID), 1) / _GRID
+        return end
+
+
+def _bm25(store: Store, places: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Score all the records that have a stem, as tantivy would to the last bit.
+
+    tantivy itself cannot be asked, because its statistics would count the records that an update has replaced.
+    """
+    size, having = np.float32(len(store.ids)), np.float32(len(places))
+    rarity = np.float32(math.log(1 + (np.float32(len(store.ids) - len(places)) + 0.5) / (having + 0.5)))
+    norms = _K1 * (1 - _B + _B * _rounded(store.lengths[places]) / (np.float32(store.stems) / size))
+    return np.asarray(rarity * (1 + _K1) * (counts / (counts + norms)))
+
+
+def _rounded(lengths: np.ndarray) -> np.ndarray:
+    """Lucene and tantivy keep a length in one byte: of what exceeds 24, only the four highest bits."""
+    excess = np.maximum(lengths, 24) - 24
+    dropped = np.maximum(np.frexp(excess)[1] - 4, 0)
+    return np.asarray(lengths - excess % (1 << dropped), np.float32)
 
 
 def _grown(values: np.ndarray, size: int) -> np.ndarray:

@@ -1,52 +1,21 @@
-"""Building and opening the files of a local index. tantivy builds one once for each corpus."""
+"""Opening and reading the files of a local index, which `building.py` writes."""
 
 import json
-import re
-from array import array
-from collections.abc import Sequence
-from functools import partial
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tantivy
-from tantivy import Filter
+from tantivy import Query
 
-from qrl.api import Corpus, UserError, built_once, cache_folder
-from qrl_plugins.search.boolean.fields import WHOLE_FIELDS, WORD_FIELDS, indexed_values
-from qrl_plugins.search.boolean.postings import Postings, PostingsWriter
+from qrl_plugins.search.boolean.ordering import Order
+from qrl_plugins.search.boolean.postings import Postings
+from qrl_plugins.search.boolean.schema import SCHEMA, open_engine
 
-FORMAT = 3
-"""This is part of an index's folder name. Raise it whenever the same corpus would be indexed differently."""
-ROW_BITS = 28
-"""A record's `order` field holds the number in its id in the high bits, and its row in this many low bits."""
-
-_NUMBER = re.compile(r"[0-9]+(?=[^0-9]*$)")
-
-
-def _analyzer(*filters: Filter) -> tantivy.TextAnalyzer:
-    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
-    for step in (Filter.lowercase(), Filter.ascii_fold(), *filters):
-        builder = builder.filter(step)
-    return builder.build()
-
-
-def _schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    for name in WORD_FIELDS:
-        builder.add_text_field(name, tokenizer_name="words")
-    for name in WHOLE_FIELDS:
-        builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
-    builder.add_text_field("stems", tokenizer_name="stems", index_option="freq")
-    builder.add_unsigned_field("order", fast=True)
-    builder.add_unsigned_field("day", fast=True)
-    return builder.build()
-
-
-SCHEMA = _schema()
-WORDS = _analyzer()
-STEMS = _analyzer(Filter.stemmer("english"))
-"""The analyzer of the ranked text. It keeps every word, so that a query can find the A of vitamin A."""
+SEGMENTS = "segments"
+"""The folder, beside the indexes, of the segments that they share."""
+LISTING = "segments.json"
+ORDER = "order"
 
 
 def first_day(date: str | None) -> int:
@@ -59,65 +28,41 @@ def last_day(date: str | None) -> int:
     return int((date or "").replace("-", "").replace("/", "").ljust(8, "9"))
 
 
-class Store:
-    """An open index: tantivy's searcher, the postings, and the records' ids and days.
+def listed_segments(folder: Path) -> list[Path]:
+    return [folder.parent / SEGMENTS / name for name in json.loads((folder / LISTING).read_bytes())]
 
-    A record's *row* is its position in the corpus, and its *place* is its position when sorted newest first.
-    """
+
+class Store(Order):
+    """An open index: the order of its records, their postings, and tantivy's searcher of each segment."""
 
     def __init__(self, folder: Path) -> None:
-        self.searcher = _open(folder).searcher()
-        self.postings = Postings(folder)
-        self.fields = frozenset(json.loads((folder / "fields.json").read_bytes()))
-        """The fields that at least one record has."""
-        self.ids, self.days, self.place_of_row = (
-            np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in ("ids", "days", "places")
-        )
+        super().__init__(folder / ORDER)
+        segments = listed_segments(folder)
+        self.postings = Postings(zip(segments, self.starts, strict=False))
+        self._segments: list[tuple[Any, np.ndarray]] = [
+            (open_engine(segment).searcher(), places)
+            for segment, places in zip(segments, np.split(self.place_of_row, self.starts[1:-1]), strict=True)
+        ]
 
-    def places(self, orders: Sequence[Any]) -> np.ndarray:
-        """Return the places of the records that have these values in their `order` field."""
-        return np.asarray(self.place_of_row[np.array(orders, dtype=np.int64) & 2**ROW_BITS - 1])
+    def places(self, rows: np.ndarray) -> np.ndarray:
+        """Return the places of those of the rows that have one."""
+        places = self.place_of_row[rows]
+        return np.asarray(places[places >= 0])
 
+    def search(self, query: Query) -> np.ndarray:
+        """Return the places of all the records that match."""
+        found = []
+        for searcher, places in self._segments:
+            hits = searcher.search(query, len(places), count=False, order_by_field="row").hits
+            found.append(places[[row for row, _ in hits]])
+        places = np.concatenate(found)
+        return np.asarray(places[places >= 0])
 
-def locate(corpus: Corpus) -> Path:
-    """Return the folder of the corpus's index, building the index if it is not there."""
-    folder = cache_folder() / "indexes" / f"boolean-{FORMAT}-{corpus.fingerprint()}"
-    return built_once(folder, partial(_build, corpus))
-
-
-def _open(folder: Path) -> tantivy.Index:
-    index = tantivy.Index(SCHEMA, str(folder))
-    index.config_reader("manual")
-    index.register_tokenizer("words", WORDS)
-    index.register_tokenizer("stems", STEMS)
-    return index
-
-
-def _build(corpus: Corpus, folder: Path) -> None:
-    ids, orders, days, fields = [], array("Q"), array("I"), set[str]()
-    postings = PostingsWriter(folder)
-    with _open(folder).writer(heap_size=512_000_000) as writer:
-        for row, record in enumerate(corpus.read()):
-            number = _NUMBER.search(record.id)
-            ids.append(record.id)
-            orders.append(min(int(number[0][:20]) if number else 0, 2 ** (63 - ROW_BITS) - 1) << ROW_BITS | row)
-            days.append(first_day(record.date))
-            values = indexed_values(record)
-            fields.update(values)
-            postings.add({name: _words(name, texts) for name, texts in values.items() if name not in ("stems", "pmid")})
-            document = tantivy.Document(**values)
-            document.add_unsigned("order", orders[-1])
-            document.add_unsigned("day", days[-1])
-            writer.add_document(document)
-    if not ids:
-        raise UserError("data: the corpus has no records, and a local index needs them")
-    postings.close()
-    newest = np.argsort(orders)[::-1]
-    np.save(folder / "ids.npy", np.array(ids)[newest])
-    np.save(folder / "days.npy", np.asarray(days)[newest])
-    np.save(folder / "places.npy", np.argsort(newest).astype(np.uint32))
-    (folder / "fields.json").write_text(json.dumps(sorted(fields | ({"day"} if any(days) else set()))))
-
-
-def _words(field: str, texts: list[str]) -> list[str]:
-    return texts if field in WHOLE_FIELDS else WORDS.analyze("\n".join(texts))
+    def commonest_title_word(self, prefix: str) -> str | None:
+        """Return the word with this prefix that most titles have, and the first in the alphabet if several do."""
+        titles = Counter[str]()
+        for searcher, places in self._segments:
+            left_out = np.flatnonzero(places < 0).tolist()
+            kept = Query.all_query().and_must_not_match(Query.term_set_query(SCHEMA, "row", left_out))
+            titles.update(dict(searcher.terms_with_prefix("title", prefix, kept if left_out else None)))
+        return min(+titles, key=lambda word: (-titles[word], word), default=None)

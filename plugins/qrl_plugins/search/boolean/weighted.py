@@ -1,7 +1,7 @@
 """Ranking a local index by weighted terms, for one rewrite or for whole groups of them.
 
-Scores are exact, and are rounded to four decimals as those of plain text are. Where they tie, the newest record is
-first. So a rewrite has the same ranking alone as in a group.
+Plain text is ranked in the same way, with each stem at the weight 1. Scores are exact, and are then rounded to four
+decimals. Where they tie, the newest record is first. So a rewrite has the same ranking alone as in a group.
 """
 
 import threading
@@ -35,16 +35,21 @@ class WeightedRanker:
         with self._lock:
             impacts = self._impacts_with_room()
             postings = impacts.take(impacts.rows(word for word, _ in rewrite.terms))
-        self._hide_later(postings, [date], np.array([postings.nnz]))
-        postings, places = _narrowed(postings)
-        steps = _steps(np.array([weight for _, weight in rewrite.terms]))
-        sums = np.bincount(postings.indices, steps.repeat(np.diff(postings.indptr)) * postings.data)
-        matches = np.flatnonzero(sums > 0)
-        scores = np.rint(sums[matches])
-        best = ranking(scores + 1, k)
-        return Hits(
-            self._ids(matches[best], places), len(matches), scores=(scores[best] / WeightedTerms.STEPS).tolist()
+        places, total, scores = _best(
+            *self._scores(postings, np.array([weight for _, weight in rewrite.terms]), date), k
         )
+        return Hits(self._store.ids[places].tolist(), total, scores=scores.tolist())
+
+    def best(self, stems: Sequence[str], date: str | None, k: int) -> tuple[np.ndarray, int, np.ndarray]:
+        """The best `k` places up to `date` that have any of the stems, the number that do, and the places' scores."""
+        return _best(*self._scores_of_stems(stems, date), k)
+
+    def best_among(self, places: np.ndarray, stems: Sequence[str], k: int) -> np.ndarray:
+        """The best `k` of some places in ascending order, whether or not they have any of the stems."""
+        scores = np.zeros(len(self._store.ids))
+        scored, steps = self._scores_of_stems(stems, None)
+        scores[scored] = steps
+        return _best(places, scores[places], k)[0]
 
     def rank_groups(self, requests: Sequence[GroupRequest], dates: bool, k: int) -> Iterator[GroupHits]:
         """The same for each rewrite of each group. With `dates`, an input sees the records up to its own date."""
@@ -56,6 +61,22 @@ class WeightedRanker:
             alike = list(run)
             for start in range(0, len(alike), size):
                 yield from self._rank_batch(alike[start : start + size], dates, k)
+
+    def _scores_of_stems(self, stems: Sequence[str], date: str | None) -> tuple[np.ndarray, np.ndarray]:
+        with self._lock:
+            impacts = self._impacts_with_room()
+            postings = impacts.take(impacts.rows_of_stems(stems))
+        return self._scores(postings, np.ones(len(stems)), date)
+
+    def _scores(
+        self, postings: sparse.csr_array, weights: np.ndarray, date: str | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The places that have any of the terms, in ascending order, and their scores in whole steps."""
+        self._hide_later(postings, [date], np.array([postings.nnz]))
+        postings, places = _narrowed(postings)
+        sums = np.bincount(postings.indices, _steps(weights).repeat(np.diff(postings.indptr)) * postings.data)
+        matches = np.flatnonzero(sums > 0)
+        return matches if places is None else places[matches], np.rint(sums[matches])
 
     def _rank_batch(self, requests: Sequence[GroupRequest], dates: bool, k: int) -> Iterator[GroupHits]:
         weights = np.hstack([request.weights for request in requests])
@@ -84,6 +105,11 @@ class WeightedRanker:
         """Set the scores of records that are too new to 0. Each date applies to the next `counts` postings."""
         if any(dates):
             postings.data *= self._store.days[postings.indices] <= np.repeat(list(map(last_day, dates)), counts)
+
+
+def _best(places: np.ndarray, steps: np.ndarray, k: int) -> tuple[np.ndarray, int, np.ndarray]:
+    best = ranking(steps + 1, k)
+    return places[best], len(places), steps[best] / WeightedTerms.STEPS
 
 
 def _narrowed(postings: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray | None]:
