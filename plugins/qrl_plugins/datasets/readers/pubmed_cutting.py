@@ -10,7 +10,7 @@ from pathlib import Path
 
 from qrl.api import open_bytes
 
-DOCUMENT_BYTES = 1 << 16
+DOCUMENT_BYTES = 1 << 17
 
 _HEAD = re.compile(
     rb"(?s)(?:\xef\xbb\xbf|\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^[>]*>)*+<(PubmedArticleSet|MedlineCitationSet)\b[^>]*>"

@@ -130,16 +130,18 @@ class Postings:
             counts.append(block.counts[span])
         return np.concatenate(rows), np.concatenate(counts)
 
-    def _blocks_of(self, fields: Iterable[str]) -> Iterator[_Block]:
-        return (block for field in fields for block in self._blocks.get(field, ()))
+    def _blocks_of(self, fields: Iterable[str]) -> list[_Block]:
+        return [block for field in fields for block in self._blocks.get(field, ())]
 
-    def _find(self, fields: Iterable[str], bounds: list[list[bytes]]) -> Iterator[tuple[_Block, slice]]:
-        """Yield the postings of the keys between each pair of bounds."""
+    def _find(self, fields: Iterable[str], bounds: list[list[bytes]]) -> list[tuple[_Block, slice]]:
+        """Return the postings of the keys between each pair of bounds."""
         pairs = np.array(bounds, _TYPES["keys"])
-        for block in self._blocks_of(fields):
-            for low, high in block.keys.searchsorted(pairs).tolist():
-                if low < high:
-                    yield block, slice(block.ends[low], block.ends[high])
+        return [
+            (block, slice(block.ends.item(low), block.ends.item(high)))
+            for block in self._blocks_of(fields)
+            for low, high in block.keys.searchsorted(pairs).tolist()
+            if low < high
+        ]
 
 
 def _key(term: bytes) -> bytes:

@@ -67,4 +67,4 @@ def _write_postings(columns: Mapping[str, list[str]], size: int, folder: Path) -
                 yield name, Counts.of_lines(column) if name in WHOLE_FIELDS else Counts.of_pieces(column).words()
 
     postings.write_postings(folder, fields())
-    return np.asarray(stems.matrix.sum(axis=1))
+    return np.asarray(stems.matrix @ np.ones(len(stems.terms), np.int32))  # `sum` would sort the matrix first.

@@ -46,8 +46,7 @@ class Store(Order):
 
     def places(self, rows: np.ndarray) -> np.ndarray:
         """Return the places of those of the rows that have one."""
-        places = self.place_of_row[rows]
-        return np.asarray(places[places >= 0])
+        return self._without_gaps(self.place_of_row.take(rows))
 
     def search(self, query: Query) -> np.ndarray:
         """Return the places of all the records that match."""
@@ -55,8 +54,7 @@ class Store(Order):
         for searcher, places in self._segments:
             hits = searcher.search(query, len(places), count=False, order_by_field="row").hits
             found.append(places[[row for row, _ in hits]])
-        places = np.concatenate(found)
-        return np.asarray(places[places >= 0])
+        return self._without_gaps(np.concatenate(found))
 
     def commonest_title_word(self, prefix: str) -> str | None:
         """Return the word with this prefix that most titles have, and the first in the alphabet if several do."""
@@ -66,3 +64,6 @@ class Store(Order):
             kept = Query.all_query().and_must_not_match(Query.term_set_query(SCHEMA, "row", left_out))
             titles.update(dict(searcher.terms_with_prefix("title", prefix, kept if left_out else None)))
         return min(+titles, key=lambda word: (-titles[word], word), default=None)
+
+    def _without_gaps(self, places: np.ndarray) -> np.ndarray:
+        return places if len(self.ids) == len(self.place_of_row) else places[places >= 0]
