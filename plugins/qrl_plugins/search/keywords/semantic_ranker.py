@@ -8,6 +8,7 @@ import numpy as np
 
 from qrl.api import FitJob, Record, Vectors
 from qrl_plugins.search.classifier import Examples, FoldClassifiers, fitted_queries
+from qrl_plugins.search.clusters import Clusters, Nearest
 from qrl_plugins.search.item_table import hybrid_scores
 from qrl_plugins.search.keywords.catalogue import Catalogue
 from qrl_plugins.search.keywords.ranker import BM25_COLUMN, NO_ROWS, PRIOR, Ranker
@@ -16,7 +17,7 @@ from qrl_plugins.search.sparse_rows import softmax
 from qrl_plugins.search.stems import query_stems
 
 NEAREST_ITEMS = 60
-_VECTORS = ("items", "queries", "categories")
+NEAREST_QUERIES = 400
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,8 @@ class SemanticRanker:
     """Estimates which items are relevant to a query. A training query's own judgments play no part."""
 
     lexical: Ranker
-    items: Vectors
-    queries: Vectors
+    items: Clusters
+    queries: Clusters
     categories: Vectors
     classifiers: FoldClassifiers = field(default_factory=FoldClassifiers)
 
@@ -34,9 +35,10 @@ class SemanticRanker:
         train, judgments = job.queries, job.judgments
         lexical = Ranker.unfitted(Catalogue.build(list(job.items.read())), train, judgments)
         items, queries = job.shared(item_embeddings), job.shared(query_embeddings)
-        ranker = cls(lexical, items, queries, job.encoder.texts(lexical.catalogue.category_names, "query"))
+        categories = job.encoder.texts(lexical.catalogue.category_names, "query")
+        ranker = cls(lexical, Clusters.build(items), Clusters.build(queries), categories)
         sample = fitted_queries(len(train))
-        nearest = dict(zip(sample, queries[sample].nearest(items, NEAREST_ITEMS)[0], strict=True))
+        nearest = dict(zip(sample, ranker._nearest(queries[sample]), strict=True))
 
         def examples(row: int, hidden: np.ndarray) -> Examples:
             rows, features = ranker._features(train[row], queries[row : row + 1], nearest[row], hidden)
@@ -48,38 +50,43 @@ class SemanticRanker:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        items, queries, categories = (Vectors.from_state(state, name) for name in _VECTORS)
+        items, queries = Clusters.from_state(state, "items"), Clusters.from_state(state, "queries")
+        categories = Vectors.from_state(state, "categories")
         return cls(Ranker.from_state(state), items, queries, categories, FoldClassifiers.from_state(state))
 
     def state(self) -> dict[str, Any]:
-        state = self.lexical.state() | self.classifiers.state()
-        for name in _VECTORS:
-            state |= getattr(self, name).state(name)
-        return state
+        vectors = self.items.state("items") | self.queries.state("queries") | self.categories.state("categories")
+        return self.lexical.state() | self.classifiers.state() | vectors
 
     def probabilities(self, queries: Sequence[Record], embeddings: Vectors) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each query, the rows of some items in ascending order, and the probability that each is relevant."""
-        nearest = embeddings.nearest(self.items, NEAREST_ITEMS)[0]
+        nearest = self._nearest(embeddings)
         for number, query in enumerate(queries):
             rows, features = self._features(query, embeddings[number : number + 1], nearest[number])
             order, twins = np.argsort(rows), self.lexical.unseen_by(query_stems(query.text))
             yield rows[order], self.classifiers.probabilities(query, features, in_training=bool(len(twins)))[order]
 
+    def _nearest(self, embeddings: Vectors) -> list[tuple[Nearest, Nearest]]:
+        """For each embedding, the nearest items and the nearest training queries."""
+        items = self.items.nearest(embeddings, NEAREST_ITEMS)
+        return list(zip(items, self.queries.nearest(embeddings, NEAREST_QUERIES), strict=True))
+
     def _features(
-        self, query: Record, embedding: Vectors, also: np.ndarray, hidden: np.ndarray = NO_ROWS
+        self, query: Record, embedding: Vectors, nearest: tuple[Nearest, Nearest], hidden: np.ndarray = NO_ROWS
     ) -> tuple[np.ndarray, np.ndarray]:
-        stems = query_stems(query.text)
+        stems, ((also, _), (similar, likeness)) = query_stems(query.text), nearest
         rows, lexical = self.lexical.features(stems, also, hidden)
         if query.excluded and (allowed := ~np.isin(rows, self.lexical.catalogue.rows(query.excluded))).any():
             rows, lexical = rows[allowed], lexical[allowed]
-        items, bm25 = self.items[rows], lexical[:, BM25_COLUMN]
+        items, bm25 = self.items.vectors[rows], lexical[:, BM25_COLUMN]
         cosines = embedding.dot(items)[0].astype(float)
         gap = cosines - cosines.max()
         top = softmax(hybrid_scores(bm25, cosines))
         # An item that is like the best hits is likely to be relevant too.
         vectors = items.floats().astype(float)
         like_top = vectors @ (top @ vectors)
-        similarity = embedding.dot(self.queries)[0].astype(float).clip(0) ** 8
+        similarity = np.zeros(len(self.queries.vectors))
+        similarity[similar] = likeness.astype(float).clip(0) ** 8
         similarity[self.lexical.unseen_by(stems, hidden)] = 0
         votes = self.lexical.relevant[:, rows].T @ similarity / (similarity.sum() + PRIOR)
         columns = [cosines, gap, np.exp(10 * gap), like_top - like_top.max(), votes, np.log1p(np.arange(len(rows)))]
