@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from qrl.api import Record, normalize
+from qrl_plugins.search.bitmaps import as_bitmap
 from qrl_plugins.search.bm25 import Bm25
 from qrl_plugins.search.keywords.index import known_rows
 from qrl_plugins.search.stems import text_stems
@@ -60,9 +61,15 @@ class Catalogue:
         """The rows of those ids that the catalogue has."""
         return np.asarray(known_rows(self._rows, ids), dtype=int)
 
-    def field_scores(self, stems: Sequence[str]) -> np.ndarray:
-        """The BM25 score of every item, with a line for each field."""
-        return np.array([field.scores(stems) for field in self.fields])
+    def field_scores(self, stems: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of the items that have any stem, in ascending order, and a line of BM25 scores for each field."""
+        postings = [(line, *field.postings(stem)) for line, field in enumerate(self.fields) for stem in stems]
+        rows = np.asarray(as_bitmap(np.concatenate([np.zeros(0, int), *(own for _, own, _ in postings)])).to_array())
+        scores, columns = np.zeros((len(self.fields), len(rows)), np.float32), np.empty(len(self.ids), np.int32)
+        columns[rows] = np.arange(len(rows))
+        for line, own, weights in postings:
+            scores[line, columns[own]] += weights
+        return rows.astype(int), scores
 
     def having(self, stems: Sequence[str], rows: np.ndarray) -> np.ndarray:
         """Whether each of `rows` has each stem, indexed by stem, field and row. Without stems, one line says no."""

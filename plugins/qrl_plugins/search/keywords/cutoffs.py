@@ -43,9 +43,8 @@ def cut_at_a_share(catalogue: Catalogue, training: Training, queries: Sequence[R
 
     def shares(words: list[str], weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows that share a word with the query and, for each line of `weights`, their scores out of SHARES."""
-        scores = catalogue.field_scores(words)
-        rows = np.flatnonzero(scores.any(axis=0))
-        mixed = weights @ scores[:, rows]
+        rows, scores = catalogue.field_scores(words)
+        mixed = weights @ scores
         return rows, SHARES * (mixed / mixed.max(axis=1, keepdims=True, initial=1e-9))
 
     def reaching(steps: np.ndarray) -> np.ndarray:

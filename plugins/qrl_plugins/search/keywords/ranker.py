@@ -10,7 +10,7 @@ from scipy.special import expit
 from qrl.api import Judgments, Record, UserError
 from qrl_plugins.search.bm25 import ranking
 from qrl_plugins.search.keywords.catalogue import Catalogue
-from qrl_plugins.search.sparse_rows import SparseLine, by_row
+from qrl_plugins.search.sparse_rows import SparseLine, by_row, unit, values_at
 from qrl_plugins.search.stems import query_stems
 
 CANDIDATES = 400
@@ -97,12 +97,13 @@ class Ranker:
         self, stems: Sequence[str], also: np.ndarray = NO_ROWS
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """BM25's best rows, with their combined score and each field's, as shares of the best."""
-        scores = self.catalogue.field_scores(stems)
+        matches, scores = self.catalogue.field_scores(stems)
         combined = self._field_weights @ scores
         strong = int((combined > combined.max(initial=0) / 2).sum())
-        rows = ranking(combined, min(max(CANDIDATES, strong), MOST_CANDIDATES))
+        rows = matches[ranking(combined, min(max(CANDIDATES, strong), MOST_CANDIDATES))]
         rows = np.concatenate([rows, np.setdiff1d(also, rows)])
-        return rows, combined[rows] / combined.max(initial=1e-9), scores[:, rows] / scores.max(1, initial=1e-9)[:, None]
+        combined, *fields = (values_at(rows, matches, line / line.max(initial=1e-9)) for line in (combined, *scores))
+        return rows, combined, np.array(fields)
 
     def _wording(self, stems: Sequence[str]) -> SparseLine:
         columns = np.array(sorted({self._vocabulary[stem] for stem in stems if stem in self._vocabulary}), dtype=int)
@@ -147,7 +148,7 @@ class Ranker:
 
 def _profile(rows: np.ndarray, scores: np.ndarray) -> SparseLine:
     """A query's results as a unit vector that stresses the best, so that queries can be compared by what they find."""
-    return rows, scores**4 / (np.linalg.norm(scores**4) or 1)
+    return rows[:CANDIDATES].astype(np.int32), unit(scores[:CANDIDATES] ** 4).astype(np.float32)
 
 
 def _by_column(lines: Sequence[SparseLine], width: int) -> sparse.csr_array:
