@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from qrl.api import Event, Group, Record, Score, Scores, StageJob, Unscorable, warn
+from qrl.api import Group, Score, Scores, StageJob, Unscorable, warn
 from qrl.rl import Critic, Policy, Rollouts, Stage, reinforce
 from qrl_plugins.policies.selector.decoding import decode, part_limit
 from qrl_plugins.policies.selector.network import Batch, Network
 from qrl_plugins.policies.selector.rewriting import Rewriter
-from qrl_plugins.policies.selector.sheets import BATCH, Sheet, SheetMaker
+from qrl_plugins.policies.selector.sheets import BATCH, SheetMaker
 
 TRUSTED_NOISE, ADDED_NOISE = 0.2, 0.35
 """The standard deviation of a sampled log weight, at temperature 1. Words that are left out need more to be tried."""
@@ -48,17 +48,17 @@ class Selections(Rollouts):
 class SelectorPolicy(Policy[Selections]):
     """Samples any number of rewrites of an input from one pass of the network."""
 
-    def __init__(self, network: Network, job: StageJob, sheets: Mapping[str, Sheet]) -> None:
+    def __init__(self, network: Network, job: StageJob, sheets: SheetMaker) -> None:
         self._network, self._sheets, self._language = network, sheets, job.side.language
         self._temperature, self._limit = job.training.temperature, part_limit(job.side.generator)
-        self._texts = {record.id: record.text for record in job.inputs}
+        self._inputs = {record.id: record for record in job.inputs}
 
     def parameters(self) -> Mapping[str, nn.Parameter]:
         return dict(self._network.named_parameters())
 
     @torch.no_grad()
     def sample(self, ids: Sequence[str], seeds: Sequence[int], group_size: int) -> Selections:
-        sheets, weighted = [self._sheets[key] for key in ids], self._language.weighted
+        sheets, weighted = list(self._sheets([self._inputs[key] for key in ids])), self._language.weighted
         batch = Batch.of(sheets, self._network.columns, weighted)
         scores = self._network.scores(batch)
         spreads, groups, actions, candidates = self._spreads(batch).numpy(), [], [], []
@@ -79,7 +79,7 @@ class SelectorPolicy(Policy[Selections]):
             actions=taken,
             candidates=owners,
             groups=groups,
-            shown=f"{self._texts[ids[0]]} → {first}",
+            shown=f"{self._inputs[ids[0]].text} → {first}",
         )
 
     def logprobs(self, rollouts: Selections, rows: np.ndarray) -> Tensor:
@@ -168,17 +168,8 @@ def train(job: StageJob, make_sheets: SheetMaker, cost: float, checkpoint_second
         # The schedule does not depend on the number of steps, so that raising that continues the same run.
         schedule=lambda step: 1 / (1 + step / HALVING_STEPS),
     )
-    sheets = _sheets_of(job, job.inputs, make_sheets)
-    offering = {name.partition("/")[0] for columns in {sheet.columns for sheet in sheets.values()} for name in columns}
+    sheets = make_sheets(job.inputs[:BATCH])
+    offering = {name.partition("/")[0] for columns in {sheet.columns for sheet in sheets} for name in columns}
     if unread := sorted(offering - {name.partition("/")[0] for name in network.columns}):
         warn(f"this selector began without the suggester '{unread[0]}', so it cannot learn from that one's numbers")
-    reinforce(SelectorPolicy(network, job, sheets), stage)
-
-
-def _sheets_of(job: StageJob, inputs: Sequence[Record], make_sheets: SheetMaker) -> dict[str, Sheet]:
-    sheets = {}
-    for done, (record, sheet) in enumerate(zip(inputs, make_sheets(inputs), strict=True), start=1):
-        sheets[record.id] = sheet
-        if done % BATCH == 0 or done == len(inputs):
-            job.report(Event("rewrite", step=done, total=len(inputs), text="Gathering candidates"))
-    return sheets
+    reinforce(SelectorPolicy(network, job, make_sheets), stage)
