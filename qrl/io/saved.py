@@ -1,6 +1,7 @@
 """Reading back the JSON that qrl saved, with a plain message if a file has been damaged."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -24,5 +25,5 @@ def read_json(path: Path, *required: str) -> dict[str, Any]:
 
 
 def from_saved(value: str | list[str]) -> Rewrite:
-    """A rewrite as it was before JSON turned its tuple into a list."""
-    return value if isinstance(value, str) else tuple(value)
+    """A rewrite as it was before JSON turned its tuple into a list. Keywords repeat, so equal ones share memory."""
+    return value if isinstance(value, str) else tuple(map(sys.intern, value))

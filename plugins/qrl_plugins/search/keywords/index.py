@@ -1,7 +1,7 @@
 """Exact matching of whole keywords, with BM25 over their words to rank what matched."""
 
 from array import array
-from collections import defaultdict
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
@@ -47,8 +47,8 @@ class KeywordIndex:
         self._terms_of, self._corpus = terms, replace(corpus, read=lambda: records)
         self._rows = {record.id: row for row, record in enumerate(records)}
         self.ids = np.array(list(self._rows), dtype=object)
-        bitmaps = _postings(self._corpus, terms)
-        self._having = having = cache(lambda keyword: bitmaps.get(terms.make(keyword), _NONE))
+        postings = _Postings(self._corpus, terms)
+        self._having = having = cache(lambda keyword: postings.rows(terms.term(keyword)))
         self._having_own = lru_cache(1024)(lambda text: having(normalize(text)))
         self._wanted: dict[int, tuple[object, FrozenBitMap]] = {}
 
@@ -77,16 +77,23 @@ class KeywordIndex:
         return Bm25.build(_bag(self._terms_of(record, rewrites.get(record.id, ()))) for record in self._corpus.read())
 
 
-def _postings(corpus: Corpus, terms: Terms) -> dict[str, BitMap]:
-    by_keyword: dict[str, BitMap] = defaultdict(BitMap)
-    for row, record in enumerate(corpus.read()):
-        for keyword in (*corpus.rewrites.get(record.id, ()), normalize(record.text)):
-            by_keyword[keyword].add(row)
-    by_term: dict[str, BitMap] = {}
-    for keyword, rows in by_keyword.items():
-        if term := terms.make(keyword):
-            by_term[term] = by_term[term] | rows if term in by_term else rows
-    return by_term
+class _Postings:
+    """The rows that have each term. Terms are kept as 64-bit hashes, since a large catalogue has millions."""
+
+    def __init__(self, corpus: Corpus, terms: Terms) -> None:
+        hashes, sizes = array("q"), []
+        for record in corpus.read():
+            own = terms(record, corpus.rewrites.get(record.id, ()))
+            hashes.extend(map(hash, own))
+            sizes.append(len(own))
+        order = np.argsort(hashes, kind="stable")
+        self._hashes = memoryview(np.asarray(hashes)[order])
+        self._rows = np.arange(len(sizes), dtype=np.uint32).repeat(sizes)[order]
+
+    def rows(self, term: str) -> BitMap:
+        first = bisect_left(self._hashes, hash(term))
+        end = bisect_right(self._hashes, hash(term), first)
+        return BitMap(array("I", self._rows[first:end].tobytes())) if end > first else _NONE
 
 
 def known_rows(rows: Mapping[str, int], ids: Iterable[str]) -> "array[int]":

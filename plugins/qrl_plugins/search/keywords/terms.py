@@ -8,7 +8,7 @@ import Stemmer
 from qrl.api import Record, Rewrite, normalize
 from qrl_plugins.search.words import WORD
 
-CACHED = 1_000_000
+CACHED = 200_000
 
 
 class Terms:
