@@ -9,9 +9,11 @@ from pyroaring import AbstractBitMap, FrozenBitMap
 
 from qrl.api import Candidate, FitJob, Record, Suggest, Suggester, SuggesterContext, f_measure, load_state, save_state
 from qrl_plugins.search.bitmaps import as_bitmap
+from qrl_plugins.search.bm25 import ranking
 from qrl_plugins.search.stems import text_stems
 
-ITEMS_READ = 50
+ITEMS_READ, READ_SHARE = 50, 0.03
+"""Keywords come from at most this many items, whose probability is at least this share of the best one's."""
 LIKELY_SHARE = 0.3
 """An item is likely to be relevant if its probability is at least this share of the best one's."""
 LEAST_GAIN = 0.01
@@ -111,7 +113,8 @@ class _Covers:
 
     def _offer(self, query: Record, estimate: _Estimate, earlier: Sequence[str]) -> list[Candidate]:
         ids, rewrites = self._ranker.lexical.catalogue.ids, self._context.corpus.rewrites
-        likely = estimate.rows[np.argsort(-estimate.chances, kind="stable")[:ITEMS_READ]].tolist()
+        is_read = estimate.chances >= READ_SHARE * estimate.chances.max()
+        likely = estimate.rows[ranking(estimate.chances * is_read, ITEMS_READ)].tolist()
         keywords = self._hits_of([*earlier, *(keyword for row in likely for keyword in rewrites.get(ids[row], ()))])
         typed = set(text_stems(query.text))
         own_words = {keyword: len(typed.intersection(text_stems(keyword))) for keyword in keywords}
