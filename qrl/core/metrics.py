@@ -17,7 +17,11 @@ Grades = Mapping[str, float]
 
 _NAME = re.compile(r"(\w+)(?:@([1-9][0-9]{0,8}))?")
 _SET_METRICS = ("precision", "recall", "f1")
-_USUAL_METRICS = (*_SET_METRICS, "ndcg", "mrr", "map")
+_USUAL_METRICS = (*_SET_METRICS, "ndcg", "mrr", "map", "workload")
+_WORKLOAD = re.compile(r"workload(?:\(cost=(\d+\.?\d*(?:e-?\d\d?)?)\))?")
+HIT_COST = 0.05
+SCREENING_METRICS = ("recall", "precision", *(f"recall@{screened}" for screened in (10, 30, 100, 300, 1000, 3000)))
+"""These are reported beside `workload`. They trace recall against the records that have been screened."""
 
 
 def f_measure(found: float, retrieved: float, relevant: float, beta: float = 1.0) -> float:
@@ -25,9 +29,20 @@ def f_measure(found: float, retrieved: float, relevant: float, beta: float = 1.0
     return (1 + beta**2) * found / (retrieved + beta**2 * relevant) if found else 0.0
 
 
+def workload(recall: float, hits: float, cost: float = HIT_COST) -> float:
+    """Recall, less a cost for the records to screen. Each doubling of a long list costs the same."""
+    return recall - cost * math.log1p(hits / 20)
+
+
+def is_workload(name: str) -> bool:
+    return _WORKLOAD.fullmatch(name) is not None
+
+
 def check_metric(name: str) -> str:
     """Return `name` if `measure` can compute it, and otherwise raise a `ValueError` that says what to write."""
     base, cutoff = _parse(name)
+    if base == "workload" and cutoff:
+        raise ValueError("'workload' takes no rank; for another cost of a hit, write workload(cost=0.1)")
     if base not in _USUAL_METRICS:
         _library_measure(base, cutoff)
     return name
@@ -46,12 +61,17 @@ def measure(names: Sequence[str], results: Sequence[Hits], relevant: Sequence[Gr
     irrelevant, which matters only to the metrics that `needs_irrelevant` names.
     """
     parsed = {name: _parse(name) for name in names}
-    values = _measure_sets(results, relevant) if any(name in _SET_METRICS for name in names) else {}
+    values = (
+        _measure_sets(results, relevant) if any(name in _SET_METRICS or is_workload(name) for name in names) else {}
+    )
     from_library = {}
     for name, (base, cutoff) in parsed.items():
         if base == "ndcg":
             pairs = zip(results, relevant, strict=True)
             values[name] = np.array([_ndcg(hits.ids, grades, cutoff) for hits, grades in pairs], dtype=float)
+        elif match := _WORKLOAD.fullmatch(name):
+            cost, totals = float(match[1] or HIT_COST), (hits.total for hits in results)
+            values[name] = np.array([workload(*pair, cost) for pair in zip(values["recall"], totals, strict=True)])
         elif name not in _SET_METRICS:
             for part in ("precision", "recall") if base == "f1" else (base,):
                 from_library[name.replace(base, part)] = _library_measure(part, cutoff)
@@ -65,6 +85,8 @@ def measure(names: Sequence[str], results: Sequence[Hits], relevant: Sequence[Gr
 
 
 def _parse(name: str) -> tuple[str, int | None]:
+    if is_workload(name):
+        return "workload", None
     if not (match := _NAME.fullmatch(name)):
         raise ValueError(f"'{name}' is not a metric; write a name, or a name and a rank from 1 up, as in ndcg@10")
     return match[1], int(match[2]) if match[2] else None

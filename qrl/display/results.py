@@ -7,6 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from qrl.core.metrics import is_workload
 from qrl.evaluation.statistics import SIGNIFICANCE
 
 METRICS_SHOWN = 3
@@ -49,6 +50,8 @@ def show_evaluation(summary: Mapping[str, Any]) -> None:
     """Print an evaluation's summary as a table of systems, followed by its notes."""
     header, *rows = system_rows(summary)
     table(header, rows)
+    if is_workload(primary_metric(summary)) and len(curve := screening_rows(summary)) > 1:
+        table(curve[0], curve[1:])
     for note in evaluation_notes(summary):
         say(printable(note))
 
@@ -65,6 +68,7 @@ def system_rows(summary: Mapping[str, Any]) -> list[list[str]]:
     # Where recall at a depth leads, plain recall is left out if it only repeats that column.
     repeats = main.startswith("recall@") and all(row.get("recall") == row[main] for row in systems.values())
     others = [name for name in systems["original"] if name != main and not (repeats and name == "recall")]
+    others = [name for name in others if not (is_workload(main) and name.startswith("recall@"))]
     others = sorted(others, key=lambda name: not name.startswith("weighted"))[:METRICS_SHOWN]
     novel = summary["novel"]["systems"] if _some_are_novel(summary) else {}
     return [
@@ -81,6 +85,14 @@ def system_rows(summary: Mapping[str, Any]) -> list[list[str]]:
             for name, values in systems.items()
         ),
     ]
+
+
+def screening_rows(summary: Mapping[str, Any]) -> list[list[str]]:
+    """The table of recall against records screened, which is empty if recall was measured at no depth."""
+    depths = [name for name in summary["systems"]["original"] if name.startswith("recall@")]
+    header = ["recall after screening", *(f"{int(name.partition('@')[2]):,}" for name in depths)]
+    rows = ([name, *(f"{values[depth]:.3f}" for depth in depths)] for name, values in summary["systems"].items())
+    return [header, *rows] if depths else []
 
 
 def evaluation_notes(summary: Mapping[str, Any]) -> Iterator[str]:

@@ -12,7 +12,7 @@ BATCH = 256
 """How many queries' ids are held as strings at once."""
 SHORT = 100
 """A ranking of up to this many ids is left as it is."""
-_BLIND_TO_THE_TAIL = ("precision", "recall", "f1", "ndcg", "mrr", "map")
+_BLIND_TO_THE_TAIL = ("precision", "recall", "f1", "ndcg", "mrr", "map", "workload")
 
 
 def batches[Entry](entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
