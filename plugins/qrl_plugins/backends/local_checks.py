@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from qrl.api import Corpus, Hits, Request, cache_folder, warn, write_json
 from qrl_plugins.backends.local import Local
@@ -57,7 +58,7 @@ class MirrorChecks(ABC):
         return [self._among(request, ids) for request in requests]
 
     def describe(self, corpus: str) -> str:
-        mesh = f"the MeSH vocabulary {self._options.mesh.name}" if self._options.mesh else "no MeSH vocabulary"
+        mesh = f"the MeSH vocabulary {Path(self._options.mesh).name}" if self._options.mesh else "no MeSH vocabulary"
         return f"A local mirror, not the live database: {self._size():,} records from {corpus}, with {mesh}"
 
     def as_sent(self, request: Request) -> str:

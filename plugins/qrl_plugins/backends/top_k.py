@@ -1,14 +1,20 @@
 """What the backends that fetch the top of a ranking share."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import PositiveInt
+from pydantic import Discriminator, PositiveInt, Tag
 
-from qrl.api import Backend, Rewrite, WeightedTerms
+from qrl.api import Backend, InputPath, Rewrite, WeightedTerms
 
 RANKING_BASELINES = ("bm25", "rm3", "spelling", "query_field", "dense", "hybrid")
 """What weighted terms are compared with on a backend that searches the recipe's own corpus."""
+
+
+FileOrAddress = Annotated[
+    Annotated[str, Tag("address")] | Annotated[InputPath, Tag("file")],
+    Discriminator(lambda value: "address" if str(value).startswith(("http://", "https://")) else "file"),
+]
 
 
 class TopK(Backend):
@@ -18,6 +24,8 @@ class TopK(Backend):
 
     k: PositiveInt = 3000
     """How many hits to fetch."""
+    mesh: FileOrAddress | None = None
+    """NLM's descriptor file, such as desc2026.gz, or its address. Strategies draw on it, as does the mirror's [mh]."""
 
     def metrics(self) -> Sequence[str]:
         cuts = (f"recall@{cut}" for cut in (10, 100, 1000) if cut < self.k)

@@ -1,17 +1,63 @@
 """The MeSH vocabulary: the entry terms of each heading, and the narrower headings below it."""
 
 from bisect import bisect_left
-from collections import defaultdict
+from collections import defaultdict, deque
+from collections.abc import Iterator
 from fnmatch import filter as matching
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
-from qrl.api import UserError, read_xml
+from qrl.api import UserError, built_once, cache_folder, digest, read_xml
 from qrl_plugins.search.boolean.spelling import heading_key
 from qrl_plugins.search.boolean.subheadings import subheadings
 
-_RECORD = ("DescriptorRecord",)
+_ACTIONS = "PharmacologicalActionList/PharmacologicalAction/DescriptorReferredTo/DescriptorName/String"
+
+
+class Descriptor(NamedTuple):
+    """One heading of MeSH."""
+
+    name: str
+    tree_numbers: list[str]
+    terms: list[str]
+    """Its entry terms, with those of its preferred concept first."""
+    actions: list[str]
+    """For a drug, the headings of its pharmacological actions."""
+
+
+def read_descriptors(path: Path) -> Iterator[Descriptor]:
+    lists = ("TreeNumberList/TreeNumber", "ConceptList/Concept/TermList/Term/String", _ACTIONS)
+    is_empty = True
+    for record in read_xml(path, ("DescriptorRecord",)):
+        is_empty = False
+        values = ([element.text or "" for element in record.iterfind(listed)] for listed in lists)
+        yield Descriptor(record.findtext("DescriptorName/String", ""), *values)
+    if is_empty:
+        raise UserError(f"backend.mesh: {path} has no DescriptorRecord; give NLM's descriptor XML")
+
+
+def local_copy(source: Path | str) -> Path:
+    """The descriptor file itself, or a copy of the one at an address. That is downloaded once, into the cache."""
+    if isinstance(source, Path):
+        return source
+    name = "desc.xml.gz" if urlsplit(source).path.endswith(".gz") else "desc.xml"
+    return (
+        built_once(cache_folder() / "mesh" / digest([source]), lambda folder: _download(source, folder / name)) / name
+    )
+
+
+def _download(url: str, path: Path) -> None:
+    import requests
+
+    try:
+        with requests.get(url, stream=True, timeout=60) as response, path.open("wb") as stream:
+            response.raise_for_status()
+            stream.writelines(response.iter_content(1 << 20))
+        deque(read_descriptors(path), 0)  # An error page or a cut-off file must not be kept.
+    except (requests.RequestException, UserError) as error:
+        raise UserError(f"backend.mesh: cannot get a descriptor file from {url}: {error}") from error
 
 
 class _Vocabulary(NamedTuple):
@@ -29,10 +75,10 @@ class Mesh:
     The file takes seconds to read, so only its first record is checked until a query needs the rest.
     """
 
-    def __init__(self, path: Path | None = None) -> None:
-        self._path, self.given = path, path is not None
-        if path and next(read_xml(path, _RECORD), None) is None:
-            raise UserError(f"backend.mesh: {path} has no DescriptorRecord; give NLM's descriptor XML")
+    def __init__(self, source: Path | str | None = None) -> None:
+        self._path, self.given = local_copy(source) if source else None, source is not None
+        if self._path:
+            next(read_descriptors(self._path))
 
     def knows(self, text: str) -> bool:
         """Whether `text`, less any subheading, is a heading or an entry term. A pattern with wildcards counts."""
@@ -63,10 +109,10 @@ class Mesh:
     def _vocabulary(self) -> _Vocabulary:
         entries: dict[str, str] = {}
         numbers: dict[str, list[str]] = defaultdict(list)
-        for record in read_xml(self._path, _RECORD) if self._path else ():
-            name = heading_key(record.findtext("DescriptorName/String", ""))
-            numbers[name] += [number.text or "" for number in record.iterfind("TreeNumberList/TreeNumber")]
-            for entry in record.iterfind("ConceptList/Concept/TermList/Term/String"):
-                entries.setdefault(heading_key(entry.text or ""), name)
+        for descriptor in read_descriptors(self._path) if self._path else ():
+            name = heading_key(descriptor.name)
+            numbers[name] += descriptor.tree_numbers
+            for entry in descriptor.terms:
+                entries.setdefault(heading_key(entry), name)
             entries[name] = name
         return _Vocabulary(entries, numbers, sorted((number, name) for name in numbers for number in numbers[name]))
