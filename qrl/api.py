@@ -1,10 +1,11 @@
 """The public API: everything that a plugin needs."""
 
 from qrl.core.errors import Outage, TrainingError, UserError, blaming, suggest, warn
+from qrl.core.explanations import Explanation, Source
 from qrl.core.groups import GroupHits, GroupRanking, GroupRequest, GroupReward, GroupSample, GroupScore
 from qrl.core.jobs import Entry, Estimate, ExportJob, RewardContext, RlJob, SftJob
 from qrl.core.lines import Combination, Line
-from qrl.core.metrics import f_measure
+from qrl.core.metrics import HIT_COST, f_measure, workload
 from qrl.core.options import InputPath, Options, invalid
 from qrl.core.scores import Scores
 from qrl.core.settings import Lengths, Lora, Sampling, Training
@@ -46,11 +47,11 @@ from qrl.hooks.dataset import Dataset, Draft
 from qrl.hooks.generator import Generator
 from qrl.hooks.language import Language
 from qrl.hooks.output import Exporter, Observer
-from qrl.hooks.policy import Cost, Policy, SideContext, StageJob, StartJob, Workload, input_key
+from qrl.hooks.policy import Cost, Policy, Preferences, SideContext, StageJob, StartJob, Workload, input_key
 from qrl.hooks.registry import hookimpl
 from qrl.hooks.reward import Reward
 from qrl.hooks.searcher import Ranking, Reporting, Searcher, SeedChecking
-from qrl.hooks.suggester import Annotating, FitJob, Suggester, SuggesterContext, Suggestions
+from qrl.hooks.suggester import Annotating, Explaining, FitJob, Suggester, SuggesterContext, Suggestions
 from qrl.hooks.training import Sampler, Trainer, WarmStart, WarmStartJob
 from qrl.io.arrays import load_state, save_state
 from qrl.io.cells import as_id, as_spreadsheet_text, as_text
@@ -63,6 +64,7 @@ from qrl.io.writing import atomic, built_once, remove, write_json, write_jsonl
 
 __all__ = [
     "DEFAULT_ENCODER",
+    "HIT_COST",
     "Annotating",
     "Backend",
     "Baseline",
@@ -79,6 +81,8 @@ __all__ = [
     "Entry",
     "Estimate",
     "Event",
+    "Explaining",
+    "Explanation",
     "ExportJob",
     "Exporter",
     "FitJob",
@@ -105,6 +109,7 @@ __all__ = [
     "Part",
     "PartEntry",
     "Policy",
+    "Preferences",
     "Prompt",
     "Queries",
     "Ranking",
@@ -134,6 +139,7 @@ __all__ = [
     "SftJob",
     "SideContext",
     "SideName",
+    "Source",
     "StageJob",
     "StartJob",
     "Suggest",
@@ -182,6 +188,7 @@ __all__ = [
     "suggest",
     "warn",
     "worker_count",
+    "workload",
     "write_json",
     "write_jsonl",
 ]

@@ -217,6 +217,13 @@ class Candidate(NamedTuple):
     """Further evidence by name, which a selector learns to use. A prompt shows `hits`."""
     required: bool = False
     """A selector may lower its weight, but never drops it."""
+    kind: str = ""
+    """Where one suggester offers several kinds, a selector and `guided` learn how far to trust each."""
+
+    @property
+    def is_taken(self) -> bool:
+        """Whether a rule that follows its suggester takes it."""
+        return self.required or self.score >= 0.5
 
 
 class Group(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from qrl.core.errors import TrainingError, UserError, blaming
 from qrl.core.metrics import Values
-from qrl.core.types import FormatError, Hits, Record, Rewrites, Unscorable
+from qrl.core.types import FormatError, Hits, Record, RewriteFn, Rewrites, Unscorable
 from qrl.evaluation.comparison import Evaluation
 from qrl.evaluation.long_rankings import IdTable, batches, until_last_relevant
 from qrl.evaluation.novelty import novel_queries
@@ -59,15 +59,17 @@ def evaluate(task: Task, trained: Mapping[str, System], guided: System | None = 
     return Evaluation(task, metric, scored, systems, baselines, hits, values, counts, novel)
 
 
-def guided_system(task: Task, side: SideContext, items: Rewrites) -> System | None:
+def guided_rule(task: Task, side: SideContext, items: Rewrites) -> RewriteFn | None:
     """The query policy's rule over its suggestions, if it has one. `side` must be opened over `items`."""
     if "item" in task.recipe.sides and not items:
         return None
     scorer = cache(lambda: Scorer(task, "query", {"item": items}))
-    rule = task.recipe.sides["query"].policy.guided(
-        side, task.splits.train, lambda groups: scorer().score_groups(groups)
-    )
-    if rule is None:
+    policy = task.recipe.sides["query"].policy
+    return policy.guided(side, task.splits.train, lambda groups: scorer().score_groups(groups))
+
+
+def guided_system(task: Task, side: SideContext, items: Rewrites) -> System | None:
+    if (rule := guided_rule(task, side, items)) is None:
         return None
     queries = task.splits.scorable()
     pairs = zip(queries, rule(queries), strict=True)

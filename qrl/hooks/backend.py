@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 from qrl.core.types import (
     Corpus,
@@ -28,6 +28,10 @@ class Backend(Plugin):
     def open(self, corpus: Corpus) -> Search:
         """Build or load an index. The engine opens each corpus and set of rewrites once, and shares the result."""
 
+    def for_language(self, language: str) -> Self:
+        """The backend with any defaults that depend on the language of the queries."""
+        return self
+
     def metrics(self) -> Sequence[str]:
         """The metrics that evaluation reports unless the recipe names others."""
         return ("f1", "precision", "recall", "ndcg@10")
@@ -36,8 +40,8 @@ class Backend(Plugin):
         """The metric that chooses checkpoints, if the backend's options name one."""
         return None
 
-    def default_baselines(self, language: str) -> Sequence[str]:
-        """The baselines that rewrites in `language` are compared with unless the recipe names others."""
+    def default_baselines(self, language: str) -> Sequence[Any]:
+        """What rewrites in `language` are compared with by default, each as a recipe would write it."""
         return ()
 
     def unreachable(self, corpus: Corpus, queries: Sequence[Record], judgments: Judgments) -> Mapping[str, list[str]]:

@@ -38,6 +38,9 @@ class Generator(Plugin, Lengths):
     warm_starts: ClassVar[Mapping[SideName, str]] = {}
     """The default warm start of a language model on each side."""
 
+    has_rule: ClassVar[bool] = False
+    """Whether its suggesters make and explain a whole rewrite without data or training."""
+
     prompt: str | None = None
     """The user's message. `{name}` stands for a field of the input, and `{text}` for its own text."""
     system: str | None = None
@@ -74,6 +77,10 @@ class Generator(Plugin, Lengths):
 
     def suggester_options(self) -> Mapping[str, object]:
         """Options for the language's default suggester."""
+        return {}
+
+    def language_options(self) -> Mapping[str, object]:
+        """Options for its language."""
         return {}
 
     def render(self, record: Record, side: SideName) -> Prompt:

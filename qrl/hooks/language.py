@@ -17,6 +17,8 @@ class Language(Plugin):
     kind = "language"
     json_key: ClassVar[str] = "query"
     """The key that holds a rewrite in JSON Lines files."""
+    subset_of: ClassVar[str | None] = None
+    """Another language that every rewrite is also in, so that its backends and rewards can be used."""
     feedback_suggester: ClassVar[str | None] = None
     """The suggester that fills a prompt's `{feedback}` when the recipe names none."""
 
@@ -46,6 +48,10 @@ class Language(Plugin):
     def part_key(self, part: str) -> str:
         """Candidates with the same key search for the same thing, and are merged. An empty key drops a candidate."""
         return normalize(part)
+
+    def in_training(self, part: str) -> str:
+        """A part as it is searched while a selector trains, without whatever it must not learn from."""
+        return part
 
     def show(self, rewrite: Rewrite) -> str:
         """The rewrite as one line for a person to read."""

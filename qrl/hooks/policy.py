@@ -5,11 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from itertools import chain, zip_longest
+from math import inf
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from qrl.core.explanations import Explanation
 from qrl.core.scores import Scores
 from qrl.core.settings import Sampling, Training
 from qrl.core.types import (
@@ -37,6 +39,13 @@ DEFAULT_SUGGESTIONS = 4
 REMEMBERED_INPUTS = 60_000
 
 
+class Preferences(NamedTuple):
+    """The parts that one input's rewrite may have. It takes those with a positive score, and needs an infinite one."""
+
+    parts: Sequence[str]
+    scores: Sequence[float]
+
+
 @dataclass(frozen=True)
 class SideContext:
     """One side's settings, with its suggesters opened over the frozen other side."""
@@ -59,6 +68,21 @@ class SideContext:
     """Whether the same inputs will come again, as in training. When serving they may not, and memory must stay flat."""
     memo: dict[Any, Any] = field(default_factory=dict)
     """Where a policy may keep what it has made of the suggestions, for as long as those stay the same."""
+    explain: Callable[[Record, Rewrite], Explanation] = lambda record, rewrite: Explanation()
+    """Returns the suggesters' account of a rewrite."""
+
+    def rule_preferences(self, records: Sequence[Record]) -> list[Preferences]:
+        """The choices of the rule that follows every suggester."""
+        offered = (list(chain.from_iterable(suggestions.values())) for suggestions in self.suggest(records))
+        return [
+            Preferences([one.text for one in own], [inf if one.required else 1 if one.is_taken else -1 for one in own])
+            for own in offered
+        ]
+
+    def by_rule(self, records: Sequence[Record]) -> list[Rewrite]:
+        """That rule's rewrite of each input."""
+        chosen = ((parts, [float(score > 0) for score in scores]) for parts, scores in self.rule_preferences(records))
+        return [self.language.compose(parts, weights) for parts, weights in chosen]
 
     def without_suggestions(self) -> "SideContext":
         """A context that offers no candidates, for work that should not wait for the suggesters to be fitted."""
@@ -217,6 +241,10 @@ class Policy(Plugin):
     ) -> RewriteFn | None:
         """The best rule over the same candidates, which evaluation calls `guided`. It may be tuned on `inputs`."""
         return None
+
+    def preferences(self, side: SideContext, model: str, record: Record) -> Preferences:
+        """How strongly `model` wants each part that it could choose. By default, the rule stands in for it."""
+        return side.rule_preferences([record])[0]
 
     def prompt(self, side: SideContext, record: Record) -> Prompt | None:
         """The prompt for an input, if the policy has prompts."""

@@ -8,8 +8,10 @@ from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
-from qrl.core.types import Candidate, Corpus, Judgments, Record, SideName, Suggest
+from qrl.core.explanations import Explanation
+from qrl.core.types import Candidate, Corpus, Judgments, Record, Rewrite, SideName, Suggest
 from qrl.encoding.encoder import Encoder
+from qrl.hooks.backend import Backend
 from qrl.hooks.base import Plugin, Sharing
 from qrl.hooks.searcher import Searcher
 
@@ -30,6 +32,8 @@ class FitJob(Sharing):
     encoder: Encoder
     folder: Path
     """An empty folder for the suggester's state, which is kept in the run."""
+    backend: Backend | None = None
+    """The recipe's backend, for its options."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,13 @@ class Annotating(Protocol):
 
     def annotate(self, records: Sequence[Record], texts: Sequence[Sequence[str]]) -> Sequence[Mapping[str, np.ndarray]]:
         """For each input, named arrays with a value for each of its `texts`. It follows their suggestions."""
+
+
+@runtime_checkable
+class Explaining(Protocol):
+    """The ability of an opened suggester to account for a rewrite, which a generator with a rule needs."""
+
+    def explain(self, record: Record, rewrite: Rewrite) -> Explanation: ...
 
 
 class Suggester(Plugin):

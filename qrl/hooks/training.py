@@ -53,6 +53,8 @@ class WarmStartJob:
     """Whether the side's prompts show those suggestions."""
     join: Callable[[Sequence[str]], Rewrite]
     """Returns the rewrite that is made of some suggestions."""
+    by_rule: Callable[[Sequence[Record]], Sequence[Rewrite]]
+    """Returns the rewrites of the rule that follows every suggester."""
 
 
 class WarmStart(Plugin):

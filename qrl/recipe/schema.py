@@ -18,7 +18,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from qrl.core.metrics import check_metric
+from qrl.core.metrics import SCREENING_METRICS, check_metric, is_workload
 from qrl.core.options import InputPath, ModelName, Options, invalid, refuse_credentials
 from qrl.core.settings import Sampling, Training
 from qrl.core.types import SideName
@@ -107,6 +107,7 @@ class Recipe(Options):
     def _check_sides(self, info: ValidationInfo) -> Self:
         if "query" not in self.sides:
             raise invalid("this key is required, since evaluation runs queries", "sides.query")
+        vars(self)["backend"] = self.backend.for_language(self.sides["query"].generator.language)
         self._default_suggesters = {}
         for name, side in self.sides.items():
             defaults = side.policy.default_suggesters(name, side.generator, side.language)
@@ -152,7 +153,8 @@ class Recipe(Options):
 
     def reported_metrics(self) -> list[str]:
         """The retrieval metrics that evaluation reports. Systems are compared on the first."""
-        names = [self.checkpoint_metric(), *(self.metrics or self.backend.metrics())]
+        main = self.checkpoint_metric()
+        names = [main, *(self.metrics or (SCREENING_METRICS if is_workload(main) else self.backend.metrics()))]
         return [name for name in dict.fromkeys(names) if name != REWARD]
 
     def trained_sides(self) -> list[SideName]:

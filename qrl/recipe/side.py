@@ -51,7 +51,7 @@ class Side(Options):
     def _find_language(self, info: ValidationInfo) -> Self:
         defined = registry_of(info).plugins[Language.kind].get(self.generator.language, Language)
         assert issubclass(defined, Language)
-        self._language = defined()
+        self._language = defined.model_validate(self.generator.language_options())
         return self
 
     @property

@@ -18,7 +18,8 @@ class Sides:
     """A task's sides with their suggesters.
 
     `saved` names the folders of suggesters that a run has fitted, and `backend` the one that they search if that is
-    not the recipe's. Other suggesters are fitted into a temporary folder when they are first needed.
+    not the recipe's. Other suggesters are fitted into a temporary folder when they are first needed, and
+    without `fits_to_data` to no items and no queries.
     """
 
     def __init__(
@@ -28,9 +29,10 @@ class Sides:
         backend: Backend | None = None,
         *,
         reads_data: bool = True,
+        fits_to_data: bool = True,
     ) -> None:
         self.task, self.backend = task, backend or task.recipe.backend
-        self._saved, self._reads_data = saved, reads_data
+        self._saved, self._reads_data, self._fits_to_data = saved, reads_data, fits_to_data
         task.saved_encoders |= {side: folder / ENCODER for side, folder in saved.items() if (folder / ENCODER).is_dir()}
         self.suggesters = cache(self._fitted)
 
@@ -53,6 +55,7 @@ class Sides:
             seed=recipe.seed,
             suggest=suggest,
             annotate=lambda records, texts: opened().annotate(records, texts),
+            explain=lambda record, rewrite: opened().explain(record, rewrite),
             revisits=self._reads_data,
             search_key=cache(lambda: self._search_key(name)),
         )
@@ -67,5 +70,5 @@ class Sides:
         if side in self._saved:
             return FittedSuggesters(self.task, side, self._saved[side], self.backend, reads_data=self._reads_data)
         folder = Path(self.task.resources.enter_context(TemporaryDirectory(prefix="qrl-")), side)
-        fit_suggesters(self.task, side, folder, standalone=False)
-        return FittedSuggesters(self.task, side, folder, self.backend, reads_data=True)
+        fit_suggesters(self.task, side, folder, standalone=False, to_data=self._fits_to_data)
+        return FittedSuggesters(self.task, side, folder, self.backend, reads_data=self._fits_to_data)

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from qrl.core.errors import TrainingError, UserError, blaming
-from qrl.core.types import Candidate, Corpus, Record, Rewrites, SideName, Suggest
+from qrl.core.explanations import Explanation
+from qrl.core.types import Candidate, Corpus, Record, Rewrite, Rewrites, SideName, Suggest
 from qrl.hooks.backend import Backend
 from qrl.hooks.policy import DEFAULT_SUGGESTIONS
-from qrl.hooks.suggester import Annotating, FitJob, Suggester, SuggesterContext, Suggestions
+from qrl.hooks.suggester import Annotating, Explaining, FitJob, Suggester, SuggesterContext, Suggestions
 from qrl.io.writing import atomic
 from qrl.task.snapshot import Snapshot, save_snapshot
 from qrl.task.task import OTHER, Task
@@ -20,15 +21,19 @@ from qrl.task.task import OTHER, Task
 LARGEST_SNAPSHOT = 200_000_000
 """A corpus whose files have more bytes than this is referred to by its hash, and not copied into the run."""
 ENCODER = "encoder"
+NO_CORPUS = Corpus(tuple, str)
 
 
-def fit_suggesters(task: Task, side: SideName, folder: Path, *, standalone: bool) -> None:
-    """Save each suggester's state in `folder`. A `standalone` folder also gets a copy of the searched corpus."""
-    recipe, splits = task.recipe, task.splits
-    language = recipe.sides[side].generator.language
-    job = FitJob(
-        side, language, task.corpus("item"), splits.train, splits.training_judgments, task.encoder(side), folder
-    )
+def fit_suggesters(task: Task, side: SideName, folder: Path, *, standalone: bool, to_data: bool = True) -> None:
+    """Save each suggester's state in `folder`. A `standalone` folder also gets a copy of the searched corpus.
+
+    Without `to_data`, they are fitted to no items and no queries.
+    """
+    recipe, generator = task.recipe, task.recipe.sides[side].generator
+    job = FitJob(side, generator.language, NO_CORPUS, (), {}, task.encoder(side), folder, recipe.backend)
+    if to_data:
+        splits = task.splits
+        job = replace(job, items=task.corpus("item"), queries=splits.train, judgments=splits.training_judgments)
     with atomic(folder) as scratch:
         scratch.mkdir()
         for name, suggester in recipe.suggesters_of(side).items():
@@ -43,6 +48,9 @@ def fit_suggesters(task: Task, side: SideName, folder: Path, *, standalone: bool
                 (shutil.copytree if path.is_dir() else shutil.copyfile)(path, copy)
         if standalone and job.encoder.used:
             job.encoder.save(scratch / ENCODER)
+        if not to_data:
+            save_snapshot(scratch, NO_CORPUS, copy_records=True)
+            return
         fixed = side == "query" and "item" not in recipe.trained_sides()
         corpus = task.corpus(OTHER[side], task.initial_rewrites("item") if fixed else {})
         small = side == "item" or sum(path.stat().st_size for path in recipe.data.item_files()) <= LARGEST_SNAPSHOT
@@ -120,6 +128,14 @@ class OpenSuggesters:
             for suggestions, candidates in zip(self.so_far, answers, strict=True):
                 suggestions[name] = candidates
         return self.so_far
+
+    def explain(self, record: Record, rewrite: Rewrite) -> Explanation:
+        """The account of the first suggester that can give one."""
+        for name, suggester in self.by_name.items():
+            if isinstance(suggester, Explaining):
+                with blaming("suggester", name):
+                    return suggester.explain(record, rewrite)
+        return Explanation()
 
     def annotate(self, records: Sequence[Record], texts: Sequence[Sequence[str]]) -> list[dict[str, np.ndarray]]:
         """Each annotation is named `SUGGESTER/NAME`."""

@@ -76,7 +76,7 @@ class _Asker:
         assert len(offered) == len(records), f"it answered for {len(offered)} of {len(records)} inputs"
         answers: list[_Answer] = [{} for _ in records]
         for answer, candidates in zip(answers, offered, strict=True):
-            for rank, (text, score, numbers, required) in enumerate(candidates):
+            for rank, (text, score, numbers, required, _) in enumerate(candidates):
                 assert isinstance(text, str) and -1e-6 <= score <= 1 + 1e-6, (
                     "a candidate is a text with a score from 0 to 1"
                 )

@@ -82,6 +82,7 @@ def _make_targets(models: RunModels, name: SideName) -> tuple[Rewrites, int]:
         suggest=lambda record: [candidate.text for candidate in side.best_candidates([record])[0]],
         shows_suggestions=settings.reads_suggestions(),
         join=side.language.join,
+        by_rule=side.by_rule,
     )
     with blaming("warm start", settings.warm_start.name):
         offered = {**(settings.warm_start.targets(job) if job.inputs else {}), **given}
