@@ -1,6 +1,6 @@
 """The tree of a parsed Boolean query."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 Operator = Literal["AND", "OR", "NOT"]
@@ -60,6 +60,26 @@ def leaves(node: Node, *, excluded: bool = True) -> Iterator[Leaf]:
             yield from leaves(operand, excluded=excluded)
     else:
         yield node
+
+
+def operands(node: Node, operator: Operator) -> Sequence[Node]:
+    """Return what `operator` joins at the top of a query, which is the query itself if it joins nothing."""
+    return node.operands if isinstance(node, Group) and node.operator == operator else [node]
+
+
+def has_exclusion(node: Node) -> bool:
+    return isinstance(node, Group) and (node.operator == "NOT" or any(map(has_exclusion, node.operands)))
+
+
+def without_terms(node: Node, is_dropped: Callable[[Term], bool]) -> Node | None:
+    """Return a query without some of its alternatives, or None if it needs one of them to match anything."""
+    if not isinstance(node, Group):
+        return None if isinstance(node, Term) and is_dropped(node) else node
+    left = [without_terms(operand, is_dropped) for operand in node.operands]
+    kept = tuple(operand for operand in left if operand is not None)
+    if not kept or (node.operator == "AND" and None in left) or (node.operator == "NOT" and left[0] is None):
+        return None
+    return kept[0] if len(kept) == 1 else node._replace(operands=kept)
 
 
 def notes(tree: Node) -> list[str]:

@@ -1,0 +1,1 @@
+"""Turning a review question into a search strategy of concept blocks."""

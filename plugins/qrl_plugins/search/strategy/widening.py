@@ -1,0 +1,93 @@
+"""Terms that find a name of several words even where authors do not write it whole."""
+
+from collections.abc import Iterator, Sequence
+
+from qrl_plugins.search.strategy.names import GROUPS, Name
+from qrl_plugins.search.strategy.synonyms import is_counted
+from qrl_plugins.search.strategy.terms import Term, either, heading_term, text_terms, without_redundant
+from qrl_plugins.search.strategy.thesaurus import Thesaurus
+from qrl_plugins.search.strategy.word_classes import (
+    COMMON,
+    FILLER,
+    KIND_NOUNS,
+    QUALIFIERS,
+    is_abbreviation,
+    is_adjective,
+    is_content,
+    is_searchable,
+)
+from qrl_plugins.search.strategy.word_forms import lemma
+
+CLOSEST_SYNONYMS = 4
+SHORTEST_RARE_WORD = 8
+"""Without MeSH to tell how many subjects a word belongs to, only a word of this many letters is taken to be rare."""
+
+_GRAMMAR = frozenset(("of", "the", "and", "in", "with", "for", "to", "on", "who"))
+
+
+def words_apart(name: Name, own: Sequence[Term], thesaurus: Thesaurus) -> list[Term]:
+    """The name's words anywhere in a record, since authors reorder them and put others between.
+
+    There is no such term if the block's `own` terms find all that it would.
+    """
+    words = [word for word in name.words if word.lower() not in _GRAMMAR]
+    # "Type 2 diabetes" and "vitamin D" mean nothing once their words are apart.
+    if (name.subject and name.category in (*GROUPS, "people")) or any(w.isdigit() or len(w) < 3 for w in words):
+        return []
+    pieces = name.pieces or [Name((word,), thesaurus.look_up([word])) for word in words]
+    telling = [piece for piece in pieces if lemma(piece.text) not in FILLER | KIND_NOUNS | QUALIFIERS]
+    is_one_word = len(telling) == 1 and len(pieces) > 1 and not any(lemma(word) in QUALIFIERS for word in words)
+    if is_one_word and _is_rare_noun(telling[0].text, thesaurus):
+        return text_terms(telling[0].text, f"the distinctive word of '{name.text}'")
+    if len(telling) < 2:
+        telling = [] if any(lemma(piece.text) in FILLER for piece in pieces) else list(pieces)
+    elif any(piece.is_specific or thesaurus.is_distinctive(piece.text) for piece in telling):
+        # Authors leave out some words of a long name, so the two that tell most are enough.
+        rarest = sorted(telling, key=lambda one: (lemma(one.text) in COMMON, min(map(thesaurus.uses, one.words))))[:2]
+        telling = [piece for piece in telling if piece in rarest]
+    groups = [_with_synonyms(piece, "", with_heading=not name.subject) for piece in telling]
+    if len(groups) < 2 or any(term.covers(word) for group in groups for word in group[:2] for term in own):
+        return []
+    query = " AND ".join(f"({either(group)})" if len(group) > 1 else either(group) for group in groups)
+    return [Term(f"({query})", f"the words of '{name.text}', in any order")]
+
+
+def broader_terms(name: Name, thesaurus: Thesaurus) -> Iterator[list[Term]]:
+    """The terms for each shorter name within the name that takes it in, as "malaria" does "falciparum malaria"."""
+    for size in range(len(name.words) - 1, 0, -1) if name.category not in GROUPS else ():
+        for words in (name.words[start : start + size] for start in range(len(name.words) - size + 1)):
+            shorter = Name(words, thesaurus.look_up(words))
+            if is_searchable(shorter.text) and _takes_in(shorter, name, thesaurus):
+                yield _with_synonyms(shorter, f"broader than '{name.text}'", with_heading=False)
+
+
+def _takes_in(shorter: Name, name: Name, thesaurus: Thesaurus) -> bool:
+    if shorter.subject is None:
+        if len(shorter.words) > 1 or not is_content(word := shorter.text) or word.lower() in _GRAMMAR:
+            return False
+        if name.subject:
+            return is_abbreviation(word) or (thesaurus.uses(word) == 1 and _is_rare_noun(word, thesaurus))
+        return thesaurus.is_distinctive(word) and (thesaurus.has_mesh or len(word) >= SHORTEST_RARE_WORD)
+    # A substance is not broader than what is done to it, as in "iron chelation".
+    is_acted_on = shorter.category == "drug" and name.category != "drug" and lemma(name.words[-1]) != "analogue"
+    if shorter.category in GROUPS or (is_acted_on and not name.subject):
+        return False
+    # Acute pain is pain, but cancer says too little of breast cancer.
+    if all(word in shorter.words or lemma(word) in QUALIFIERS for word in name.words):
+        return True
+    if not any(is_content(word) and lemma(word) not in COMMON | KIND_NOUNS for word in shorter.words):
+        return False
+    if name.tree_numbers and shorter.tree_numbers:
+        return any(own.startswith(above) for own in name.tree_numbers for above in shorter.tree_numbers)
+    return name.subject is None or name.category == shorter.category
+
+
+def _is_rare_noun(word: str, thesaurus: Thesaurus) -> bool:
+    return is_content(word) and (is_abbreviation(word) or not is_adjective(word)) and thesaurus.is_distinctive(word)
+
+
+def _with_synonyms(name: Name, source: str, with_heading: bool) -> list[Term]:
+    terms = [heading_term(name.heading)] if name.heading and with_heading else []
+    for text in (name.text, *filter(is_searchable, name.subject.synonyms[:CLOSEST_SYNONYMS] if name.subject else ())):
+        terms += text_terms(text, source, lemma(text) not in QUALIFIERS and is_counted(text, name.subject))
+    return without_redundant(terms)
