@@ -38,7 +38,7 @@ from support import qrl, qrl_json, refusal, replace_text
         ),
         (
             "backend=local",
-            "sides.query.generator: the backend 'local' cannot search what 'keywords' writes; choose from boolean",
+            "sides.query.generator: the backend 'local' cannot search what 'keywords' writes; choose from blocks",
         ),
         ("sides.query.reward=marginal_f1", "sides.query.reward: 'marginal_f1' does not suit the query side"),
         ("sides.item.reward=f1", "sides.item.reward: 'f1' does not suit the item side"),

@@ -1,10 +1,13 @@
 """The backend that searches an index on this machine."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal, Self
 
-from qrl.api import Corpus, InputPath, Judgments, Record, Search
+from qrl.api import Corpus, Judgments, Record, Search
 from qrl_plugins.backends.top_k import RANKING_BASELINES, BooleanOrRanked
+
+ALL_HITS = 1_000_000
+SCREENED = 300
 
 
 class Local(BooleanOrRanked):
@@ -14,8 +17,6 @@ class Local(BooleanOrRanked):
 
     sort: Literal["newest", "relevance"] = "newest"
     """The order of Boolean hits. Higher ids count as newer, as PMIDs are."""
-    mesh: InputPath | None = None
-    """NLM's descriptor file, such as desc2026.gz, for explosion and entry terms."""
     dates: bool = True
     """Find only the records that had appeared by each query's date."""
 
@@ -24,7 +25,17 @@ class Local(BooleanOrRanked):
 
         return LocalSearch(self, corpus)
 
-    def default_baselines(self, language: str) -> Sequence[str]:
+    def for_language(self, language: str) -> Self:
+        """A reviewer screens all of a strategy's hits."""
+        return (
+            self.model_copy(update={"k": ALL_HITS})
+            if language == "blocks" and "k" not in self.model_fields_set
+            else self
+        )
+
+    def default_baselines(self, language: str) -> Sequence[Any]:
+        if language == "blocks":
+            return "rare_words", {"type": "bm25", "screened": SCREENED}
         return RANKING_BASELINES if language == "terms" else ("rare_words", "bm25")
 
     def unreachable(self, corpus: Corpus, queries: Sequence[Record], judgments: Judgments) -> Mapping[str, list[str]]:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from qrl.api import Baseline, BaselineJob, Hits, Record
+from pydantic import PositiveInt
+
+from qrl.api import Baseline, BaselineJob, Hits, Ranking, Record, Request
 from qrl_plugins.baselines.rankings import Rankings
 
 if TYPE_CHECKING:
@@ -17,7 +19,13 @@ class Bm25(Baseline):
 
     name = "bm25"
 
+    screened: PositiveInt | None = None
+    """Cut the backend's ranking here, and count only those records as hits, to compare it with Boolean strategies."""
+
     def retrieve(self, job: BaselineJob) -> Sequence[Hits] | None:
+        if self.screened and (ranking := job.search.ability(Ranking)):
+            found = ranking.rank([Request(query, query.text) for query in job.queries], self.screened)
+            return [Hits(hits.ids) for hits in found]
         if (rankings := job.shared(Rankings)).engine:
             return rankings.hits(rankings.as_typed(job.queries))
         from qrl_plugins.search.keywords.cutoffs import cut_at_one_depth, tuning_queries

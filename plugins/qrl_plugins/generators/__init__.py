@@ -1,6 +1,7 @@
 """Built-in generators."""
 
 from qrl.api import Generator, hookimpl
+from qrl_plugins.generators.blocks import Blocks
 from qrl_plugins.generators.boolean import Boolean
 from qrl_plugins.generators.keywords import Keywords
 from qrl_plugins.generators.terms import Terms
@@ -9,4 +10,4 @@ from qrl_plugins.generators.text import Text
 
 @hookimpl
 def qrl_generators() -> list[type[Generator]]:
-    return [Boolean, Text, Keywords, Terms]
+    return [Boolean, Blocks, Text, Keywords, Terms]

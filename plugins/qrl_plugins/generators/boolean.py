@@ -36,7 +36,9 @@ class Boolean(Tagged):
     """A word that most wanted records have, such as `random*` for trials. The suggestions favour those records."""
 
     def default_prompt(self, record: Record, side: SideName) -> Prompt:
-        return self.with_format(_PICO if "P" in record.fields else _TEXT)
+        # A question with further concepts is shown whole, so that none is lost.
+        is_pico = "P" in record.fields and record.fields.keys() <= {*"PICOST", "feedback"}
+        return self.with_format(_PICO if is_pico else _TEXT)
 
     def original(self, record: Record) -> Rewrite:
         return " AND ".join(content_words(record.text))

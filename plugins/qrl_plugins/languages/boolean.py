@@ -34,7 +34,8 @@ class BooleanLanguage(Language):
             rendered = {"pubmed": to_pubmed(tree), "clinicaltrials": to_essie(tree, record.text)}
         except QueryError as error:
             return FormatError(str(error))
-        return {
-            name: {"query": query, "link": f"{_SITES[name]}?{urlencode({'term': query})}", "notes": notes}
-            for name, (query, notes) in rendered.items()
-        }
+        return {name: service_link(name, query, notes) for name, (query, notes) in rendered.items()}
+
+
+def service_link(service: str, query: str, notes: Sequence[str]) -> dict[str, Any]:
+    return {"query": query, "link": f"{_SITES[service]}?{urlencode({'term': query})}", "notes": notes}

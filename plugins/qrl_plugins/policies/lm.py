@@ -56,7 +56,7 @@ class LanguageModel(Policy):
         return ()
 
     def reads_suggestions(self, generator: Generator) -> bool:
-        return generator.feedback > 0
+        return generator.feedback > 0 or generator.has_rule
 
     def check_inputs(self, side: SideName, generator: Generator, inputs: Sequence[Record]) -> None:
         fields = {"text", *(name for record in inputs for name in record.fields)}
@@ -115,7 +115,9 @@ class LanguageModel(Policy):
         return [digest([shared, prompt.messages()])[:12] for prompt in _prompts(side, records)]
 
     def guided(self, side: SideContext, inputs: Sequence[Record], score: object) -> RewriteFn | None:
-        """Take every suggestion that the prompt shows."""
+        """The generator's rule, or else every suggestion that the prompt shows."""
+        if side.generator.has_rule:
+            return side.by_rule
         if not side.generator.feedback:
             return None
         return lambda records: [

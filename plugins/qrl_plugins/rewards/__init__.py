@@ -8,8 +8,9 @@ from qrl_plugins.rewards.screening import Screening
 from qrl_plugins.rewards.tiered_rank import TieredRank
 from qrl_plugins.rewards.tiered_recall import TieredRecall
 from qrl_plugins.rewards.transposed_f1 import TransposedF1
+from qrl_plugins.rewards.workload import Workload
 
 
 @hookimpl
 def qrl_rewards() -> list[type[Reward]]:
-    return [TieredRecall, TieredRank, Screening, Ndcg, F1, MarginalF1, TransposedF1]
+    return [TieredRecall, TieredRank, Screening, Workload, Ndcg, F1, MarginalF1, TransposedF1]

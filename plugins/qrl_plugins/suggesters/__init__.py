@@ -2,7 +2,9 @@
 
 from qrl.api import Suggester, hookimpl
 from qrl_plugins.suggesters.clauses import Clauses
+from qrl_plugins.suggesters.concepts import Concepts
 from qrl_plugins.suggesters.first_search import FirstSearch
+from qrl_plugins.suggesters.hit_counts import HitCounts
 from qrl_plugins.suggesters.index_keywords import IndexKeywords
 from qrl_plugins.suggesters.result_keywords import ResultKeywords
 from qrl_plugins.suggesters.shopper_words import ShopperWords
@@ -22,6 +24,8 @@ def qrl_suggesters() -> list[type[Suggester]]:
         SimilarQueries,
         ResultKeywords,
         ShopperWords,
+        Concepts,
+        HitCounts,
         Clauses,
         IndexKeywords,
     ]

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 
-from qrl.api import Generator
+from qrl.api import Generator, Group, Language
 from qrl_plugins.policies.selector.sheets import Sheet
 
 LEAST_WEIGHT = 0.1
@@ -16,6 +16,10 @@ ADDED_WEIGHT = 0.8
 
 def part_limit(generator: Generator) -> int:
     return generator.max_parts() or sys.maxsize
+
+
+def in_training(group: Group, language: Language) -> Group:
+    return group._replace(parts=list(map(language.in_training, group.parts)))
 
 
 def decode(scores: np.ndarray, sheet: Sheet, weighted: bool, limit: int) -> np.ndarray:

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import psutil
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
@@ -16,6 +17,7 @@ from qrl.api import (
     Group,
     Language,
     Policy,
+    Preferences,
     Record,
     RewriteFn,
     Sampling,
@@ -32,19 +34,23 @@ from qrl.api import (
 from qrl_plugins.policies.selector.guided import tuned_rule
 from qrl_plugins.policies.selector.sheets import SheetMaker
 
+if TYPE_CHECKING:
+    from qrl_plugins.policies.selector.rewriting import Rewriter
+
 STANDARDISING_INPUTS = 1024
-START_WITH = ("words", "spelling", "shopper_words")
+START_WITH = ("words", "spelling", "shopper_words", "concepts")
 TRAINING = {"learning_rate": 2e-3, "weight_decay": 0.01, "scale_advantages": False}
-BUDGETS: Mapping[tuple[SideName, bool], Mapping[str, float]] = {
-    ("query", True): {"steps": 1000, "batch_size": 32, "group_size": 32, "validate_every": 200},
-    ("query", False): {"steps": 300, "batch_size": 16, "group_size": 16, "validate_every": 150},
-    ("item", False): {"steps": 200, "batch_size": 32, "group_size": 8, "learning_rate": 1e-3},
+BUDGETS: Mapping[tuple[SideName, str], Mapping[str, float]] = {
+    ("query", "terms"): {"steps": 1000, "batch_size": 32, "group_size": 32, "validate_every": 200},
+    ("query", "keywords"): {"steps": 300, "batch_size": 16, "group_size": 16, "validate_every": 150},
+    ("query", "blocks"): {"steps": 300, "batch_size": 32, "group_size": 8, "learning_rate": 2e-3},
+    ("item", "keywords"): {"steps": 200, "batch_size": 32, "group_size": 8, "learning_rate": 1e-3},
 }
-"""By side, and by whether rewrites are weighted."""
-COSTS: Mapping[tuple[SideName, bool], float] = {
-    ("query", True): 5e-5,
-    ("query", False): 8e-4,
-    ("item", False): 3e-5,
+"""By side, and by language."""
+COSTS: Mapping[tuple[SideName, str], float] = {
+    ("query", "terms"): 5e-5,
+    ("query", "keywords"): 8e-4,
+    ("item", "keywords"): 3e-5,
 }
 
 
@@ -52,7 +58,7 @@ class Selector(Policy):
     """A small network weighs the candidates that suggesters offer. The recipe's `model` is their sentence encoder."""
 
     name = "selector"
-    languages = ("terms", "keywords")
+    languages = ("terms", "keywords", "blocks")
     default_model = DEFAULT_ENCODER
     changeable_on_resume = ("device", "checkpoint_seconds")
 
@@ -73,7 +79,7 @@ class Selector(Policy):
 
     @classmethod
     def side_defaults(cls, side: SideName, generator: type[Generator]) -> Mapping[str, Any]:
-        return {"train": TRAINING | dict(BUDGETS.get((side, generator.language == "terms"), {}))}
+        return {"train": TRAINING | dict(BUDGETS.get((side, generator.language), {}))}
 
     def default_suggesters(self, side: SideName, generator: Generator, language: Language) -> Sequence[Any]:
         return language.selector_suggesters.get(side, ())
@@ -107,18 +113,15 @@ class Selector(Policy):
     def train(self, job: StageJob) -> None:
         from qrl_plugins.policies.selector.training import train
 
-        cost = COSTS.get((job.side.name, job.side.language.weighted), 0) if self.cost is None else self.cost
+        cost = COSTS.get((job.side.name, job.side.generator.language), 0) if self.cost is None else self.cost
         train(job, self._sheets(job.side), cost, self.checkpoint_seconds)
 
     def load(self, side: SideContext, model: str, sampling: Sampling) -> AbstractContextManager[RewriteFn]:
-        from qrl_plugins.policies.selector.network import FILE, Network
-        from qrl_plugins.policies.selector.rewriting import Rewriter
+        return nullcontext(self._rewriter(side, model))
 
-        if not Path(model, FILE).exists():
-            raise UserError(
-                f"'{model}' is not a trained selector. start_from needs one, and --prompted a language model"
-            )
-        return nullcontext(Rewriter(Network.load(model), side, self._sheets(side), side.revisits))
+    def preferences(self, side: SideContext, model: str, record: Record) -> Preferences:
+        ((sheet, scores),) = self._rewriter(side, model).scored([record])
+        return Preferences(sheet.texts, np.where(sheet.required, np.inf, scores).tolist())
 
     def guided(
         self, side: SideContext, inputs: Sequence[Record], score: Callable[[Sequence[Group]], Scores]
@@ -127,10 +130,11 @@ class Selector(Policy):
 
     def estimate(self, side: SideContext, workload: Workload) -> Cost:
         """An encoder that the recipe names is tried. The rates are rough, for two cores and the default encoder."""
+        samples = workload.rounds * workload.steps * side.training.batch_size * side.training.group_size
+        # A generator with a rule encodes nothing, and keeps only a sample of the corpus.
+        words = 0 if side.generator.has_rule else workload.corpus_words()
         if workload.warm_start_inputs and workload.model != DEFAULT_ENCODER:
             self.encoder(workload.model, None, lambda _: None, caches=False).texts([], "query")
-        samples = workload.rounds * workload.steps * side.training.batch_size * side.training.group_size
-        words = workload.corpus_words()
         return Cost(
             seconds=30 + words / 6000 + 0.004 * (workload.rounds + 1) * len(workload.inputs) + 5e-5 * samples,
             memory=1_200_000_000 + 200 * words + 12_000 * min(len(workload.inputs), 60_000),
@@ -140,6 +144,16 @@ class Selector(Policy):
             hardware="cpu",
             suggester_bytes=150_000_000 + 100 * words,
         )
+
+    def _rewriter(self, side: SideContext, model: str) -> "Rewriter":
+        from qrl_plugins.policies.selector.network import FILE, Network
+        from qrl_plugins.policies.selector.rewriting import Rewriter
+
+        if not Path(model, FILE).exists():
+            raise UserError(
+                f"'{model}' is not a trained selector. start_from needs one, and --prompted a language model"
+            )
+        return Rewriter(Network.load(model), side, self._sheets(side), side.revisits)
 
     def _sheets(self, side: SideContext) -> SheetMaker:
         return SheetMaker(side, self.candidates, self.start_with)

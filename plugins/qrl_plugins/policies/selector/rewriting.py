@@ -10,7 +10,7 @@ import torch
 from qrl.api import Record, Rewrite, SideContext
 from qrl_plugins.policies.selector.decoding import decode, part_limit
 from qrl_plugins.policies.selector.network import Batch, Network
-from qrl_plugins.policies.selector.sheets import BATCH, SheetMaker
+from qrl_plugins.policies.selector.sheets import BATCH, Sheet, SheetMaker
 
 
 class Rewriter:
@@ -22,10 +22,14 @@ class Rewriter:
 
     def __call__(self, records: Sequence[Record]) -> Iterator[Rewrite]:
         language, limit = self._side.language, part_limit(self._side.generator)
+        for sheet, scores in self.scored(records):
+            (weights,) = decode(scores[None], sheet, language.weighted, limit)
+            yield language.compose(sheet.texts, weights.tolist())
+
+    def scored(self, records: Sequence[Record]) -> Iterator[tuple[Sheet, np.ndarray]]:
+        """Each input's candidates, with the network's score for each."""
         for sheets in batched(self._sheets(records, self._remember), BATCH):
-            batch = Batch.of(sheets, self._network.columns, language.weighted)
+            batch = Batch.of(sheets, self._network.columns, self._side.language.weighted)
             with torch.no_grad():
                 scores = np.split(self._network.scores(batch).numpy(), batch.sizes.cumsum()[:-1])
-            for sheet, row in zip(sheets, scores, strict=True):
-                (weights,) = decode(row[None], sheet, language.weighted, limit)
-                yield language.compose(sheet.texts, weights.tolist())
+            yield from zip(sheets, scores, strict=True)

@@ -11,7 +11,9 @@ import numpy as np
 from qrl.api import Record, SideContext, Suggestions, TrainingError, input_key
 
 BATCH = 256
-REMEMBERED_INPUTS = 60_000
+REMEMBERED_BYTES = 1_000_000_000
+_OVERHEAD_BYTES = 900
+"""What a remembered sheet takes besides its features."""
 TRUSTED_SCORE = 0.5
 
 
@@ -36,8 +38,12 @@ class Sheet:
 
 
 def is_score(column: str) -> bool:
-    """Whether a feature is a suggester's score. Its other numbers are named `SUGGESTER/NAME`."""
+    """Whether a feature is a score, named `SUGGESTER` or `SUGGESTER:KIND`. Other numbers are `SUGGESTER/NAME`."""
     return "/" not in column
+
+
+def suggester_of(column: str) -> str:
+    return column.partition("/")[0].partition(":")[0]
 
 
 @lru_cache(1024)
@@ -76,8 +82,10 @@ class SheetMaker:
             batch = records[start : start + BATCH]
             missing = {key: record for record in batch if (key := input_key(record)) not in self._known}
             made = dict(zip(missing, self._make(list(missing.values())), strict=True)) if missing else {}
-            if remember and len(self._known) < REMEMBERED_INPUTS:
+            if remember and (size := self._side.memo.get("sheet bytes", 0)) < REMEMBERED_BYTES:
                 self._known |= made
+                added = (sheet.features.nbytes + _OVERHEAD_BYTES for sheet in made.values())
+                self._side.memo["sheet bytes"] = size + sum(added)
             yield from (made.get(key) or self._known[key] for key in map(input_key, batch))
 
     def _make(self, records: Sequence[Record]) -> list[Sheet]:
@@ -90,13 +98,14 @@ class SheetMaker:
         merged: dict[str, _Merged] = {}
         for name, candidates in suggestions.items():
             trusted = name in self._trusted
-            for text, score, numbers, required in candidates:
+            for text, score, numbers, required, kind in candidates:
+                column = f"{name}:{kind}" if kind else name
                 if not math.isfinite(score):
                     raise TrainingError(f"the suggester '{name}' gave '{text}' the score {score}")
                 for key, part in self._keyed_parts(text):
                     one = merged.get(key) or merged.setdefault(key, _Merged(part))
-                    if score > one.scores.get(name, -np.inf):
-                        one.scores[name] = score
+                    if score > one.scores.get(column, -np.inf):
+                        one.scores[column] = score
                         one.numbers |= {f"{name}/{number}": value for number, value in numbers.items()}
                     one.trusted |= trusted and score >= TRUSTED_SCORE
                     one.required |= required

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 
 from qrl.api import Group, Score, Scores, StageJob, Unscorable, warn
 from qrl.rl import Critic, Policy, Rollouts, Stage, reinforce
-from qrl_plugins.policies.selector.decoding import decode, part_limit
+from qrl_plugins.policies.selector.decoding import decode, in_training, part_limit
 from qrl_plugins.policies.selector.network import Batch, Network
 from qrl_plugins.policies.selector.rewriting import Rewriter
-from qrl_plugins.policies.selector.sheets import BATCH, SheetMaker
+from qrl_plugins.policies.selector.sheets import BATCH, SheetMaker, suggester_of
 
 TRUSTED_NOISE, ADDED_NOISE = 0.2, 0.35
 """The standard deviation of a sampled log weight, at temperature 1. Words that are left out need more to be tried."""
@@ -139,7 +139,10 @@ def train(job: StageJob, make_sheets: SheetMaker, cost: float, checkpoint_second
         return np.asarray(cost * parts * (parts + 1) / 2 * importance)
 
     def score(rollouts: Selections) -> Scores:
-        scores, charged = job.score_groups(rollouts.groups), charges(rollouts)
+        scores, charged = (
+            job.score_groups([in_training(group, job.side.language) for group in rollouts.groups]),
+            charges(rollouts),
+        )
         return replace(scores, rewards=scores.rewards - charged, parts={**scores.parts, "cost": -float(charged.mean())})
 
     def record(step: int, rollouts: Selections, scores: Scores) -> None:
@@ -169,7 +172,7 @@ def train(job: StageJob, make_sheets: SheetMaker, cost: float, checkpoint_second
         schedule=lambda step: 1 / (1 + step / HALVING_STEPS),
     )
     sheets = make_sheets(job.inputs[:BATCH])
-    offering = {name.partition("/")[0] for columns in {sheet.columns for sheet in sheets} for name in columns}
-    if unread := sorted(offering - {name.partition("/")[0] for name in network.columns}):
+    offering = {suggester_of(name) for columns in {sheet.columns for sheet in sheets} for name in columns}
+    if unread := sorted(offering - set(map(suggester_of, network.columns))):
         warn(f"this selector began without the suggester '{unread[0]}', so it cannot learn from that one's numbers")
     reinforce(SelectorPolicy(network, job, make_sheets), stage)
