@@ -14,7 +14,7 @@ sides:
 """
 LIVE_BOOLEAN = """\
 # No corpus was given, so every search goes to the service, at a few a second. A local mirror is far faster.
-backend: {type: SERVICE, k: 3000}
+backend: {type: pubmed, k: 3000}
 
 sides:
   query:
@@ -22,6 +22,17 @@ sides:
     # Or screening, which also pays for fewer records to read.
     reward: tiered_recall
 """
+_BLOCKS = """
+sides:
+  # A block for each concept, as in: ("Asthma"[mh] OR asthma*[tiab]) AND ("Yoga"[mh] OR yoga[tiab])
+  query: {policy: selector, generator: blocks, reward: workload}
+"""
+_MESH = "# Add mesh: desc2026.gz, NLM's descriptor file or its address, for MeSH headings and their entry terms.\n"
+LOCAL_BLOCKS = f"# A mirror on this machine.\n{_MESH}backend: {{type: local, mode: boolean}}\n{_BLOCKS}"
+LIVE_BLOCKS = f"""\
+# No corpus was given, so every search goes to the service, at a few a second. A local mirror is far faster.
+{_MESH}backend: {{type: pubmed, k: 3000}}
+{_BLOCKS}"""
 TEXT = """\
 backend: {type: local, mode: bm25, k: 100}
 

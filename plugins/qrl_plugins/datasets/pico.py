@@ -23,7 +23,7 @@ from qrl_plugins.datasets.pico_draft import draft_pico
 from qrl_plugins.datasets.readers.cells import as_date
 from qrl_plugins.datasets.readers.columns import with_own_names
 from qrl_plugins.datasets.readers.headings import Headings
-from qrl_plugins.datasets.readers.pico_labels import OTHER_PARTS, PARTS, join_part_lines, letter_of, split_labelled
+from qrl_plugins.datasets.readers.pico_labels import join_part_lines, named_parts, split_labelled
 from qrl_plugins.datasets.readers.records import Account
 from qrl_plugins.datasets.readers.seed_files import read_seed_file
 from qrl_plugins.datasets.readers.studies import read_studies, study_files, study_parts
@@ -43,8 +43,8 @@ class Pico(Splitting):
 
     name = "pico"
 
-    train: InputPath
-    """A table of topics, or one of DeepRetrieval's files."""
+    train: InputPath | None = None
+    """A table of topics, or one of DeepRetrieval's files. Rewriting by rule and searching need none."""
     eval: InputPath | None = None
     """A table of the evaluation topics. Without it, `eval_ids`, a `split` column or a seeded split chooses them."""
     corpus: Annotated[list[InputPath], BeforeValidator(_as_list)] = Field([])
@@ -55,6 +55,8 @@ class Pico(Splitting):
     """Your names for the topics' columns, where they are not the usual ones. An empty name leaves a column unread."""
 
     def queries(self) -> Queries:
+        if self.train is None:
+            raise UserError("data.train: this key is required, to name a table of past reviews with their studies")
         reader = self._reader()
         account, named = reader.account, [str(column) for column, name in self.columns.items() if name]
         topics = reader.read(self.train, "training topics" if self.eval else "topics", named)
@@ -81,12 +83,9 @@ class Pico(Splitting):
     def query(self, typed: str | Mapping[str, str]) -> Record:
         if isinstance(typed, str):
             return question(split_labelled(typed), "question")
-        fields: dict[str, str] = {}
-        for name, text in typed.items():
-            if (letter := letter_of(name)) not in (*PARTS, *OTHER_PARTS, "DATE"):
-                raise UserError(f"a question has no field '{name}'; choose from P, I, C, O and date")
-            fields[letter] = f"{fields[letter]} {text}" if letter in fields else text
-        return replace(question(fields, "question"), date=as_date(fields.get("DATE"), "date"))
+        fields = named_parts(typed.items())
+        date = as_date(fields.pop("date", None), "date")
+        return replace(question(fields, "question"), date=date)
 
     def read_queries(self, path: Path) -> Iterator[Record]:
         """In a .txt file, a question may also have a line for each of its labelled parts."""

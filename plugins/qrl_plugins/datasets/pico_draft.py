@@ -1,5 +1,6 @@
 """Drafting a recipe for the `pico` dataset: which files hold the topics, and which the studies."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -19,7 +20,7 @@ from qrl_plugins.datasets.file_roles import (
     named_splits,
     own_columns,
 )
-from qrl_plugins.datasets.methods import LIVE_BOOLEAN, LOCAL_BOOLEAN
+from qrl_plugins.datasets.methods import LIVE_BLOCKS, LIVE_BOOLEAN, LOCAL_BLOCKS, LOCAL_BOOLEAN
 from qrl_plugins.datasets.readers.columns import JUDGMENTS, with_own_names
 from qrl_plugins.datasets.readers.judgments import JUDGED_PAIR
 from qrl_plugins.datasets.readers.studies import STUDIES, corpus_kind, study_files
@@ -65,13 +66,14 @@ def draft_pico(files: Sequence[Path], options: Mapping[str, Any]) -> Draft | Non
             reason = "its topics have no included studies" if path in topics else "it is neither topics nor the corpus"
             sources.append(f"{path} is unused: {reason}.")
     study_files(data.get("corpus", []))  # Listing the corpus warns of the files and columns that it leaves unread.
-    sources.append("A review's topics need a language model, because the selector cannot write Boolean queries.")
     hints = []
     if not {*data, *options} & {"eval", "eval_ids", "eval_share"}:
         hints.append("Unless a split column says otherwise, a tenth of the topics is held out. Or add eval: FILE.")
     train = Path(str(options.get("train") or data.get("train"))).expanduser()
-    method = _method(train, columns, has_corpus=bool(data.get("corpus") or options.get("corpus")))
-    return Draft({"type": "pico", **data}, method, hints, sources)
+    has_corpus = bool(data.get("corpus") or options.get("corpus"))
+    methods = (LOCAL_BOOLEAN, LOCAL_BLOCKS) if has_corpus else (LIVE_BOOLEAN, LIVE_BLOCKS)
+    for_model, for_selector = map(_for_trials if _includes_trials(train, columns) else str, methods)
+    return Draft({"type": "pico", **data}, for_model, hints, sources, {"blocks": for_selector})
 
 
 def _opened(files: Sequence[Path], columns: Columns) -> Iterator[Path]:
@@ -127,10 +129,12 @@ def _explain(path: Path, columns: Columns) -> None:
         ) from error
 
 
-def _method(train: Path, columns: Columns, has_corpus: bool) -> str:
-    """Choose PubMed or ClinicalTrials.gov, by the kind of id that most of the first topics include."""
+def _includes_trials(train: Path, columns: Columns) -> bool:
+    """Whether most of the first topics include NCT numbers, and not PMIDs."""
     cells = [str(row["included"]).upper() for _, row in islice(read_table(train, columns, ["included"]), _ROWS_SAMPLED)]
-    is_trials = 2 * sum("NCT" in cell for cell in cells) > len(cells)
-    if not has_corpus:
-        return LIVE_BOOLEAN.replace("SERVICE", "clinicaltrials" if is_trials else "pubmed")
-    return LOCAL_BOOLEAN.replace("k: 100", "k: 100, dates: false") if is_trials else LOCAL_BOOLEAN
+    return 2 * sum("NCT" in cell for cell in cells) > len(cells)
+
+
+def _for_trials(method: str) -> str:
+    """The method for ClinicalTrials.gov, which is searched without a date limit."""
+    return re.sub(r"(type: local.*)\}", r"\1, dates: false}", method).replace("type: pubmed", "type: clinicaltrials")

@@ -183,11 +183,10 @@ def test_a_language_model_is_written_on_request():
     assert method(*beir_files())[0] == method(*beir_files(), "--policy", "selector")[0] == ["selector terms"]
 
 
-def test_a_reviews_topics_keep_the_language_model_and_are_told_why():
+def test_a_reviews_topics_get_concept_blocks_or_on_request_a_language_model():
     files = topics("topics.csv")
-    assert method(*files)[0] == ["lm boolean"]
-    assert "the selector cannot write Boolean queries" in init(*files)[1]
-    assert "only for a language model" in refusal("init", "recipe", *files, "--policy", "selector")
+    assert method(*files)[0] == ["selector blocks"]
+    assert method(*files, "--policy", "lm")[0] == ["lm boolean"]
 
 
 @pytest.mark.parametrize(

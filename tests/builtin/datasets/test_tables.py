@@ -198,7 +198,7 @@ def test_wands_is_downloaded_once_and_its_rows_are_counted(shop, serve, monkeypa
     assert len(server.requests) == 4
 
 
-def test_init_writes_a_recipe_that_checks_and_overwrites_nothing(tmp_path, reviews, tiny, tiny_encoder, quick_fits):
+def test_init_writes_a_recipe_that_checks_and_overwrites_nothing(tmp_path, reviews, tiny_encoder, quick_fits):
     recipe(tmp_path)
     for kind, files in {
         "table": ["items.csv", "judgments.csv", "queries.csv"],
@@ -208,6 +208,5 @@ def test_init_writes_a_recipe_that_checks_and_overwrites_nothing(tmp_path, revie
         if kind == "table":
             command.append("data.threshold=1")
         assert qrl(*command).exit_code == 0
-        model = tiny_encoder if kind == "table" else tiny()
-        assert qrl_json("check", tmp_path / f"new/{kind}.yaml", f"model={model}")["queries"]["train"] == 3
+        assert qrl_json("check", tmp_path / f"new/{kind}.yaml", f"model={tiny_encoder}")["queries"]["train"] == 3
         assert "exists" in refusal(*command)

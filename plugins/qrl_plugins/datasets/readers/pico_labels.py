@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 from qrl.api import UserError
 
@@ -18,8 +19,20 @@ OTHER_PARTS = {
 }
 """The parts that PICOS and PICOT add. They are kept as fields, but are no part of the query's text."""
 
+OTHER_FRAMES = {
+    "P": ("sample", "perspective"),
+    "I": ("phenomenon of interest", "concept", "index test", "prognostic factor"),
+    "C": ("reference standard",),
+    "O": ("evaluation",),
+    "S": ("research type",),
+    "context": ("context",),
+    "condition": ("target condition", "condition"),
+}
+"""The names that SPIDER, SPICE, PCC and diagnostic reviews use. The last two are further concepts, and are searched."""
+
 _MOST_LABELS = 100
 _LETTERS = {name: letter for letter, names in (PARTS | OTHER_PARTS).items() for name in (*names, letter.lower())}
+_LETTERS |= {name: part for part, names in OTHER_FRAMES.items() for name in names}
 _LETTERS["e"] = "I"  # PECO has an exposure in place of the intervention.
 _NAME = "(?:" + "|".join(name for name in _LETTERS if len(name) > 1) + r")(?:s|\(s\))?"
 _LABEL = re.compile(
@@ -28,6 +41,7 @@ _LABEL = re.compile(
     (?:[ ]?\(\w+\))? [ ]? :""",
     re.IGNORECASE | re.VERBOSE,
 )
+_ANY_LABEL = re.compile(r"(?:^|[\n;|]) *(\w[\w ]{0,40}):")
 _LETTERED_TERMS = {
     "P": r"substance",
     "I": r"type|phase|stage|class|grade|factor|troponin|angiotensin",
@@ -41,16 +55,26 @@ _LETTERED_TERMS = {
 
 
 def letter_of(name: str) -> str:
-    """Return the letter of the part that a label or a field's name stands for, or else the name in upper case."""
+    """Return the letter of the part that a label or a field's name stands for, or else the name in lower case."""
     plain = re.sub(r"^(?:primary|secondary|main) |\(s\)| ?/.*", "", name.lower().strip())
-    return _LETTERS.get(plain) or _LETTERS.get(plain[:-1] if len(plain) > 2 and plain[-1] == "s" else "", name.upper())
+    return _LETTERS.get(plain) or _LETTERS.get(plain[:-1] if len(plain) > 2 and plain[-1] == "s" else "", plain)
 
 
 def split_labelled(text: str) -> dict[str, str]:
-    """Return the text of each part by its letter. Text before any label is the population."""
+    """Return the text of each part by its letter. Text before any label is the population.
+
+    A question that has no label of PICO's own may name its concepts as it likes, as in `Drug: …; Disease: …`.
+    """
     candidates = list(_LABEL.finditer(text))
     if len(candidates) > _MOST_LABELS:
         raise UserError(f"a question has {len(candidates):,} labels such as 'P:'; give one question at a time")
+    before, *named = _ANY_LABEL.split(text)
+    if (
+        len(named) > 2
+        and not before.strip()
+        and not any(match["label"].upper() in "PICOSTE" or letter_of(match["label"]) in "PI" for match in candidates)
+    ):
+        return named_parts(zip(named[::2], named[1::2], strict=True))
     fields: dict[str, str] = {}
     letter, start = "P", 0
     for number, match in enumerate(candidates):
@@ -59,6 +83,18 @@ def split_labelled(text: str) -> dict[str, str]:
             fields[letter] = f"{fields.get(letter, '')} {text[start : match.start()]}{full_stop}"
             letter, start = letter_of(match["label"]), match.end()
     fields[letter] = f"{fields.get(letter, '')} {text[start:]}"
+    return fields
+
+
+def named_parts(parts: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Return each part's text by its letter, or by its own name if it is a further concept."""
+    fields: dict[str, str] = {}
+    for name, text in parts:
+        letter = letter_of(name)
+        # A misspelt "Comparison" must not become a concept that every record needs.
+        if letter not in _LETTERS.values() and (len(letter) < 3 or get_close_matches(letter, _LETTERS, cutoff=0.8)):
+            raise UserError(f"a question has no field '{name}'; choose from P, I, C, O and date, or name a concept")
+        fields[letter] = f"{fields[letter]} {text}" if letter in fields else text
     return fields
 
 

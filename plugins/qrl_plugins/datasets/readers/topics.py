@@ -9,7 +9,7 @@ from typing import Literal
 from qrl.api import Columns, Record, Row, UserError, as_id, as_text, digest, read_table, warn
 from qrl_plugins.datasets.readers.cells import as_date, as_weight, day_comes_first
 from qrl_plugins.datasets.readers.columns import SPLIT
-from qrl_plugins.datasets.readers.pico_labels import OTHER_PARTS, PARTS, split_labelled
+from qrl_plugins.datasets.readers.pico_labels import OTHER_FRAMES, OTHER_PARTS, PARTS, split_labelled
 from qrl_plugins.datasets.readers.records import Account, distinct
 from qrl_plugins.datasets.readers.study_ids import StudyIds, read_study_ids
 from qrl_plugins.datasets.splitting import SplitMarks
@@ -59,12 +59,14 @@ _DECISIONS = {
     **dict.fromkeys(("1", "yes", "y", "true", "include", "included", "relevant"), True),
     **dict.fromkeys(("0", "no", "n", "false", "exclude", "excluded", "irrelevant", ""), False),
 }
+_FURTHER_CONCEPTS = ("context", "condition")
 _EXAMPLES_SHOWN = 10
 
 
 def question(parts: Row, place: str) -> Record:
-    """Return a query without an id, from the text of its parts by their letters."""
-    fields = {letter: " ".join(as_text(parts.get(letter)).split()) for letter in PARTS}
+    """Return a query without an id, from its parts by their letters, and any further concepts by their names."""
+    searched = dict.fromkeys([*PARTS, *(name for name in parts if name not in OTHER_PARTS)])
+    fields = {name: " ".join(as_text(parts.get(name)).split()) for name in searched}
     text = " ".join(filter(None, fields.values()))
     for letter, names in OTHER_PARTS.items():
         if value := " ".join(as_text(parts.get(letter)).split()):
@@ -110,7 +112,8 @@ class TopicReader:
 
     def read_questions(self, path: Path) -> Iterator[Record]:
         """Read topics to be rewritten, which need no studies."""
-        table = read_table(path, self._columns, [QUESTION])
+        frames = {part: (*self._columns.get(part, ()), *OTHER_FRAMES[part]) for part in (*PARTS, *_FURTHER_CONCEPTS)}
+        table = read_table(path, {**self._columns, **frames}, [QUESTION])
         topics = [(place, topic) for place, _, topic in _topics(list(table))]
         if unused := table.unused(_overruled(table.used())):
             warn(f"{path}: unused columns: {', '.join(unused)}")
@@ -147,7 +150,7 @@ def _topics(rows: list[tuple[str, Row]]) -> Iterator[tuple[str, Row, Record]]:
             first, topic = earlier[key]
             yield place, first | {column: row.get(column) for column in (*filled, "decision")}, topic
             continue
-        parts = {letter: row[letter] for letter in PARTS if letter in filled}
+        parts = {letter: row[letter] for letter in (*PARTS, *_FURTHER_CONCEPTS) if letter in filled}
         if not row.keys() & {"P", "I"}:
             parts = split_labelled(as_text(row.get("input"))) | parts
         if not (topic := question(parts, place)).text:
