@@ -142,14 +142,17 @@ def report(
 
 @app.command()
 def rewrite(
-    run: RunFolder,
+    source: Source,
     arguments: Annotated[list[str] | None, typer.Argument(metavar="TEXT|FILE [KEY=VALUE]...")] = None,
     field: Annotated[list[str] | None, typer.Option(metavar="NAME=TEXT", help="A field, such as P=adults.")] = None,
     side: Side = "query",
+    explain: Annotated[bool, typer.Option("--explain", help="Say where each term of a strategy came from.")] = False,
+    seeds: Annotated[Path | None, typer.Option(metavar="FILE", help="Known studies that it should find.")] = None,
+    max_hits: Annotated[int | None, typer.Option(min=1, metavar="N", help="The most records to screen.")] = None,
     json: Json = False,
 ) -> None:
-    """Rewrite one input, or a file of them."""
-    _run("rewrite", run, arguments or [], field or [], side, json)
+    """Rewrite one input, or a file of them, with a run's model or by a recipe's rule."""
+    _run("rewrite", source, arguments or [], field or [], side, explain, seeds, max_hits, json)
 
 
 @app.command()

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from qrl.core.errors import TrainingError, UserError, warn
 from qrl.core.types import Record
-from qrl.inference.model import Model, Result
+from qrl.inference.model import Model
+from qrl.inference.rewriter import Result
 
 BATCH_SIZE = 256
 MAX_WAITING = 1024

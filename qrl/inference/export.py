@@ -6,7 +6,8 @@ from pathlib import Path
 
 from qrl.core.errors import UserError, blaming
 from qrl.core.jobs import Entry, ExportJob
-from qrl.inference.model import Model, Result
+from qrl.inference.model import Model
+from qrl.inference.rewriter import Result
 from qrl.io.outputs import move_in, staging
 from qrl.runs import provenance
 from qrl.runs.models import RunModels

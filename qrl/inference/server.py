@@ -18,7 +18,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from qrl.core.errors import UserError
 from qrl.core.types import Record
 from qrl.inference.batching import Batcher, Failure, Unavailable, describe
-from qrl.inference.model import Model, Result
+from qrl.inference.model import Model
+from qrl.inference.rewriter import Result
 
 MAX_INPUTS = 256
 MAX_BYTES = 1_000_000
