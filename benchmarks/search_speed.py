@@ -31,7 +31,7 @@ PYSERINI_STRIDE = 16
 def pico(data: Path, *overrides: str) -> Task:
     files = {"train": "train.jsonl", "eval": "dev.jsonl", "corpus": "corpus.jsonl.gz"}
     return Task(
-        load_recipe("pico-cpu", [*(f"data.{key}={data}/pico/{name}" for key, name in files.items()), *overrides])
+        load_recipe("pico-lm", [*(f"data.{key}={data}/pico/{name}" for key, name in files.items()), *overrides])
     )
 
 
@@ -73,7 +73,7 @@ def scaling(data: Path, sizes: list[int]) -> list[dict]:
                 stream.writelines(json.dumps(pool[n % len(pool)] | {"_id": str(n + 1)}) + "\n" for n in range(size))
             began, os.environ["QRL_CACHE"] = time.perf_counter(), f"{folder}/cache"
             subprocess.run(
-                [sys.executable, "-m", "qrl", "index", "pico-cpu", *topics, f"data.corpus={corpus}"],
+                [sys.executable, "-m", "qrl", "index", "pico-lm", *topics, f"data.corpus={corpus}"],
                 check=True,
                 stdout=sys.stderr,
             )
@@ -101,7 +101,7 @@ def rollouts(task: Task) -> list[Request]:
 
 
 def record(data: Path, overrides: list[str]) -> None:
-    """Train pico-cpu, and keep the query of every well-formed rollout."""
+    """Train pico-lm, and keep the query of every well-formed rollout."""
     task, score, rows = pico(data, *overrides), Scorer.score_with_retries, []
 
     def recording(scorer: Scorer, pairs):

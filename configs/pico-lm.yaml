@@ -1,5 +1,5 @@
 # DeepRetrieval on a laptop: PICO questions to Boolean queries over a local pool of PubMed records.
-#   qrl train pico-cpu data.train=train.jsonl data.eval=dev.jsonl data.corpus=corpus.jsonl.gz
+#   qrl train pico-lm data.train=train.jsonl data.eval=dev.jsonl data.corpus=corpus.jsonl.gz
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 data: {type: pico}
 backend: {type: local, mode: boolean, sort: newest, k: 100}

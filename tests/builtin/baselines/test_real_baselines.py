@@ -15,7 +15,7 @@ def test_baselines_on_real_wands(real_data):
 
 def test_baselines_on_the_real_pico_pool(real_data):
     files = {"train": "train.jsonl", "eval": "dev.jsonl", "corpus": "corpus.jsonl.gz"}
-    systems = qrl_json("eval", "pico-cpu", *(f"data.{key}={real_data}/pico/{name}" for key, name in files.items()))[
+    systems = qrl_json("eval", "pico-lm", *(f"data.{key}={real_data}/pico/{name}" for key, name in files.items()))[
         "systems"
     ]
     recall = [systems[name]["recall@100"] for name in ("original", "rare_words", "bm25")]
