@@ -8,7 +8,7 @@ from qrl_plugins.search.boolean.mesh import local_copy
 from qrl_plugins.search.strategy.concepts import INTERVENTION, POPULATION, Need
 from qrl_plugins.search.strategy.explanation import explain
 from qrl_plugins.search.strategy.offers import BLOCK, Offer, offers_for
-from qrl_plugins.search.strategy.parts import Part
+from qrl_plugins.search.strategy.parts import BlockPart
 from qrl_plugins.search.strategy.plan import Plan
 from qrl_plugins.search.strategy.thesaurus import COMPILED, Thesaurus, compile_mesh
 from qrl_plugins.search.words import content_words
@@ -67,4 +67,4 @@ def _candidate(offer: Offer) -> Candidate:
 def _as_typed(question: Record) -> list[Candidate]:
     """A question in which no concept is found is searched for by all of its words."""
     query = " AND ".join(f'"{word}"[tiab]' for word in content_words(question.text))
-    return [Candidate(str(Part("question", True, query)), required=True, kind="required")] if query else []
+    return [Candidate(str(BlockPart("question", True, query)), required=True, kind="required")] if query else []

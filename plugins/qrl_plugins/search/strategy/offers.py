@@ -7,7 +7,7 @@ from typing import NamedTuple
 import regex
 
 from qrl_plugins.search.strategy.concepts import Concept, Need
-from qrl_plugins.search.strategy.parts import Part
+from qrl_plugins.search.strategy.parts import BlockPart
 from qrl_plugins.search.strategy.plan import Plan
 from qrl_plugins.search.strategy.synonyms import member_terms, own_terms
 from qrl_plugins.search.strategy.terms import Term, either, without_redundant
@@ -29,7 +29,7 @@ class Offer(NamedTuple):
 
     @property
     def part(self) -> str:
-        return str(Part(self.label, self.kind == BLOCK, either(self.terms)))
+        return str(BlockPart(self.label, self.kind == BLOCK, either(self.terms)))
 
 
 def offers_for(plan: Plan, thesaurus: Thesaurus) -> Iterator[Offer]:

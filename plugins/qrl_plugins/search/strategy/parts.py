@@ -15,7 +15,7 @@ from qrl_plugins.search.strategy.filters import FILTERS, FilterName
 _PART = regex.compile(r"(?:([\w ]+)(\+?): )?(.*)", regex.DOTALL)
 
 
-class Part(NamedTuple):
+class BlockPart(NamedTuple):
     label: str
     opens: bool
     query: str
@@ -25,9 +25,9 @@ class Part(NamedTuple):
 
 
 @lru_cache(20_000)
-def read_part(text: str) -> Part:
+def read_part(text: str) -> BlockPart:
     label, plus, query = _PART.findall(text)[0]
-    return Part(label, not plus, query)
+    return BlockPart(label, not plus, query)
 
 
 def blocks_of(texts: Iterable[str]) -> list[list[str]]:
