@@ -1,8 +1,9 @@
-"""Train selectors with their defaults on NFCorpus, Home Depot and WANDS, and print each system's score.
+"""Train selectors with their defaults on NFCorpus, Home Depot, WANDS or PICO topics, and print each system's score.
 
 Without --final, NFCorpus is scored on its dev split and Home Depot on a sixth of its training queries, so that choices
 can be made without looking at the reported splits. WANDS is scored on four folds of the queries that are not in
-dev_ids.txt. Finished runs in --out that had the same overrides are reused.
+dev_ids.txt. PICO is scored on three folds of the training topics, with --final of all topics, and pico-dev on the
+evaluation topics. Finished runs in --out that had the same overrides are reused.
 """
 
 import argparse
@@ -17,12 +18,12 @@ from pathlib import Path
 
 import numpy as np
 
-from qrl.api import derive_seed, read_jsonl
+from qrl.api import derive_seed, read_jsonl, write_jsonl
 from qrl.evaluation.statistics import compare
 from qrl.io.hashing import digest
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDS = 4
+FOLDS, PICO_FOLDS = 4, 3
 
 
 def nfcorpus(data: Path, out: Path, final: bool) -> dict[str, list[str]]:
@@ -64,7 +65,24 @@ def wands_one_side(data: Path, out: Path, final: bool) -> dict[str, list[str]]:
     return {name: [*words, "sides.item.frozen=true", "rounds=1"] for name, words in wands(data, out, final).items()}
 
 
-DATA = {"nfcorpus": nfcorpus, "homedepot": homedepot, "wands": wands, "wands-one-side": wands_one_side}
+def pico_dev(data: Path, out: Path, final: bool) -> dict[str, list[str]]:
+    files = {"train": "train.jsonl", "eval": "dev.jsonl", "corpus": "corpus.jsonl.gz"}
+    paths = (f"data.{key}={data / 'pico' / name}" for key, name in files.items())
+    return {"": ["pico-cpu", *paths, f"backend.mesh={data / 'mesh/desc.xml.gz'}"]}
+
+
+def pico(data: Path, out: Path, final: bool) -> dict[str, list[str]]:
+    topics = [row for name in ("train", "dev")[: 1 + final] for _, row in read_jsonl(data / f"pico/{name}.jsonl")]
+    folds = {}
+    for fold in range(PICO_FOLDS):
+        train, held_out = out / f"train{fold}.jsonl", out / f"eval{fold}.jsonl"
+        write_jsonl(train, (topic for number, topic in enumerate(topics) if number % PICO_FOLDS != fold))
+        write_jsonl(held_out, topics[fold::PICO_FOLDS])
+        folds[f"fold{fold}-"] = [*pico_dev(data, out, final)[""], f"data.train={train}", f"data.eval={held_out}"]
+    return folds
+
+
+DATA = {make.__name__.replace("_", "-"): make for make in (nfcorpus, homedepot, wands, wands_one_side, pico, pico_dev)}
 
 
 def train(arguments: list[str], run: Path) -> float:
@@ -80,16 +98,23 @@ def train(arguments: list[str], run: Path) -> float:
 def summarise(runs: dict[int, list[Path]]) -> dict:
     """Each system's mean over the queries of all folds, for each seed. Tests use each query's mean over the seeds."""
     scores = defaultdict(lambda: defaultdict(list))
+    hits, recalls = defaultdict(list), defaultdict(list)
     for seed, folders in runs.items():
+        for summary in (json.loads((folder / "eval.json").read_text()) for folder in folders):
+            for system, metrics in summary["systems"].items():
+                recalls[system] += [metrics["recall"]] * summary["counts"]["scored"]
         for _, row in (line for folder in folders for line in read_jsonl(folder / "eval.jsonl")):
             for system, value in row["values"].items():
                 scores[system][seed].append(value)
+                hits[system].append(row["hits"][system])
     tables = {system: np.array(list(by_seed.values())) for system, by_seed in scores.items()}
     trained = tables["trained"].mean(axis=0)
     return {
         system: {
             "mean": round(float(table.mean()), 4),
             "seeds": table.mean(axis=1).round(4).tolist(),
+            "recall": round(float(np.mean(recalls[system])), 4),
+            "median_hits": float(np.median(hits[system])),
             "trained_gain": compare(trained, table.mean(axis=0)),
         }
         for system, table in tables.items()
