@@ -42,6 +42,7 @@ _LABEL = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _ANY_LABEL = re.compile(r"(?:^|[\n;|]) *(\w[\w ]{0,40}):")
+_LIMIT = re.compile(r"^(?:exclu|not\b|without|except|limit|language|filter|year|dose|note|comment)")
 _LETTERED_TERMS = {
     "P": r"substance",
     "I": r"type|phase|stage|class|grade|factor|troponin|angiotensin",
@@ -69,11 +70,8 @@ def split_labelled(text: str) -> dict[str, str]:
     if len(candidates) > _MOST_LABELS:
         raise UserError(f"a question has {len(candidates):,} labels such as 'P:'; give one question at a time")
     before, *named = _ANY_LABEL.split(text)
-    if (
-        len(named) > 2
-        and not before.strip()
-        and not any(match["label"].upper() in "PICOSTE" or letter_of(match["label"]) in "PI" for match in candidates)
-    ):
+    is_pico = any(len(match["label"]) == 1 or letter_of(match["label"]) in ("P", "I") for match in candidates)
+    if len(named) > 2 and not before.strip() and not is_pico:
         return named_parts(zip(named[::2], named[1::2], strict=True))
     fields: dict[str, str] = {}
     letter, start = "P", 0
@@ -94,6 +92,8 @@ def named_parts(parts: Iterable[tuple[str, str]]) -> dict[str, str]:
         # A misspelt "Comparison" must not become a concept that every record needs.
         if letter not in _LETTERS.values() and (len(letter) < 3 or get_close_matches(letter, _LETTERS, cutoff=0.8)):
             raise UserError(f"a question has no field '{name}'; choose from P, I, C, O and date, or name a concept")
+        if _LIMIT.search(letter):
+            raise UserError(f"'{name}' would be searched for as a concept; leave it out, and apply it when you screen")
         fields[letter] = f"{fields[letter]} {text}" if letter in fields else text
     return fields
 
@@ -104,7 +104,7 @@ def join_part_lines(lines: Iterable[str]) -> dict[int, str]:
     start, seen = 0, set[str]()
     for number, line in enumerate(lines, start=1):
         parts = {letter for letter, text in split_labelled(line).items() if text.strip()}
-        if seen and parts and "P" not in parts and not parts & seen:
+        if seen and parts and parts <= set(_LETTERS.values()) - {"P"} - seen:
             questions[start] += f"\n{line}"
             seen |= parts
             continue

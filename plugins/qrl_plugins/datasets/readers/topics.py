@@ -60,6 +60,7 @@ _DECISIONS = {
     **dict.fromkeys(("0", "no", "n", "false", "exclude", "excluded", "irrelevant", ""), False),
 }
 _FURTHER_CONCEPTS = ("context", "condition")
+_REMEDIES = {"S": ". For blocks, label a setting 'Context:', or choose a generator.filter for a design", "T": ""}
 _EXAMPLES_SHOWN = 10
 
 
@@ -71,7 +72,8 @@ def question(parts: Row, place: str) -> Record:
     for letter, names in OTHER_PARTS.items():
         if value := " ".join(as_text(parts.get(letter)).split()):
             fields[letter] = value
-            warn(f"{place}: the {names[0]} '{value}' is searched for only if the prompt shows {{{letter}}}")
+            problem = f"the {names[0]} '{value}' is searched for only if the prompt shows {{{letter}}}"
+            warn(f"{place}: {problem}{_REMEDIES[letter]}")
     return Record("", text, fields)
 
 
