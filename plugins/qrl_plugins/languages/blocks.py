@@ -9,10 +9,10 @@ from qrl_plugins.languages.boolean import BooleanLanguage, service_link
 from qrl_plugins.search.boolean.render import to_essie, to_pubmed
 from qrl_plugins.search.boolean.syntax import parse
 from qrl_plugins.search.boolean.tags import HEADING_TAGS
-from qrl_plugins.search.boolean.tree import without_terms
+from qrl_plugins.search.boolean.tree import Term, without_terms
 from qrl_plugins.search.strategy.filters import FilterName
 from qrl_plugins.search.strategy.parts import blocks_of, read_part, strategy_of, without_filter
-from qrl_plugins.search.strategy.word_forms import british
+from qrl_plugins.search.strategy.word_forms import american, british
 
 
 class BlocksLanguage(BooleanLanguage):
@@ -42,16 +42,22 @@ class BlocksLanguage(BooleanLanguage):
         if isinstance(links := super().service_links(record, rewrite), FormatError):
             return links
         subject, filter_name = without_filter(str(rewrite))
-        query = to_essie(parse(subject), f"{record.text} {_whole_words()}").query
+        tree, words = parse(subject), record.text.lower().split()
+        spelled = " ".join([*words, *map(american, words), *map(british, words), _whole_words()])
+        query = to_essie(without_terms(tree, _is_heading) or tree, spelled).query
         lost = "headings, wildcards or filters" if filter_name else "headings or wildcards"
-        note = f"ClinicalTrials.gov has no {lost}, so it gets the subject terms as whole words in any field"
+        note = f"ClinicalTrials.gov has no {lost}, so it gets the text words whole, in any field"
         return {**links, "clinicaltrials": service_link("clinicaltrials", query, [note])}
+
+
+def _is_heading(term: Term) -> bool:
+    return term.tag in HEADING_TAGS
 
 
 @lru_cache(20_000)
 def _without_headings(text: str) -> str:
     part = read_part(text)
-    tree = without_terms(parse(part.query), lambda term: term.tag in HEADING_TAGS)
+    tree = without_terms(parse(part.query), _is_heading)
     return str(part._replace(query=to_pubmed(tree).query)) if tree else text
 
 

@@ -26,8 +26,8 @@ def test_a_strategy_comes_in_numbered_lines_with_the_source_of_each_term(mesh_fi
         "the question",
         "glossary kind of 'asthma'",
     ]
-    assert result["services"]["clinicaltrials"]["query"].startswith('("Asthma" OR asthma OR wheeze)')
-    assert result["notes"] == ["these words are not searched, so screen for them: adults"]
+    assert result["services"]["clinicaltrials"]["query"].startswith("(asthma OR wheeze) AND (yoga OR")
+    assert result["notes"] == ["these words of the question are not searched, and are left to screening: adults"]
     printed = qrl("rewrite", "review", ASKED, "--explain").stdout
     assert parse(printed.partition("\n\n")[0]) == parse(result["rewrite"])
     assert "#3 #1 AND #2" in printed and "- yoga[tiab]: the question" in printed
@@ -83,6 +83,15 @@ def test_a_misspelt_part_does_not_become_a_concept():
     assert "no field 'Comparision'" in refusal(
         "rewrite", "review", "--field", "P=asthma", "--field", "Comparision=yoga"
     )
+
+
+def test_an_exclusion_does_not_become_a_concept():
+    assert "leave it out" in refusal("rewrite", "review", "Disease: asthma; Therapy: yoga; Exclude: COPD")
+
+
+def test_a_line_of_named_concepts_is_a_question_of_its_own(tmp_path):
+    (tmp_path / "asked.txt").write_text("P: asthma I: yoga\nCondition: gout; Drug: allopurinol\n")
+    assert len(qrl("rewrite", "review", tmp_path / "asked.txt", "--json").stdout.splitlines()) == 2
 
 
 def test_a_table_may_be_in_another_frame(tmp_path):

@@ -42,6 +42,10 @@ def test_an_abbreviation_is_searched_unless_it_spells_a_word(thesaurus):
     assert '"lymphoblastic leukaemia*"' in found and "ALL" not in found
 
 
+def test_an_abbreviation_with_two_senses_is_searched_in_both(thesaurus):
+    assert {"autism*", '"atrial septal defect*"'} <= set(terms("Children with ASD|x", thesaurus))
+
+
 def test_a_likeness_is_no_match(thesaurus):
     assert not [term for term in terms("Lactating women|x", thesaurus) if "lactat*" in term or "Lactates" in term]
     assert '"Home Care Services"[mh]' not in terms("Residents of a care home|x", thesaurus)

@@ -22,7 +22,6 @@ _ESSIE_KEYWORD = re.compile(
     re.IGNORECASE,
 )
 _ESSIE_SYNTAX = re.compile(r"[\[\]\\\x00-\x1f]")
-_CUT_BEFORE_Y = re.compile(r"(?:(?<=therap)|(?<=ectom|graph|plast|troph)|(?<=otom|olog|path|scop|metr|ilit|ienc))\*$")
 # Lucene's tokenizer keeps "Crohn's", "0.9" and "1,000" whole.
 _LUCENE_WORD = regex.compile(r"_*+[\p{L}\p{N}](?:[\w*]|(?<=\d)[.,](?=\d)|(?<=\p{L})['\u2019.](?=\p{L}))*")
 
@@ -130,8 +129,8 @@ def _essie(question: list[str], leaf: Leaf, lose: _ReportLoss) -> _Parts:
 
 
 def _completed(pattern: str, words: list[str]) -> str:
-    """Return the first of `words` that a pattern with wildcards fits. Otherwise a stem like `therap*` gets its y."""
-    return next(iter(matching(words, pattern.lower())), _CUT_BEFORE_Y.sub("y", pattern)) if "*" in pattern else pattern
+    """Return the first of `words` that a pattern with wildcards fits, or else the pattern."""
+    return next(iter(matching(words, pattern.lower())), pattern) if "*" in pattern else pattern
 
 
 def _essie_word(word: str) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from qrl_plugins.search.strategy.clauses import Clause, Words
+from qrl_plugins.search.strategy.clauses import Clause
 from qrl_plugins.search.strategy.names import GROUPS, Name, names_in
 from qrl_plugins.search.strategy.thesaurus import Thesaurus
-from qrl_plugins.search.strategy.word_classes import COMMON
+from qrl_plugins.search.strategy.tokens import Words
+from qrl_plugins.search.strategy.word_classes import COMMON, FILLER, KIND_NOUNS, QUALIFIERS
 from qrl_plugins.search.strategy.word_forms import lemma
 
 POPULATION, INTERVENTION, OUTCOME = "population", "intervention", "outcome"
@@ -16,7 +17,9 @@ TREATMENTS = ("drug", "procedure")
 _WANTED = {POPULATION: ("condition", "people", "procedure"), INTERVENTION: TREATMENTS}
 _ANY = ("drug", "condition", "procedure", "people")
 _BOTH = ("both", "comorbid", "concomitant", "coexisting")
-_SYMPTOMS = "C23"
+_BRANCH = len("C14.280")
+_PATHOLOGIC_PROCESSES = "C23.550"
+"""Conditions of all kinds are in this branch."""
 
 
 class Need(IntEnum):
@@ -39,6 +42,8 @@ class Concept:
     need: Need = Need.OPTIONAL
     is_modifier: bool = False
     """Whether it is a lesser word of another concept's phrase, as "diabetic" is in "diabetic macular oedema"."""
+    is_in_and: bool = False
+    """Whether it comes from a list with "and", which may have meant both or either."""
 
     @property
     def category(self) -> str:
@@ -65,10 +70,11 @@ def concepts_in(clause: Clause, role: str, thesaurus: Thesaurus) -> Iterator[Con
     phrases, examples = read(clause.alternatives), [names[0] for names in read(clause.examples)]
     mains = _alternatives([names[0] for names in phrases])
     mains = _distinct([*mains, *(example for example in examples if _exemplifies(example, mains, len(examples)))])
-    if role == POPULATION and _are_comorbid(mains, clause):
-        yield from (Concept(role, (name,), clause.link) for name in mains)
+    has_and = len(mains) > 1 and clause.conjunctions - {","} == {"and"}
+    if has_and and len(mains) == 2 and _means_both(mains, clause, role, thesaurus):
+        yield from (Concept(role, (name,), clause.link, is_in_and=True) for name in mains)
     elif mains:
-        yield Concept(role, tuple(mains), clause.link)
+        yield Concept(role, tuple(mains), clause.link, is_in_and=has_and)
     groups = _distinct([name for names in phrases for name in names if name.category in GROUPS])
     if groups and mains[0].category not in GROUPS:
         yield Concept(role, tuple(name for name in groups if name.category == groups[0].category), clause.link)
@@ -97,14 +103,30 @@ def _exemplifies(example: Name, mains: Sequence[Name], listed: int) -> bool:
     return example.is_specific and is_alike and not is_its_class
 
 
-def _are_comorbid(names: Sequence[Name], clause: Clause) -> bool:
-    """Whether "and" means both, as in "diabetes and kidney disease". For neighbours in MeSH it means either."""
-    if len(names) != 2 or clause.conjunctions != {"and"} or any(name.category != "condition" for name in names):
-        return False
-    if any(word.lower() in _BOTH for words in clause.alternatives for word in words):
+def _means_both(names: Sequence[Name], clause: Clause, role: str, thesaurus: Thesaurus) -> bool:
+    """Whether "and" means both, as in "diabetes and depression". Between things of one kind, it means either."""
+    first, second = names
+    if clause.link == "between" or any(word.lower() in _BOTH for words in clause.alternatives for word in words):
         return True
-    first, second = ({number[:3] for number in name.tree_numbers} - {_SYMPTOMS} for name in names)
-    return bool(first and second) and first.isdisjoint(second)
+    if not role and first.category != second.category:
+        return not {first.category, second.category} <= {*TREATMENTS, "unknown"}
+    if role not in (POPULATION, "") or {first.category, second.category} != {"condition"}:
+        return False
+    return _kinship(first, thesaurus).isdisjoint(_kinship(second, thesaurus))
+
+
+def _kinship(name: Name, thesaurus: Thesaurus) -> set[str]:
+    """What a condition shares with others of its kind: a branch of MeSH, a word, or a name in the glossary."""
+    known = [piece.subject for piece in (name, *name.pieces[-1:]) if piece.subject]
+    branches = {
+        number[:_BRANCH] for one in known for heading in one.headings for number in thesaurus.tree_numbers(heading)
+    }
+    listed = {text for one in known for text in (*one.synonyms, *one.members)}
+    return (
+        (branches - {_PATHOLOGIC_PROCESSES})
+        | listed
+        | {lemma(word) for word in name.words if lemma(word) not in FILLER | KIND_NOUNS | QUALIFIERS}
+    )
 
 
 def _distinct(names: Sequence[Name]) -> list[Name]:

@@ -4,7 +4,7 @@
 #   synonym, synonym, ABBREVIATION: Heading; Another Heading > member, member
 #
 # Plurals and the other spelling are added by rule. An abbreviation of two letters, or one that spells a word, is
-# understood in a question but is not searched.
+# understood in a question but is not searched. One that several entries have is searched in all of their senses.
 
 age:
   child, pediatric, schoolchild, boy, girl: Child; Infant; Adolescent > infant, toddler, adolescent
@@ -17,7 +17,8 @@ age:
   woman, female: Women; Female
   man, male: Men; Male
   premenopausal, premenopause, pre-menopausal: Premenopause
-  postmenopausal, postmenopause, post-menopausal, perimenopausal, menopausal, menopause: Menopause
+  postmenopausal, postmenopause, post-menopausal, menopausal, menopause: Menopause
+  perimenopausal, perimenopause, menopausal transition: Perimenopause
   inpatient, hospitalized, hospital patient: Inpatients; Hospitalization
   outpatient, ambulatory: Outpatients; Ambulatory Care
 
@@ -80,6 +81,16 @@ condition:
   heart failure with reduced ejection fraction, systolic heart failure, reduced ejection fraction, HFrEF: Heart Failure, Systolic
   atrial fibrillation, AF: Atrial Fibrillation
   cardiac arrest, heart arrest, cardiopulmonary arrest: Heart Arrest > OHCA
+  out-of-hospital cardiac arrest, OHCA: Out-of-Hospital Cardiac Arrest
+  aortic stenosis, aortic valve stenosis, AS: Aortic Valve Stenosis
+  atrial septal defect, ASD: Heart Septal Defects, Atrial
+  congenital heart disease, congenital heart defect, CHD: Heart Defects, Congenital
+  necrotizing enterocolitis, NEC: Enterocolitis, Necrotizing
+  respiratory distress syndrome, RDS: Respiratory Distress Syndrome, Newborn; Respiratory Distress Syndrome
+  respiratory depression: Respiratory Insufficiency
+  septic arthritis, infectious arthritis: Arthritis, Infectious
+  adhesive capsulitis, frozen shoulder: Bursitis
+  childhood trauma, adverse childhood experience, childhood adversity: Adverse Childhood Experiences
   hypertension, hypertensive, high blood pressure, elevated blood pressure, raised blood pressure: Hypertension
   hyperlipidemia, dyslipidemia, hypercholesterolemia, high cholesterol: Dyslipidemias
   peripheral arterial disease, peripheral artery disease, peripheral vascular disease, PAD: Peripheral Arterial Disease > claudication
@@ -106,7 +117,7 @@ condition:
   urinary incontinence, incontinent: Urinary Incontinence > stress incontinence, urge incontinence
   overactive bladder, detrusor overactivity, OAB: Urinary Bladder, Overactive > urge incontinence
   benign prostatic hyperplasia, benign prostatic hypertrophy, BPH: Prostatic Hyperplasia
-  erectile dysfunction, impotence: Erectile Dysfunction
+  erectile dysfunction, impotence, ED: Erectile Dysfunction
   asthma: Asthma > wheeze, wheezing
   chronic obstructive pulmonary disease, chronic obstructive lung disease, chronic obstructive airway disease, COPD: Pulmonary Disease, Chronic Obstructive > emphysema, chronic bronchitis
   acute respiratory distress syndrome, ARDS: Respiratory Distress Syndrome > acute lung injury
@@ -125,7 +136,7 @@ condition:
   human papillomavirus, papillomavirus, HPV: Papillomavirus Infections
   sexually transmitted infection, sexually transmitted disease, STI, STD: Sexually Transmitted Diseases > chlamydia, gonorrhea, syphilis
   methicillin-resistant Staphylococcus aureus, MRSA: Methicillin-Resistant Staphylococcus aureus
-  Clostridium difficile, Clostridioides difficile, C difficile: Clostridium Infections; Clostridioides difficile
+  Clostridium difficile, Clostridioides difficile, C difficile, C diff: Clostridium Infections; Clostridioides difficile
   Helicobacter pylori, H pylori: Helicobacter pylori; Helicobacter Infections
   surgical site infection, wound infection, SSI: Surgical Wound Infection
   sepsis, septic, septicemia: Sepsis
@@ -157,7 +168,7 @@ condition:
   fall, falling, faller: Accidental Falls
   frailty, frail: Frailty; Frail Elderly
   pressure ulcer, pressure sore, pressure injury, bedsore, decubitus: Pressure Ulcer
-  eczema, atopic dermatitis, atopic eczema: Dermatitis, Atopic; Eczema
+  eczema, atopic dermatitis, atopic eczema, AD: Dermatitis, Atopic; Eczema
   psoriasis, psoriatic: Psoriasis
   acne: Acne Vulgaris
   dental caries, caries, tooth decay: Dental Caries
@@ -194,11 +205,11 @@ condition:
   intellectual disability, learning disability, mental retardation: Intellectual Disability
   insomnia, sleeplessness: Sleep Initiation and Maintenance Disorders
   self-harm, self-injury, self-injurious: Self-Injurious Behavior
-  substance use disorder, substance use, substance abuse, substance misuse, drug abuse, drug dependence, addiction: Substance-Related Disorders
+  substance use disorder, substance use, substance abuse, substance misuse, drug abuse, drug dependence, drug addiction: Substance-Related Disorders
   alcohol use disorder, alcohol dependence, alcohol dependent, alcohol abuse, alcoholism, problem drinking: Alcohol-Related Disorders
   opioid use disorder, opioid dependence, opioid dependent, opiate dependence, opioid addiction, opiate addiction, heroin dependence, OUD: Opioid-Related Disorders
   intimate partner violence, domestic violence, domestic abuse, partner abuse, IPV: Intimate Partner Violence; Domestic Violence
-  pre-eclampsia, preeclampsia: Pre-Eclampsia
+  pre-eclampsia, preeclampsia, PE: Pre-Eclampsia
   preterm birth, preterm labor, preterm delivery, premature birth, premature labor: Obstetric Labor, Premature
   postpartum hemorrhage, post-partum hemorrhage, PPH: Postpartum Hemorrhage
   heavy menstrual bleeding, menorrhagia, heavy period: Menorrhagia
@@ -226,7 +237,9 @@ drug:
   local anesthetic, local anesthesia: Anesthetics, Local; Anesthesia, Local > bupivacaine, levobupivacaine, lidocaine, lignocaine, ropivacaine
   corticosteroid, steroid, glucocorticoid: Adrenal Cortex Hormones; Glucocorticoids > beclomethasone, betamethasone, budesonide, dexamethasone, fluticasone, hydrocortisone, methylprednisolone, prednisolone, prednisone, triamcinolone
   inhaled corticosteroid, inhaled steroid, inhaled glucocorticoid, ICS: Adrenal Cortex Hormones > beclomethasone, budesonide, ciclesonide, fluticasone, mometasone
-  beta agonist, beta2 agonist, beta-2 agonist, LABA, SABA: Adrenergic beta-Agonists > albuterol, formoterol, salbutamol, salmeterol, terbutaline
+  beta agonist, beta2 agonist, beta-2 agonist: Adrenergic beta-Agonists > albuterol, formoterol, salbutamol, salmeterol, terbutaline
+  long-acting beta agonist, long-acting beta2 agonist, LABA: Adrenergic beta-2 Receptor Agonists > formoterol, indacaterol, salmeterol, vilanterol
+  short-acting beta agonist, short-acting beta2 agonist, SABA: Adrenergic beta-2 Receptor Agonists > albuterol, salbutamol, terbutaline
   anticholinergic, antimuscarinic, muscarinic antagonist: Cholinergic Antagonists > darifenacin, ipratropium, oxybutynin, solifenacin, tiotropium, tolterodine, trospium
   antihistamine, anti-histamine, histamine antagonist: Histamine Antagonists > cetirizine, chlorpheniramine, desloratadine, diphenhydramine, fexofenadine, loratadine, terfenadine
   bronchodilator: Bronchodilator Agents > albuterol, aminophylline, formoterol, ipratropium, salbutamol, salmeterol, terbutaline, theophylline, tiotropium, beta agonist
@@ -283,7 +296,8 @@ drug:
   granulocyte colony-stimulating factor, G-CSF: Granulocyte Colony-Stimulating Factor > filgrastim, lenograstim, pegfilgrastim
   insulin analog, insulin analogue: Insulins > aspart, degludec, detemir, glargine, glulisine, lispro
   bisphosphonate, diphosphonate: Diphosphonates > alendronate, clodronate, etidronate, ibandronate, pamidronate, risedronate, zoledronate, zoledronic acid
-  hormone replacement therapy, hormone replacement, hormone therapy, estrogen replacement, HRT: Hormone Replacement Therapy > estrogen, estradiol
+  hormone replacement therapy, hormone replacement, estrogen replacement, HRT: Hormone Replacement Therapy > estrogen, estradiol
+  hormone therapy, hormonal therapy, endocrine therapy: Hormone Replacement Therapy; Antineoplastic Agents, Hormonal > hormone replacement, HRT, androgen deprivation
   oral contraceptive, contraceptive pill, combined oral contraceptive: Contraceptives, Oral
   gonadotropin-releasing hormone, GnRH, LHRH: Gonadotropin-Releasing Hormone > buserelin, goserelin, leuprolide, nafarelin, triptorelin
   progestogen, progestin, progestagen: Progestins > levonorgestrel, medroxyprogesterone, norethisterone, progesterone
@@ -313,6 +327,8 @@ drug:
   immunosuppressant, immunosuppressive, immunosuppression: Immunosuppressive Agents > azathioprine, cyclophosphamide, cyclosporine, ciclosporin, methotrexate, mycophenolate, tacrolimus
   intravenous immunoglobulin, intravenous immune globulin, IVIG: Immunoglobulins, Intravenous
   botulinum toxin, botulinum, botox: Botulinum Toxins
+  tranexamic acid, tranexamic, TXA: Tranexamic Acid
+  inactivated polio vaccine, inactivated poliovirus vaccine, IPV: Poliovirus Vaccine, Inactivated
   epinephrine, adrenaline: Epinephrine
   norepinephrine, noradrenaline: Norepinephrine
   salbutamol, albuterol: Albuterol
@@ -344,9 +360,10 @@ procedure:
   kidney transplantation, renal transplantation, kidney transplant, renal transplant: Kidney Transplantation
   stem cell transplantation, stem cell transplant, bone marrow transplantation, HSCT: Stem Cell Transplantation; Bone Marrow Transplantation
   fecal microbiota transplantation, fecal microbiota transplant, fecal transplant, FMT: Fecal Microbiota Transplantation
-  dialysis, hemodialysis: Renal Dialysis
+  dialysis: Renal Dialysis > hemodialysis
+  hemodialysis: Renal Dialysis
   induction of labor, labor induction, induced labor: Labor, Induced > cervical ripening
-  assisted reproduction, assisted reproductive technology, assisted conception: Reproductive Techniques, Assisted > in vitro fertilization, IVF, ICSI
+  assisted reproduction, assisted reproductive technology, assisted conception, ART: Reproductive Techniques, Assisted > in vitro fertilization, IVF, ICSI
   in vitro fertilization, IVF: Fertilization in Vitro
   intracytoplasmic sperm injection, ICSI: Sperm Injections, Intracytoplasmic
   anesthesia, anesthetic: Anesthesia
@@ -370,7 +387,7 @@ procedure:
   positron emission tomography, PET: Positron-Emission Tomography
   ultrasound, ultrasonography, sonography: Ultrasonography
   electrocardiogram, electrocardiography, ECG, EKG: Electrocardiography
-  continuous glucose monitoring, continuous glucose monitor, CGM: Blood Glucose Self-Monitoring
+  continuous glucose monitoring, continuous glucose monitor, CGM: Continuous Glucose Monitoring; Blood Glucose Self-Monitoring
   glycemic control, glucose control: Glycemic Control
   screening: Mass Screening
   transcranial magnetic stimulation, TMS, rTMS: Transcranial Magnetic Stimulation
@@ -395,7 +412,11 @@ procedure:
   eye movement desensitization and reprocessing, eye movement desensitization, EMDR: Eye Movement Desensitization Reprocessing
   mindfulness, mindfulness-based stress reduction, mindfulness-based cognitive therapy, MBSR, MBCT: Mindfulness
   counseling: Counseling
-  audit and feedback, audit, feedback: Clinical Audit; Feedback
+  audit and feedback, clinical audit, performance feedback: Clinical Audit; Feedback
+  motivational interviewing, MI: Motivational Interviewing
+  speech and language therapy, speech therapy, language therapy: Speech Therapy; Language Therapy
+  advanced life support, advanced cardiac life support, ALS: Advanced Cardiac Life Support
+  dried blood spot, DBS: Dried Blood Spot Testing
   patient education, education, educational: Patient Education as Topic; Health Education
   self-management, self-care: Self-Management; Self Care
   lifestyle, life style, lifestyle intervention, lifestyle modification: Life Style > diet, exercise, physical activity
@@ -411,7 +432,7 @@ procedure:
   respite care, respite, short break: Respite Care
   palliative care, palliative, end-of-life care, hospice: Palliative Care; Terminal Care
   primary care, primary health care, general practice, family practice: Primary Health Care; General Practice
-  emergency department, emergency room, accident and emergency: Emergency Service, Hospital
+  emergency department, emergency room, accident and emergency, ED: Emergency Service, Hospital
   telemedicine, telehealth, telemonitoring, telecare, remote monitoring, remote consultation, ehealth: Telemedicine
   mobile app, mobile application, smartphone app, smartphone application, app, smartphone, mobile health, mhealth: Mobile Applications; Smartphone
   text message, text messaging, short message service, SMS: Text Messaging
@@ -424,7 +445,7 @@ other:
   low- and middle-income country, low-income country, middle-income country, developing country, LMIC: Developing Countries
   quality of life, QOL, HRQOL: Quality of Life
   mortality, death: Mortality
-  dependence, dependent, abuse, misuse: Substance-Related Disorders
+  high-income country, developed country, HIC: Developed Countries
   adherence, compliance: Treatment Adherence and Compliance
   kidney, renal: Kidney
   liver, hepatic: Liver

@@ -28,6 +28,8 @@ BROAD_HEADING = 15
 _FIELDS = ("Drug Therapy", "Surgical Procedures, Operative", "Anesthesia", "Neoplasms")
 _CLASSES = ("Anti-Bacterial Agents", "Analgesics", "Antineoplastic Agents", "Rehabilitation")
 """In "fluoroquinolone antibiotics" and "epidural analgesia", these only say what the other name is."""
+_CHANNELS = ("Internet-Based Intervention", "Mobile Applications", "Robotic Surgical Procedures", "Telephone")
+"""In "web-based CBT", these only say how the other name is delivered."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ class Name:
         return self.subject.headings[0] if self.subject else None
 
     @property
+    def is_class(self) -> bool:
+        return self.heading in _CLASSES
+
+    @property
     def tree_numbers(self) -> Sequence[str]:
         return self.subject.descriptor.tree_numbers if self.subject and self.subject.descriptor else ()
 
@@ -74,7 +80,8 @@ def names_in(words: Sequence[str], wanted: Sequence[str], thesaurus: Thesaurus) 
     if anchors:
         # The last name of a phrase is usually its head.
         main = min(
-            reversed(anchors), key=lambda one: (one.heading in _CLASSES, wanted.index(one.category), -len(one.words))
+            reversed(anchors),
+            key=lambda one: (one.is_class or one.heading in _CHANNELS, wanted.index(one.category), -len(one.words)),
         )
         return [main, *(piece for piece in pieces if piece is not main and lemma(piece.text) not in KIND_NOUNS)]
     runs = [_joined(words, run) for run in _runs([pair for pair in placed if pair[1].category not in GROUPS], placed)]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from qrl_plugins.search.strategy.clauses import CAUSED, MEANS, UNDERGONE
-from qrl_plugins.search.strategy.concepts import Concept, Need
+from qrl_plugins.search.strategy.concepts import TREATMENTS, Concept, Need
+from qrl_plugins.search.strategy.links import CAUSED, MEANS, UNDERGONE
 from qrl_plugins.search.strategy.names import GROUPS
 from qrl_plugins.search.strategy.word_forms import lemma
 
@@ -24,7 +24,11 @@ def for_population(concepts: Sequence[Concept]) -> list[Concept]:
     first = concepts[0]
     description = first if not first.link and first.category in ("condition", "unknown", "other") else None
     main = min(concepts, key=lambda one: _population_rank(one, after_description=description is not None))
-    condition = next((one for one in concepts if one.category == "condition" and one is not main), None)
+    others = [one for one in concepts if one is not main and one.category not in GROUPS]
+    others = [one for one in others if one.is_specific or not one.is_modifier]
+    condition = next(
+        (one for one in others if one.category == "condition" or (one.link == "of" and main.category == "people")), None
+    )
 
     def need(concept: Concept) -> Need:
         if concept is main or (concept is condition and main.category == "people"):
@@ -50,7 +54,8 @@ def _population_rank(concept: Concept, after_description: bool) -> int:
         return 0 if follows and concept.category == "condition" else 1
     if concept.category in ("condition", "life stage", "procedure"):
         return 3 if concept.names[0].heading in _PREGNANCY else 2
-    return 4 if concept.category == "age" else 5 if concept.is_specific else 6
+    # An age group says less than any other word for who the people are, but more than where they are.
+    return 5 if concept.category == "age" else 4 if concept.link in (*_HAS, *UNDERGONE, "who", "among") else 6
 
 
 def _is_obstetric(concept: Concept) -> bool:
@@ -76,9 +81,17 @@ def for_intervention(concepts: Sequence[Concept], earlier: Sequence[Concept]) ->
 
     means = [one for one in concepts[:purpose] if not repeats(one, by_words=one.category == "condition")]
     ends = [one for one in concepts[purpose:] if not repeats(one, by_words=True) and one.category != "age"]
-    if not means and not ends:
+    if not means:  # As in "exposure to silica dust".
+        means, ends = (
+            [one for one in ends if one.link == ends[0].link],
+            [one for one in ends if one.link != ends[0].link],
+        )
+    if not means:
         return []
-    main = min(means or ends, key=lambda one: (one.is_modifier, not one.is_specific, one.category in GROUPS))
+    # In "web-based CBT" the web is only a means, but in "exercise-based rehabilitation" the exercise is the point.
+    delivered = [one for one in means if one.link == "based" and one.is_specific and not one.names[0].is_class]
+    main = min(delivered or means, key=lambda one: (one.is_modifier, not one.is_specific, one.category in GROUPS))
+    knows_only_ages = all(one.category == "age" for one in required)
 
     def need(concept: Concept) -> Need:
         if concept is main:
@@ -89,8 +102,11 @@ def for_intervention(concepts: Sequence[Concept], earlier: Sequence[Concept]) ->
             # "Early removal of catheters" and "web-based CBT" each need both of their concepts.
             comes_first = means.index(concept) < means.index(main) and not concept.is_modifier
             comes_first &= concept.is_specific or len(concept.names[0].words) == 1
-            return Need(comes_first or (concept.is_modifier and concept.category == "procedure"))
-        return Need(not main.is_specific and concept is ends[0])
+            is_treatment = concept.category in TREATMENTS and concept.is_specific and not concept.names[0].is_class
+            return Need(comes_first or (concept.is_modifier and is_treatment))
+        return Need(
+            concept is ends[0] and (not main.is_specific or (knows_only_ages and concept.category == "condition"))
+        )
 
     return [replace(concept, need=need(concept)) for concept in sorted(means + ends, key=lambda one: one is not main)]
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from qrl.api import Record, UserError
-from qrl_plugins.search.strategy.clauses import ASKING, EFFECTS, MEANS, UNDERGONE, abbreviations, read_clauses
+from qrl_plugins.search.strategy.clauses import read_clauses
 from qrl_plugins.search.strategy.concepts import (
     INTERVENTION,
     OUTCOME,
@@ -14,9 +14,13 @@ from qrl_plugins.search.strategy.concepts import (
     Need,
     concepts_in,
 )
-from qrl_plugins.search.strategy.names import GROUPS
+from qrl_plugins.search.strategy.links import ASKING, EFFECTS, MEANS, UNDERGONE
+from qrl_plugins.search.strategy.names import GROUPS, Name
 from qrl_plugins.search.strategy.needs import for_intervention, for_outcome, for_population
 from qrl_plugins.search.strategy.thesaurus import Thesaurus
+from qrl_plugins.search.strategy.tokens import abbreviations
+from qrl_plugins.search.strategy.word_classes import MODES
+from qrl_plugins.search.strategy.word_forms import lemma
 
 MOST_ADVISED = 3
 """Each block loses some studies, so the rule adds none that it could do without once there are this many."""
@@ -45,9 +49,15 @@ class Plan:
         else:
             concepts = for_population(self._read(fields["P"], POPULATION))
             for role, text in [(INTERVENTION, fields.get("I", "")), *further.items()]:
-                concepts += for_intervention(self._read(text, role), concepts)
+                concepts += for_intervention(self._read(text, role), concepts) or self._last_resort(text, role)
             concepts += for_outcome(self._read(fields.get("O", ""), OUTCOME), concepts)
         self.concepts = _within_limit(_distinct([one for one in concepts if one.need or _is_clear(one)]))
+
+    def _last_resort(self, text: str, role: str) -> list[Concept]:
+        """A part such as "Conservative treatments" names no concept, but still says what kind is wanted."""
+        clauses = read_clauses(text, self.abbreviations, self._thesaurus)
+        words = [word for clause in clauses[:1] for own in clause.alternatives for word in own if lemma(word) in MODES]
+        return [Concept(role, tuple(Name((word,)) for word in words), need=Need.REQUIRED)] if words else []
 
     def _read(self, text: str, role: str) -> list[Concept]:
         clauses = read_clauses(text, self.abbreviations, self._thesaurus)

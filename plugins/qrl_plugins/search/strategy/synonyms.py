@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import regex
 
+from qrl_plugins.search.boolean.mesh import Descriptor
 from qrl_plugins.search.strategy.names import Name
 from qrl_plugins.search.strategy.terms import Term, heading_term, text_terms, without_redundant
 from qrl_plugins.search.strategy.thesaurus import Subject, Thesaurus, words_of
@@ -14,6 +15,7 @@ MOST_ENTRY_TERMS, LONGEST_ENTRY_TERM = 8, 5
 MOST_DRUGS = 40
 """A class of more drugs than this is left to MeSH's own explosion."""
 
+_INORGANIC = "D01"
 _FORMULA_OR_CODE = regex.compile(r"[,()\[\]/&+]|\d\d\d|^\w{1,3}-\w{9}")
 _DRUG_ENDING = regex.compile(r"(?:mab|nib|tide|stat|flozin|gliptin|xaban|pril|sartan|vir|cel)$")
 
@@ -33,7 +35,9 @@ def own_terms(name: Name, abbreviations: Mapping[str, Sequence[str]]) -> list[Te
     if subject.descriptor and name.is_specific:
         source, entry_terms = f"MeSH entry term of {subject.descriptor.name}", []
         for entry in sorted(filter(_is_written_by_authors, subject.descriptor.terms), key=lambda text: text.count(" ")):
-            entry_terms += text_terms(entry, source, " " in entry and is_counted(entry, subject))
+            # MeSH lists the other forms of a single word, and of one that would be cut short of its y.
+            counted = " " in entry and not entry.endswith(("y", "ies")) and is_counted(entry, subject)
+            entry_terms += text_terms(entry, source, counted)
         terms += without_redundant(entry_terms, terms)[:MOST_ENTRY_TERMS]
     return without_redundant(terms)
 
@@ -45,7 +49,9 @@ def member_terms(name: Name, thesaurus: Thesaurus) -> Iterator[Term]:
     for member in name.subject.members:
         is_drug = name.category == "drug" and " " not in member
         yield from text_terms(member, f"glossary kind of '{name.text}'", counted=not is_drug)
-    if name.category == "drug" and not name.subject.members and (descriptor := name.subject.descriptor):
+    # What is under a single substance, such as ice under water, is no member of a class.
+    descriptor = name.subject.descriptor
+    if descriptor and name.category == "drug" and not name.subject.members and _is_class(descriptor):
         drugs = [" ".join(reversed(heading.split(", "))) for heading in thesaurus.narrower(descriptor)]
         for drug in filter(_is_written_by_authors, drugs if len(drugs) <= MOST_DRUGS else ()):
             yield from text_terms(drug, f"MeSH heading under {descriptor.name}", counted=drug.endswith("s"))
@@ -56,6 +62,12 @@ def is_counted(text: str, subject: Subject | None) -> bool:
     if subject is None:
         return not _DRUG_ENDING.search(text)
     return subject.category != "drug" or bool(subject.members) or "s" in (text[-1], subject.headings[0][-1])
+
+
+def _is_class(descriptor: Descriptor) -> bool:
+    return descriptor.name.endswith("s") and not any(
+        number.startswith(_INORGANIC) for number in descriptor.tree_numbers
+    )
 
 
 def _is_written_by_authors(entry: str) -> bool:

@@ -16,10 +16,10 @@ import yaml
 from qrl.api import built_once, cache_folder, file_digest
 from qrl_plugins.search.boolean.mesh import Descriptor, read_descriptors
 from qrl_plugins.search.boolean.spelling import standard_spelling
-from qrl_plugins.search.strategy.word_classes import COMMON, FILLER, KIND_NOUNS, is_abbreviation, is_searchable
+from qrl_plugins.search.strategy.word_classes import COMMON, FILLER, KIND_NOUNS, SALTS, is_abbreviation, is_searchable
 from qrl_plugins.search.strategy.word_forms import PREFIXES, lemma, phrase_key
 
-FORMAT = 1
+FORMAT = 2
 """This is part of a compiled file's name. Raise it whenever the same descriptors would get other keys."""
 COMPILED = "mesh.json.gz"
 LONGEST_NAME = 9
@@ -30,6 +30,8 @@ _PREFIX = rf"\b(?i:{'|'.join(sorted(PREFIXES))}|[a-z])-(?=\p{{L}}{{3}})"
 WORD = rf"(?:{_PREFIX})*[\p{{L}}\p{{N}}]+(?:-(?:to|of|on|in|as|by)\b(?:-[\p{{L}}\p{{N}}]+)?)?"
 """A prefix such as "anti-" or "D-" stays with its word, and a compound such as "treat-to-target" is one word."""
 _POSSESSIVE = regex.compile(r"(?<=\w)['\u2019][sS]\b")
+_DRUG_ENDINGS = ("ine", "ate", "il", "ol", "ide", "one", "in", "ib")
+"""A word that ends so, as in "Sildenafil Citrate", names the drug without its salt."""
 _CATEGORIES = (
     ("E02.319.267", "route"),
     ("M01.060", "age"),
@@ -60,6 +62,8 @@ class Subject:
     """Narrower things that authors name in its place, such as the drugs of a class."""
     descriptor: Descriptor | None = None
     """The heading of which the phrase or one of its synonyms is a name."""
+    senses: tuple[str, ...] = ()
+    """The meanings of an abbreviation that has several. The subject then stands for them all."""
 
 
 def plain(text: str) -> str:
@@ -93,7 +97,7 @@ def _compile(source: Path, folder: Path) -> None:
         rows |= {key: row for key in map(name_key, names) if key not in rows}
         uses.update({lemma(word) for words in names for word in words})
     # A heading's own name outranks another heading's entry term.
-    rows |= {name_key(words): row for row, one in enumerate(descriptors) for words in _readings(one.name)}
+    rows |= {name_key(next(_readings(one.name))): row for row, one in enumerate(descriptors)}
     compiled = {"descriptors": descriptors, "rows": rows, "uses": uses}
     (folder / COMPILED).write_bytes(gzip.compress(json.dumps(compiled).encode(), 3))
 
@@ -102,6 +106,8 @@ def _readings(term: str) -> Iterator[list[str]]:
     """The ways to say a term. "Osteoarthritis, Knee" is knee osteoarthritis, or osteoarthritis of the knee."""
     head, *rest = map(words_of, term.split(", "))
     yield [word for part in (*reversed(rest), head) for word in part]
+    if not rest and len(head) == 2 and lemma(head[1]) in SALTS and head[0].lower().endswith(_DRUG_ENDINGS):
+        yield head[:1]
     if len(rest) == 1:
         yield [*head, *([] if rest[0][:1] == ["Type"] else ["of"]), *rest[0]]
 
@@ -114,8 +120,17 @@ def glossary() -> dict[str, Subject]:
         for names, value in entries.items():
             (headings, _, members), synonyms = value.partition(" > "), tuple(names.split(", "))
             subject = Subject(category, tuple(headings.split("; ")), synonyms, tuple(filter(None, members.split(", "))))
-            subjects |= {name_key(words_of(name)): subject for name in synonyms}
+            for name in synonyms:
+                earlier = subjects.get(key := name_key(words_of(name)), subject)
+                subjects[key] = (
+                    subject if earlier is subject or not is_abbreviation(name) else _either(earlier, subject)
+                )
     return subjects
+
+
+def _either(first: Subject, second: Subject) -> Subject:
+    senses = (*(first.senses or first.synonyms[:1]), second.synonyms[0])
+    return Subject(first.category, first.headings + second.headings, first.synonyms + second.synonyms, senses=senses)
 
 
 class Thesaurus:
@@ -155,6 +170,10 @@ class Thesaurus:
                     found.append((start, start + size))
         return sorted(found)
 
+    def tree_numbers(self, heading: str) -> Sequence[str]:
+        descriptor = self._descriptor(name_key(next(_readings(heading))))
+        return descriptor.tree_numbers if descriptor else ()
+
     def uses(self, word: str) -> int:
         """How many descriptors have the word in a name."""
         return int(self._uses.get(lemma(word), 0))
@@ -179,6 +198,8 @@ class Thesaurus:
 
     def _with_descriptor(self, subject: Subject) -> Subject:
         """The heading may be broader than the subject. Its entry terms count only if it has one of the synonyms."""
+        if subject.senses:
+            return subject
         named = (self._descriptor(name_key(words_of(name))) for name in subject.synonyms)
         return replace(
             subject, descriptor=next((one for one in named if one and one.name == subject.headings[0]), None)

@@ -10,6 +10,7 @@ from qrl_plugins.search.strategy.word_classes import (
     COMMON,
     FILLER,
     KIND_NOUNS,
+    MEASURES,
     QUALIFIERS,
     is_abbreviation,
     is_adjective,
@@ -32,11 +33,14 @@ def words_apart(name: Name, own: Sequence[Term], thesaurus: Thesaurus) -> list[T
     """
     words = [word for word in name.words if word.lower() not in _GRAMMAR]
     # "Type 2 diabetes" and "vitamin D" mean nothing once their words are apart.
-    if (name.subject and name.category in (*GROUPS, "people")) or any(w.isdigit() or len(w) < 3 for w in words):
+    if (name.subject and name.category in (*GROUPS, "people")) or any(w.isdigit() or len(w) < 2 for w in words):
         return []
     pieces = name.pieces or [Name((word,), thesaurus.look_up([word])) for word in words]
+    pieces = [piece for piece in pieces if is_searchable(piece.text) or piece.subject]
     telling = [piece for piece in pieces if lemma(piece.text) not in FILLER | KIND_NOUNS | QUALIFIERS]
-    is_one_word = len(telling) == 1 and len(pieces) > 1 and not any(lemma(word) in QUALIFIERS for word in words)
+    is_one_word = (
+        len(telling) == 1 and len(pieces) > 1 and not any(lemma(word) in QUALIFIERS | MEASURES for word in words)
+    )
     if is_one_word and _is_rare_noun(telling[0].text, thesaurus):
         return text_terms(telling[0].text, f"the distinctive word of '{name.text}'")
     if len(telling) < 2:
@@ -88,6 +92,6 @@ def _is_rare_noun(word: str, thesaurus: Thesaurus) -> bool:
 
 def _with_synonyms(name: Name, source: str, with_heading: bool) -> list[Term]:
     terms = [heading_term(name.heading)] if name.heading and with_heading else []
-    for text in (name.text, *filter(is_searchable, name.subject.synonyms[:CLOSEST_SYNONYMS] if name.subject else ())):
+    for text in filter(is_searchable, (name.text, *(name.subject.synonyms[:CLOSEST_SYNONYMS] if name.subject else ()))):
         terms += text_terms(text, source, lemma(text) not in QUALIFIERS and is_counted(text, name.subject))
     return without_redundant(terms)

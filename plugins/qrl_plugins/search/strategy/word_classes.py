@@ -33,12 +33,12 @@ _EMPTY_WORDS = _lemmas(
     monotherapy more most need number of often old older on only onset opinion option oriented other outcome over own
     perception period perspective phase pill policy positive practice preference preparation presence prevalence
     prevent preventing problem procedure product program promote promoting protocol provide provided providing
-    provision range rate receipt receive reduce reducing reduction referred regime regimen region related relation
-    relationship remain report require research result risk role route safe safety scheduled scheme seek setting
-    should show sign site solution some stage state status still strategy study such supported suspected symptom
-    tablet take taking technique term the their them theme therapeutic therapy there these they this those to treat
-    treated treating treatment trial trying type under undergo uptake usage use used useful user value variety very
-    view want was way weekly well were what whether who why will wishing worse would yet younger"""
+    provision pts range rate receipt receive reduce reducing reduction referred regime regimen region related
+    relation relationship remain report require research result risk role route safe safety scheduled scheme seek
+    setting should show sign site solution some stage state status still strategy study such supported suspected
+    symptom tablet take taking technique term the their them theme therapeutic therapy there these they this those to
+    treat treated treating treatment trial trying type under undergo uptake usage use used useful user value variety
+    very view want was way weekly well were what whether who why will wishing worse would yet younger"""
 )
 FILLER = _EMPTY_WORDS | PERSONS | WEAK_NOUNS | MEASURES | (PREFIXES - {"self"})
 """These say nothing of a question's subject."""
@@ -46,20 +46,26 @@ FILLER = _EMPTY_WORDS | PERSONS | WEAK_NOUNS | MEASURES | (PREFIXES - {"self"})
 QUALIFIERS = _lemmas(
     """acting active acute additional adjunctive adjuvant advanced alternative appropriate asymptomatic benign brief
     chronic clinical clinically coexisting combined common comorbid complete complicated concomitant conservative
-    continuous conventional current currently delayed depot different early elective elevated emergency episodic
-    extended first five fixed formal four general generation good group healthy high higher idiopathic immediate
-    improved increased individualized infusion inhaled injection inoperable intensive intermittent intramuscular
-    intranasal intravenous invasive iv large late line local localized locally long longer low lower major malignant
-    massive maximal medical medium metastatic mild minor moderate modified multiple new newer newly normal novel one
-    operable optimal oral otherwise parenteral partial peripheral persistent poor poorly possible potential
-    potentially preoperative presumptive preventative preventive previous previously primary prior probable
-    progressive prolonged prophylactic prophylaxis quiescent raised recent recently rectal recurrent reduced
-    refractory regional regular relapsed release resistant routine second secondary serious severe short shorter
-    simple single six small specialist specific stable standard structured subacute subcutaneous sublingual
+    continuous conventional current currently delayed depot diagnostic different early elective elevated emergency
+    episodic extended first five fixed formal four general generation good group healthy high higher idiopathic
+    immediate improved increased individualized infusion inhaled injection inoperable intensive intermittent
+    intramuscular intranasal intravenous invasive iv large late line local localized locally long longer low lower
+    major malignant massive maximal medical medium metastatic mild minor moderate modified multiple new newer newly
+    normal novel one operable optimal oral otherwise parenteral partial peripheral persistent poor poorly possible
+    potential potentially preoperative presumptive preventative preventive previous previously primary prior probable
+    prognostic progressive prolonged prophylactic prophylaxis quiescent raised recent recently rectal recurrent
+    reduced refractory regional regular relapsed release resistant routine second secondary serious severe short
+    shorter simple single six small specialist specific stable standard structured subacute subcutaneous sublingual
     supervised supplement supplemental supplementation sustained symptomatic systematic systemic tailored ten third
     three topical total traditional transdermal two uncomplicated unresectable unstable usual various"""
 )
 """These narrow a concept in ways that abstracts often leave unsaid, so they are searched only as part of a name."""
+
+MODES = _lemmas(
+    """adjuvant conservative diagnosis inhaled intravenous maintenance oral prophylactic prophylaxis supplement
+    supplementation systemic topical"""
+)
+"""Of the filler and the qualifiers, these are searched if a part of the question has nothing else."""
 
 KIND_NOUNS = _lemmas(
     "disease disorder syndrome illness agent drug medication medicine test testing device tool system service"
@@ -67,32 +73,35 @@ KIND_NOUNS = _lemmas(
 """These end many names, as in "Alzheimer disease", where the other words are enough."""
 
 COMMON = _lemmas(
-    """abdomen abdominal ablation abuse acid activity advice agonist air analog analogue ankle antagonist anterior
-    antibody aortic arm arterial artery assessment atrophy attack back behavior behavioral biopsy black bladder
-    bleeding blocker blood body bone bowel brain breast cancer carcinoma cardiac cardiovascular catheter cell central
-    cerebral cervical channel chest cognitive cold communication community computer contact cord coronary critical
-    cycle damage decompression deep defect deficiency dental dependence diet dietary direct disability distal down
-    dynamic dysfunction ear education elbow electrical energy environment enzyme external eye face facial failure
-    family fat feeding flow fluid follow food foot fracture free full function gas gastric gastrointestinal gene
-    green growth hair hand head health healthcare heart heat heavy hip home hormone hospital hot imaging impairment
-    infection inflammation information inhibitor injury insufficiency internal intestinal joint kidney knee knowledge
-    laser learning leg lesion life light limb liver loss lumbar lung mass mechanical memory mental metastasis middle
-    milk mobile model monitoring motor mouth movement muscle nasal natural neck negative neoplasm nerve normal nose
-    nutrition obstruction off oil operation organ out ovarian over oxygen pain painful pelvic peripheral physical
-    plant point polyp position posterior power pressure professional protein proximal psychological public pulmonary
-    quality rapid receptor reconstruction red removal renal repair replacement resection respiratory response rest
-    restriction resuscitation room salt school screening self serum sexual shoulder size skin sleep social space
-    speech spinal spine staff stent stimulation stomach stress sugar support surgery surgical target team technology
-    throat tissue tooth tract training transplant transplantation tumor ulcer unit up upper urinary uterine vaccine
-    vaginal valve vascular vein venous visit visual vitamin water weight white withdrawal work worker working wound
-    wrist"""
+    """abdomen abdominal ablation abuse access acid activity adherence advice agonist air analog analogue ankle
+    antagonist anterior antibody aortic arm arterial artery assessment atrophy attack back behavior behavioral biopsy
+    black bladder bleeding blocker blood body bone bowel brain breast cancer carcinoma cardiac cardiovascular
+    catheter cell central cerebral cervical channel chest cognitive cold communication community computer
+    construction contact cord coronary critical cycle damage decompression deep defect deficiency dental dependence
+    diet dietary direct disability distal down dynamic dysfunction ear education elbow electrical energy environment
+    enzyme external eye face facial failure family fat feeding flow fluid follow food foot fracture free full
+    function gas gastric gastrointestinal gene green growth hair hand head health healthcare heart heat heavy hip
+    home hormone hospital hot imaging impairment infection inflammation information inhibitor injury insufficiency
+    internal intestinal joint kidney knee knowledge laser learning leg lesion life light limb liver loss lumbar lung
+    mass mechanical memory mental metastasis middle milk mobile model monitoring motor mouth movement muscle nasal
+    natural neck negative neoplasm nerve normal nose nutrition obstruction off oil operation organ out ovarian over
+    oxygen pain painful pelvic peripheral physical plant play point polyp position posterior power pressure
+    professional protein proximal psychological public pulmonary quality rapid receptor reconstruction red removal
+    renal repair replacement resection respiratory response rest restriction resuscitation room rupture salt school
+    screen screening self serum sexual shoulder size skin sleep social space speech spinal spine staff stent
+    stimulation stomach stress sugar support surgery surgical survivor target team technology throat tissue tooth
+    tract training transplant transplantation tumor ulcer unit up upper urinary uterine vaccine vaginal valve
+    vascular vein venous visit visual vitamin water weight white withdrawal work worker working wound wrist"""
 )
 """These name a concept only with other words, unless the question has no more to say."""
 
 ACTIONS = _lemmas("agonist analog analogue antagonist blocker inhibitor receptor deficiency allergy resistance level")
 """After a substance, these make a name for something other than the substance."""
 
-SALTS = _lemmas("acetate besylate calcium citrate hydrochloride maleate mesylate phosphate potassium sodium succinate")
+SALTS = _lemmas(
+    """acetate besylate calcium citrate dihydrochloride disodium fumarate hydrochloride maleate mesylate phosphate
+    potassium sodium succinate tartrate"""
+)
 """After a drug, these say only what form it has."""
 
 ORDINARY_WORDS = _lemmas(

@@ -48,14 +48,16 @@ _NO_PLURAL = re.compile(
     r"|^species|^feces|^faeces|^news|^pilates|^sars|^mers|^rickets|^shingles|^menses|^gas|^bias)$"
 )
 _IRREGULAR = {"women": "woman", "men": "man", "children": "child", "feet": "foot", "teeth": "tooth", "mice": "mouse"}
-_IRREGULAR |= {"metastases": "metastasis", "psychoses": "psychosis", "prostheses": "prosthesis", "orthoses": "orthosis"}
+_IRREGULAR |= {"metastases": "metastasis", "prostheses": "prosthesis", "orthoses": "orthosis"}
 _PLURALS = {one: several for several, one in _IRREGULAR.items()}
 # An ending that derived forms replace, as in "ventilated" and "schizophrenic". "Lactat*" would find lactate.
 _DERIVED = re.compile(
     r"(?<=\w{4}(?:at|ss|ct))(?<!lactat)ion$|(?<=\w{5}nsi)on$|(?<=\w{5}i)a$|(?<=[a-z]{5})(?<!lactat)(?:ing|ed)$"
 )
-_UNCOUNTED = _words("air back care food hair health ill iron low milk out pain people personnel salt skin staff zinc")
-_MISLEADING_STEMS = _words("colon heart light media organ statin train")
+_UNCOUNTED = _words(
+    "air back care food hair health ill iron labor low milk out pain people personnel salt skin staff zinc"
+)
+_MISLEADING_STEMS = _words("colon heart labor light media miner organ statin train")
 
 
 @lru_cache(200_000)
@@ -75,6 +77,8 @@ def british(word: str) -> str:
 def singular(word: str) -> str:
     if word in _IRREGULAR or len(word) < 4 or _NO_PLURAL.search(word):
         return _IRREGULAR.get(word, word)
+    if word.endswith("oses") and len(word) > 7 and word != "purposes":
+        return f"{word[:-2]}is"
     if word.endswith("ies") and len(word) > 4:
         return f"{word[:-3]}y"
     return word.removesuffix("es" if word.endswith(("sses", "shes", "xes", "tches", "oaches", "viruses")) else "s")
@@ -107,5 +111,5 @@ def endings(word: str, alone: bool) -> list[str]:
         return [f"{word[:-1]}*"] if len(word) > 5 else [word, f"{word[:-1]}ies"]
     # A short stem begins too many other words: "burn*" finds burnout, and "statin*" stating.
     if len(word) < 4 or (alone and (len(word) < 5 or word in _MISLEADING_STEMS)):
-        return [word] if word[-1] in "aiouxh" else [word, f"{word}s"]
+        return [word] if word[-1] in "aiou" else [word, f"{word}es" if word[-1] in "xh" else f"{word}s"]
     return [f"{word}*"]
