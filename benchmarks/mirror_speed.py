@@ -18,6 +18,12 @@ from report import case, finish
 ROOT = Path(__file__).resolve().parent.parent
 PEER = "95c768a"
 FIRST_PMID = 10_000_000
+RECIPE = f"""
+model: none
+data: {{type: pico, train: {ROOT}/configs/data/reviews/train.jsonl}}
+backend: local
+sides: {{query: {{generator: boolean, reward: tiered_recall}}}}
+"""
 READ = """
 import sys, zlib
 from pathlib import Path
@@ -50,7 +56,8 @@ class Contender:
     """One version of qrl, with a cache of its own. Each call is a new process, and its start is timed too."""
 
     def __init__(self, code: Path, cache: Path) -> None:
-        self.code, self.cache = code, cache
+        self.code, self.cache, self.recipe = code, cache, cache.with_name("recipe.yaml")
+        self.recipe.write_text(RECIPE)
         paths = os.pathsep.join(map(str, (code, code / "plugins")))
         # Both start from compiled modules, as an installed package does.
         self.environment = os.environ | {"PYTHONPATH": paths, "PYTHONDONTWRITEBYTECODE": ""}
@@ -66,8 +73,7 @@ class Contender:
         return output, time.perf_counter() - began, sum(used[:2]) - sum(before[:2])
 
     def qrl(self, command: str, corpus: object, *arguments: str) -> tuple[str, float, float]:
-        data = f"data.train={ROOT}/configs/data/reviews/train.jsonl", f"data.corpus={corpus}"
-        return self.python("-m", "qrl", command, "pico-cpu", *arguments, *data, "--json")
+        return self.python("-m", "qrl", command, self.recipe, *arguments, f"data.corpus={corpus}", "--json")
 
     def megabytes(self) -> float:
         return sum(path.stat().st_size for path in self.cache.rglob("*")) / 1e6
