@@ -31,6 +31,10 @@ def test_a_block_has_the_heading_its_entry_terms_and_both_spellings(thesaurus):
     assert terms("x|Betahistine", thesaurus, "intervention") == ['"Betahistine"[mh]', "betahistine", "serc"]
 
 
+def test_a_name_is_also_searched_as_authors_shorten_it(thesaurus):
+    assert {'"niemann pick type C"', '"niemann pick C"'} <= set(terms("Niemann-Pick disease type C|x", thesaurus))
+
+
 def test_a_class_of_drugs_has_its_members(thesaurus):
     assert "hymecromone" in terms("x|Cholagogues", thesaurus, "intervention")
     assert "atorvastatin" in terms("x|Statins", Thesaurus(), "intervention")

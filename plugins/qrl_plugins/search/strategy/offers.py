@@ -12,7 +12,7 @@ from qrl_plugins.search.strategy.plan import Plan
 from qrl_plugins.search.strategy.synonyms import member_terms, own_terms
 from qrl_plugins.search.strategy.terms import Term, either, without_redundant
 from qrl_plugins.search.strategy.thesaurus import Thesaurus
-from qrl_plugins.search.strategy.widening import broader_terms, words_apart
+from qrl_plugins.search.strategy.widening import broader_terms, short_forms, words_apart
 
 BLOCK = "block"
 
@@ -33,10 +33,7 @@ class Offer(NamedTuple):
 
 
 def offers_for(plan: Plan, thesaurus: Thesaurus) -> Iterator[Offer]:
-    cores = {
-        concept: without_redundant(term for name in concept.names for term in own_terms(name, plan.abbreviations))
-        for concept in plan.concepts
-    }
+    cores = {concept: without_redundant(_core(concept, plan, thesaurus)) for concept in plan.concepts}
     blocks: Counter[str] = Counter()
     for concept, core in cores.items():
         blocks[role := "_".join(regex.findall(r"\w+", concept.role)) or "concept"] += 1
@@ -48,6 +45,12 @@ def offers_for(plan: Plan, thesaurus: Thesaurus) -> Iterator[Offer]:
             if new := without_redundant((term for term in terms if not any(map(term.covers, others))), taken):
                 taken += new
                 yield Offer(concept, label, kind, new, is_advised)
+
+
+def _core(concept: Concept, plan: Plan, thesaurus: Thesaurus) -> Iterator[Term]:
+    for name in concept.names:
+        yield from own_terms(name, plan.abbreviations)
+        yield from short_forms(name, thesaurus)
 
 
 def _widenings(

@@ -26,6 +26,15 @@ SHORTEST_RARE_WORD = 8
 _GRAMMAR = frozenset(("of", "the", "and", "in", "with", "for", "to", "on", "who"))
 
 
+def short_forms(name: Name, thesaurus: Thesaurus) -> list[Term]:
+    """A name without "disease" or "type", as authors write "Niemann-Pick C", if a distinctive word is left."""
+    kept = [word for word in name.words if lemma(word) not in KIND_NOUNS]
+    if not 1 < len(kept) < len(name.words) or not any(_is_rare_noun(word, thesaurus) for word in kept):
+        return []
+    texts = " ".join(kept), " ".join(word for word in kept if lemma(word) != "type")
+    return [term for text in texts for term in text_terms(text, f"short for '{name.text}'", counted=False)]
+
+
 def words_apart(name: Name, own: Sequence[Term], thesaurus: Thesaurus) -> list[Term]:
     """The name's words anywhere in a record, since authors reorder them and put others between.
 
@@ -62,7 +71,9 @@ def broader_terms(name: Name, thesaurus: Thesaurus) -> Iterator[list[Term]]:
         for words in (name.words[start : start + size] for start in range(len(name.words) - size + 1)):
             shorter = Name(words, thesaurus.look_up(words))
             if is_searchable(shorter.text) and _takes_in(shorter, name, thesaurus):
-                yield _with_synonyms(shorter, f"broader than '{name.text}'", with_heading=False)
+                source = f"broader than '{name.text}'"
+                shortened = (term._replace(source=source) for term in short_forms(shorter, thesaurus))
+                yield [*_with_synonyms(shorter, source, with_heading=False), *shortened]
 
 
 def _takes_in(shorter: Name, name: Name, thesaurus: Thesaurus) -> bool:
