@@ -58,7 +58,8 @@ def test_a_likeness_is_no_match(thesaurus):
 
 def test_only_a_name_that_takes_the_concept_in_is_offered_as_broader(thesaurus):
     assert "malari*" in terms("Falciparum malaria|x", thesaurus, advised=False)
-    assert not terms("Breast cancer|x", thesaurus, advised=False)
+    for whole in ("Breast cancer", "Diabetic foot", "Wisdom teeth", "Exon skipping"):
+        assert not terms(f"{whole}|x", thesaurus, advised=False), whole
     assert "iron" not in terms("x|Iron chelation", thesaurus, "intervention", advised=False)
 
 

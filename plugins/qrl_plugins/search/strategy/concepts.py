@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from qrl_plugins.search.strategy.clauses import Clause
 from qrl_plugins.search.strategy.names import GROUPS, Name, names_in
-from qrl_plugins.search.strategy.thesaurus import Thesaurus
+from qrl_plugins.search.strategy.thesaurus import PATHOLOGIC_PROCESSES, Thesaurus
 from qrl_plugins.search.strategy.tokens import Words
 from qrl_plugins.search.strategy.word_classes import COMMON, FILLER, KIND_NOUNS, QUALIFIERS
 from qrl_plugins.search.strategy.word_forms import lemma
@@ -18,8 +18,6 @@ _WANTED = {POPULATION: ("condition", "people", "procedure"), INTERVENTION: TREAT
 _ANY = ("drug", "condition", "procedure", "people")
 _BOTH = ("both", "comorbid", "concomitant", "coexisting")
 _BRANCH = len("C14.280")
-_PATHOLOGIC_PROCESSES = "C23.550"
-"""Conditions of all kinds are in this branch."""
 
 
 class Need(IntEnum):
@@ -123,7 +121,7 @@ def _kinship(name: Name, thesaurus: Thesaurus) -> set[str]:
     }
     listed = {text for one in known for text in (*one.synonyms, *one.members)}
     return (
-        (branches - {_PATHOLOGIC_PROCESSES})
+        (branches - {PATHOLOGIC_PROCESSES})
         | listed
         | {lemma(word) for word in name.words if lemma(word) not in FILLER | KIND_NOUNS | QUALIFIERS}
     )

@@ -25,6 +25,8 @@ COMPILED = "mesh.json.gz"
 LONGEST_NAME = 9
 MOST_USES = 6
 """A word that is in the names of more descriptors than this does not pick out one subject."""
+PATHOLOGIC_PROCESSES = "C23.550"
+"""This branch of MeSH has conditions of all kinds, so it does not make them kin."""
 
 _PREFIX = rf"\b(?i:{'|'.join(sorted(PREFIXES))}|[a-z])-(?=\p{{L}}{{3}})"
 WORD = rf"(?:{_PREFIX})*[\p{{L}}\p{{N}}]+(?:-(?:to|of|on|in|as|by)\b(?:-[\p{{L}}\p{{N}}]+)?)?"

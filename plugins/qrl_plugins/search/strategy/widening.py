@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from qrl_plugins.search.strategy.concepts import TREATMENTS
 from qrl_plugins.search.strategy.names import GROUPS, Name
 from qrl_plugins.search.strategy.synonyms import is_counted
 from qrl_plugins.search.strategy.terms import Term, either, heading_term, text_terms, without_redundant
-from qrl_plugins.search.strategy.thesaurus import Thesaurus
+from qrl_plugins.search.strategy.thesaurus import PATHOLOGIC_PROCESSES, Thesaurus
 from qrl_plugins.search.strategy.word_classes import (
     COMMON,
     FILLER,
@@ -20,8 +21,8 @@ from qrl_plugins.search.strategy.word_classes import (
 from qrl_plugins.search.strategy.word_forms import lemma
 
 CLOSEST_SYNONYMS = 4
-SHORTEST_RARE_WORD = 8
-"""Without MeSH to tell how many subjects a word belongs to, only a word of this many letters is taken to be rare."""
+SHORTEST_RARE_WORD, RARE_USES = 10, 2
+"""A rare word is in at most this many descriptors. A shorter one may be an everyday word, such as "wisdom"."""
 
 _GRAMMAR = frozenset(("of", "the", "and", "in", "with", "for", "to", "on", "who"))
 
@@ -77,24 +78,29 @@ def broader_terms(name: Name, thesaurus: Thesaurus) -> Iterator[list[Term]]:
 
 
 def _takes_in(shorter: Name, name: Name, thesaurus: Thesaurus) -> bool:
+    """Whether everything that has the name is a kind of the shorter name, or is told apart by that one rare word."""
     if shorter.subject is None:
-        if len(shorter.words) > 1 or not is_content(word := shorter.text) or word.lower() in _GRAMMAR:
-            return False
-        if name.subject:
-            return is_abbreviation(word) or (thesaurus.uses(word) == 1 and _is_rare_noun(word, thesaurus))
-        return thesaurus.is_distinctive(word) and (thesaurus.has_mesh or len(word) >= SHORTEST_RARE_WORD)
-    # A substance is not broader than what is done to it, as in "iron chelation".
-    is_acted_on = shorter.category == "drug" and name.category != "drug" and lemma(name.words[-1]) != "analogue"
-    if shorter.category in GROUPS or (is_acted_on and not name.subject):
+        word = shorter.text
+        is_technical = len(word) >= SHORTEST_RARE_WORD and not word.endswith(("ing", "ive", "able"))
+        is_telling = is_abbreviation(word) or (is_technical and not name.subject and thesaurus.uses(word) <= RARE_USES)
+        return len(shorter.words) == 1 and is_telling and is_content(word) and thesaurus.is_distinctive(word)
+    if shorter.category not in ("condition", *TREATMENTS):
         return False
+    if name.tree_numbers and shorter.tree_numbers and not _is_parent(shorter, name):
+        return False
+    rest = {lemma(word) for word in name.words if word not in shorter.words}
     # Acute pain is pain, but cancer says too little of breast cancer.
-    if all(word in shorter.words or lemma(word) in QUALIFIERS for word in name.words):
+    if rest <= QUALIFIERS | {"analogue"}:
         return True
-    if not any(is_content(word) and lemma(word) not in COMMON | KIND_NOUNS for word in shorter.words):
-        return False
-    if name.tree_numbers and shorter.tree_numbers:
-        return any(own.startswith(above) for own in name.tree_numbers for above in shorter.tree_numbers)
-    return name.subject is None or name.category == shorter.category
+    is_telling = any(is_content(word) and lemma(word) not in COMMON | KIND_NOUNS for word in shorter.words)
+    # A phrase is a kind of its last words: diabetic foot is no kind of diabetes, nor iron chelation of iron.
+    is_head = name.words[-1] == shorter.words[-1] or "type" in rest
+    return is_telling and is_head and (name.subject is None or name.category == shorter.category)
+
+
+def _is_parent(shorter: Name, name: Name) -> bool:
+    parents = {number.rpartition(".")[0] for number in name.tree_numbers if not number.startswith(PATHOLOGIC_PROCESSES)}
+    return not parents.isdisjoint(shorter.tree_numbers) or name.tree_numbers == shorter.tree_numbers
 
 
 def _is_rare_noun(word: str, thesaurus: Thesaurus) -> bool:
