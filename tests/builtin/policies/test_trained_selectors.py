@@ -141,3 +141,10 @@ def test_an_export_has_the_runs_keywords_and_no_blocked_one(trained, tmp_path):
 
 def test_a_run_of_terms_has_nothing_to_export(trained):
     assert "nothing to export" in refusal("export", trained["terms"])
+
+
+def test_a_recipe_rewrites_as_guided_does(trained, monkeypatch):
+    shorten_fits(monkeypatch, steps=100)
+    row = read_jsonl(trained["terms"] / "eval.jsonl")[0]
+    (result,) = qrl_json("rewrite", trained["terms"].parent / "recipe.yaml", row["text"], *OPTIONS["terms"])
+    assert result["rewrite"] == row["rewrites"]["guided"]
