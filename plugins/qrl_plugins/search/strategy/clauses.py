@@ -24,6 +24,7 @@ from qrl_plugins.search.strategy.tokens import Words, tokens_of
 from qrl_plugins.search.strategy.word_classes import COMMON, QUALIFIERS, is_adjective, is_content
 from qrl_plugins.search.strategy.word_forms import lemma
 
+_SEMICOLON = frozenset(";")
 _COMPARISONS = frozenset(("care", "treatment", "therapy", "control", "controls"))
 """These are filler, but they complete a comparison such as "than usual care"."""
 _NOT_NAMES = regex.compile(r"[<>=≤≥%]|\d *(?:-|to) *\d|\b\d+ *(?:mg|ml|g|days?|weeks?|months?|years?)\b|-$")
@@ -65,8 +66,8 @@ def _searched(tokens: Iterable[tuple[str, bool]]) -> Iterator[tuple[str, bool]]:
     previous = ""
     for token, is_link in tokens:
         if is_link and token in EXCLUDING:
-            ends, has_passed_it = frozenset(";"), True
-        elif is_link and token in DENYING | COMPARING and ends != {";"}:
+            ends, has_passed_it = _SEMICOLON, True
+        elif is_link and token in DENYING | COMPARING and ends != _SEMICOLON:
             ends, has_passed_it = PEOPLE_LINKS | EFFECTS | ASKING | ({"of"} if token in COMPARING else set()), False
             shares_noun = token in COMPARING and _describes(previous)
         # In "early versus late clamping", the noun belongs to both.
