@@ -34,8 +34,9 @@ def documents(path: Path, share: int, shares: int) -> Iterator[bytes]:
                 yield data + stream.read()
             return
         size, on_disk = path.stat().st_size, getattr(stream, "fileobj", stream)
-        data, owner = data[head.end() :], 0
-        while owner <= share and (more := stream.read(max(DOCUMENT_BYTES, len(data)))):
+        data, owner, records = data[head.end() :], 0, b""
+        # While nothing can be cut off, the reads double, so that a huge record is not scanned again and again.
+        while owner <= share and (more := stream.read(DOCUMENT_BYTES if records else max(DOCUMENT_BYTES, len(data)))):
             records = data[: max(data.rfind(_RECORD_START[head[1]]), 0)]
             has_verbatim = _VERBATIM_START.search(records)
             if has_verbatim and _VERBATIM_START.search(_VERBATIM.sub(b"", records)):
