@@ -58,7 +58,7 @@ def _is_heading(term: Term) -> bool:
 def _without_headings(text: str) -> str:
     part = read_part(text)
     tree = without_terms(parse(part.query), _is_heading)
-    return str(part._replace(query=to_pubmed(tree).query)) if tree else text
+    return str(part._replace(query=f"({to_pubmed(tree).query})")) if tree else text
 
 
 @cache

@@ -10,8 +10,10 @@ from qrl.api import FormatError, Hits
 from qrl.core.metrics import check_metric, measure
 from qrl.inference.rule import Rule
 from qrl_plugins.generators.blocks import Blocks
+from qrl_plugins.languages.blocks import BlocksLanguage
+from qrl_plugins.search.strategy.thesaurus import Thesaurus
 from support import qrl, qrl_json, read_jsonl, task_of, train, write_jsonl
-from support.strategies import question, rewritten
+from support.strategies import offers, question, rewritten
 
 RECIPE = """
 data: {type: pico, train: train.jsonl, eval: eval.jsonl, corpus: corpus.jsonl}
@@ -67,6 +69,19 @@ def test_training_is_the_same_whether_or_not_the_included_studies_have_headings(
         next((tmp_path / name).glob("stages/1/query/*/selector.safetensors")) for name in ("plain", "indexed")
     )
     assert plain.read_bytes() == indexed.read_bytes()
+
+
+def test_without_headings_a_strategy_finds_the_same_unindexed_records(recipe):
+    titles = ["thyroid surgery, drain", "surgery of the thyroid, wound drains", "wound drain after hip surgery"]
+    write_jsonl(recipe.parent / "corpus.jsonl", [{"_id": str(n), "title": text} for n, text in enumerate(titles)])
+    parts = [offer.part for offer in offers("Kidney or thyroid surgery|Wound drains or drain", Thesaurus())]
+    parts.append('population+: (("Hip"[mh] OR hip[tiab]) AND knee[tiab])')
+    language = BlocksLanguage()
+    whole, in_training = language.join(parts), language.join(list(map(language.in_training, parts)))
+    assert "[mh]" not in in_training
+    assert (
+        qrl_json("search", recipe, in_training) == qrl_json("search", recipe, whole) == {"total": 2, "ids": ["1", "0"]}
+    )
 
 
 def test_a_language_model_is_taught_the_rule_which_stands_in_for_unusable_output(recipe, tmp_path, tiny):

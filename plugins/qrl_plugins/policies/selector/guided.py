@@ -54,19 +54,13 @@ def tuned_rule(
 
     def best(rules: Sequence[_Rule]) -> _Rule:
         groups = [Group(record.id, s.texts, weights(rules, s)) for record, s in zip(inputs, sheets, strict=True)]
-        rewards = score([in_training(group, side.language) for group in groups]).rewards.reshape(
-            len(groups), len(rules)
-        )
+        scores = score([in_training(group, side.language) for group in groups])
+        rewards = scores.rewards.reshape(len(groups), len(rules))
         return rules[int(rewards[~np.isnan(rewards).any(axis=1)].sum(axis=0).argmax())]
 
     # The search starts from the trusted suggesters together or from any one alone, whichever is best.
-    starts = [trusted, *([name] for name in names)]
-    rule = best(
-        [
-            _Rule(tuple(float(name in start or suggester_of(name) in start) for name in names), (1.0,) * len(names))
-            for start in starts
-        ]
-    )
+    starts = [[name for name in names if suggester_of(name) in trusted], *([name] for name in names)]
+    rule = best([_Rule(tuple(float(name in start) for name in names), (1.0,) * len(names)) for start in starts])
     for suggester in list(range(len(names))) * PASSES:
         rule = best(rule.variants(suggester))
     return lambda records: (

@@ -66,7 +66,9 @@ class Name:
         return self.subject.descriptor.tree_numbers if self.subject and self.subject.descriptor else ()
 
     def same_as(self, other: "Name") -> bool:
-        return self.subject == other.subject if self.subject else phrase_key(self.words) == phrase_key(other.words)
+        if self.subject and other.subject:
+            return (self.heading, self.subject.synonyms) == (other.heading, other.subject.synonyms)
+        return phrase_key(self.words) == phrase_key(other.words)
 
 
 def names_in(words: Sequence[str], wanted: Sequence[str], thesaurus: Thesaurus) -> list[Name]:

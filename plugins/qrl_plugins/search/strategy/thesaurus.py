@@ -135,6 +135,11 @@ def _either(first: Subject, second: Subject) -> Subject:
     return Subject(first.category, first.headings + second.headings, first.synonyms + second.synonyms, senses=senses)
 
 
+def _is_discipline(descriptor: Descriptor) -> bool:
+    """MeSH takes "surgery" for the specialty, and not for an operation."""
+    return any(number.startswith("H") for number in descriptor.tree_numbers)
+
+
 class Thesaurus:
     """The glossary, with MeSH if `compiled` is a file from `compile_mesh`."""
 
@@ -153,8 +158,8 @@ class Thesaurus:
     def look_up(self, words: Sequence[str]) -> Subject | None:
         key = name_key(words)
         subject, descriptor = self._glossary.get(key), self._descriptor(key)
-        if subject and descriptor and descriptor.name not in subject.headings:
-            return replace(subject, headings=(descriptor.name, *subject.headings))
+        if subject and descriptor and descriptor.name not in subject.headings and not _is_discipline(descriptor):
+            return replace(subject, headings=(*subject.headings, descriptor.name))
         if subject or not descriptor or all(lemma(word) in FILLER | KIND_NOUNS for word in words):
             return subject
         category = (name for branch, name in _CATEGORIES if any(n.startswith(branch) for n in descriptor.tree_numbers))
