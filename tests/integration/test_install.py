@@ -52,6 +52,7 @@ def test_the_selector_demo_trains_outside_the_checkout(scripts, tmp_path, source
     assert summary["systems"]["trained"]["f1"] > summary["systems"]["ranker"]["f1"]
     assert "sofa" in run(scripts / "qrl", "rewrite", "runs/demo-selector", "couch", cwd=tmp_path)
     assert json.loads(run(scripts / "qrl", "search", "demo-boolean", "asthma", "--json", cwd=tmp_path))["total"] > 0
+    assert "wheez*" in run(scripts / "qrl", "rewrite", "review", "P: asthma I: yoga", cwd=tmp_path)
 
 
 @pytest.fixture
