@@ -78,7 +78,8 @@ def race(prefix: str, data: dict, batches: int) -> Iterator[dict]:
     with open_task(data) as task:
         # The peers get the items in qrl's order, which tantivy too follows where scores tie.
         items = sorted(task.items.all, key=lambda item: -int(item.id.rpartition("-")[2]))
-        texts = {item.id: "\n".join(indexed_values(item)["stems"]) for item in items}
+        fields = {item.id: indexed_values(item) for item in items}
+        texts = {key: "\n".join([*own["title"], *own.get("text", ())]) for key, own in fields.items()}
         inputs, rng = list(candidates(task, texts, batches * GROUPS)), np.random.default_rng(0)
         steps = [
             [Group(query.id, parts, sample(means, rng)) for query, parts, means in inputs[start : start + GROUPS]]
