@@ -1,16 +1,15 @@
 """Searching a local index."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property, lru_cache, partial, reduce
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from pyroaring import FrozenBitMap
 
 from qrl.api import Hits
-from qrl_plugins.search.bitmaps import as_bitmap
+from qrl_plugins.search.bitmaps import COMBINE, as_bitmap
 from qrl_plugins.search.boolean.compiler import Compiler
 from qrl_plugins.search.boolean.mesh import Mesh
 from qrl_plugins.search.boolean.ordering import Order
@@ -24,12 +23,6 @@ from qrl_plugins.search.words import without_function_words
 CACHED_PLACES = 500_000_000
 """The term cache is emptied beyond this many records in all, which is at most about 1 GB."""
 _TERM_OVERHEAD = 500
-
-_COMBINE: dict[str, Callable[[Any, Any], Any]] = {
-    "AND": FrozenBitMap.__and__,
-    "OR": FrozenBitMap.__or__,
-    "NOT": FrozenBitMap.__sub__,
-}
 
 
 class Index:
@@ -88,7 +81,7 @@ class Index:
 
     def _combine(self, node: Node) -> FrozenBitMap:
         if isinstance(node, Group):
-            return reduce(_COMBINE[node.operator], map(self._combine, node.operands))
+            return reduce(COMBINE[node.operator], map(self._combine, node.operands))
         return self.places(node)
 
     def _fetch(self, leaf: Leaf) -> np.ndarray:

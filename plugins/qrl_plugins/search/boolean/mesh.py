@@ -38,6 +38,11 @@ def read_descriptors(path: Path) -> Iterator[Descriptor]:
         raise UserError(f"backend.mesh: {path} has no DescriptorRecord; give NLM's descriptor XML")
 
 
+def descendants(tree: list[tuple[str, str]], number: str) -> list[tuple[str, str]]:
+    """The entries below a tree number, in a sorted list of tree numbers with their headings."""
+    return tree[bisect_left(tree, (f"{number}.",)) : bisect_left(tree, (f"{number}/",))]
+
+
 def local_copy(source: Path | str) -> Path:
     """The descriptor file itself, or a copy of the one at an address. That is downloaded once, into the cache."""
     if isinstance(source, Path):
@@ -92,8 +97,7 @@ class Mesh:
         names.add(entries.get(key, key))
         if explode:
             for number in [number for name in names for number in numbers.get(name, ())]:
-                below = tree[bisect_left(tree, (f"{number}.",)) : bisect_left(tree, (f"{number}/",))]
-                names.update(name for _, name in below)
+                names.update(name for _, name in descendants(tree, number))
         if not subheading:
             return names
         return {f"{name}/{narrower}" for narrower in subheadings(subheading, explode) for name in names}

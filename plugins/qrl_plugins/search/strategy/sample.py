@@ -10,7 +10,7 @@ import numpy as np
 from pyroaring import FrozenBitMap
 
 from qrl.api import Record
-from qrl_plugins.search.bitmaps import as_bitmap
+from qrl_plugins.search.bitmaps import COMBINE, as_bitmap
 from qrl_plugins.search.boolean.spelling import patterns, standard_spelling
 from qrl_plugins.search.boolean.syntax import parse
 from qrl_plugins.search.boolean.tree import Group, Node, Term
@@ -52,8 +52,7 @@ class CorpusSample:
 
     def _matches(self, node: Node) -> FrozenBitMap:
         if isinstance(node, Group):
-            combine = {"AND": FrozenBitMap.__and__, "OR": FrozenBitMap.__or__, "NOT": FrozenBitMap.__sub__}
-            return reduce(combine[node.operator], map(self._matches, node.operands))
+            return reduce(COMBINE[node.operator], map(self._matches, node.operands))
         if isinstance(node, Term) and node.tag in ("tiab", "tw", "all"):
             return reduce(FrozenBitMap.__and__, map(self._having, patterns(node.text.lower())))
         return FrozenBitMap()

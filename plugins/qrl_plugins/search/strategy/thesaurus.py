@@ -2,7 +2,6 @@
 
 import gzip
 import json
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ import regex
 import yaml
 
 from qrl.api import built_once, cache_folder, file_digest
-from qrl_plugins.search.boolean.mesh import Descriptor, read_descriptors
+from qrl_plugins.search.boolean.mesh import Descriptor, descendants, read_descriptors
 from qrl_plugins.search.boolean.spelling import standard_spelling
 from qrl_plugins.search.strategy.word_classes import COMMON, FILLER, KIND_NOUNS, SALTS, is_abbreviation, is_searchable
 from qrl_plugins.search.strategy.word_forms import PREFIXES, lemma, phrase_key
@@ -194,9 +193,7 @@ class Thesaurus:
         below = [
             (found.count(".") - number.count("."), name)
             for number in descriptor.tree_numbers
-            for found, name in self._tree[
-                bisect_left(self._tree, (f"{number}.",)) : bisect_left(self._tree, (f"{number}/",))
-            ]
+            for found, name in descendants(self._tree, number)
         ]
         return list(dict.fromkeys([*(name for _, name in sorted(below)), *self._acting.get(descriptor.name, ())]))
 
