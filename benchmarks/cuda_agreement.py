@@ -42,7 +42,7 @@ def _compare(folder: str, precision: str) -> Result:
     pairs = [(prompts[row // 4], drawn.tokens) for row, drawn in enumerate(completions)]
     ours = network.logprobs(pairs, 0.8)
     weights = torch.randn_like(ours)
-    (ours @ weights).backward()
+    network.backward(ours @ weights)
 
     model, pieces = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).to(hardware.device).eval(), []
     for prompt, completion in pairs:

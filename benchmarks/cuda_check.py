@@ -42,9 +42,7 @@ CHECKS = {
 def run(check: Callable[[Bench, str], Result], bench: Bench, case: str) -> Result:
     """One case's result, with how long it took. If it raises, it has failed, and the other cases still run."""
     release_memory()
-    # Some cases change these two settings from qrl's.
-    torch.backends.cuda.enable_cudnn_sdp(False)
-    torch.use_deterministic_algorithms(False)
+    torch.backends.cuda.enable_cudnn_sdp(False)  # This is qrl's setting, which the timed cases change.
     began = time.perf_counter()
     try:
         result = check(bench, case)

@@ -104,6 +104,18 @@ class Network:
         logits, rows = self._logits(pairs)
         return logits[:, 0].float().index_select(0, rows)
 
+    def backward(self, loss: Tensor) -> None:
+        """Back-propagate. A GPU is told to sum in a fixed order, so that a run repeats and resumes exactly.
+
+        Other architectures than the prefix tree's may have operators that cannot, and are left as they are.
+        """
+        mode = torch.get_deterministic_debug_mode()
+        torch.set_deterministic_debug_mode("error" if self.shares and loss.is_cuda else mode)
+        try:
+            loss.backward()
+        finally:
+            torch.set_deterministic_debug_mode(mode)
+
     def _logits(self, pairs: Sequence[Pair]) -> tuple[Tensor, Tensor]:
         """Logits, and the row of them that predicts each completion token."""
         device, sequences = self.hardware.device, _inputs(pairs)
