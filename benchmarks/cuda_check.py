@@ -35,7 +35,7 @@ CHECKS = {
     cuda_training.shortage: cuda_training.ADVICE,
     cuda_training.memory: cuda_training.PEAKS,
     cuda_speed.speed: cuda_speed.RACES,
-    cuda_speed.ablations: cuda_speed.CUDNN,
+    cuda_speed.ablations: cuda_speed.VARIANTS,
 }
 
 

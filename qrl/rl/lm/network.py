@@ -11,6 +11,7 @@ from transformers import GradientCheckpointingLayer
 
 from qrl.core.settings import Lora, Sampling
 from qrl.rl.hardware import Hardware
+from qrl.rl.lm.bursts import Recorder, decode_in_bursts
 from qrl.rl.lm.chat import Tokens
 from qrl.rl.lm.decoding import decode_plain, decode_shared, forward
 from qrl.rl.lm.loading import adapt, load_model
@@ -51,6 +52,9 @@ class Network:
         """Whether batches run as prefix trees, which compute shared tokens once."""
         if self.shares:
             model.set_attn_implementation(ATTENTION)
+            model.config.pad_token_id = None  # GPT-2 would read its input back from the device to look for padding.
+        self.recorder = Recorder(hardware.device) if hardware.device.type == "cuda" else None
+        """With one, a prefix tree is decoded in bursts of recorded passes."""
         for layer in model.modules() if trains and hardware.gradient_checkpointing else ():
             if isinstance(layer, GradientCheckpointingLayer):
                 layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
@@ -75,7 +79,9 @@ class Network:
         budget = PREFILL * self.hardware.micro_batch_tokens
         for start in range(0, len(prompts), size):
             picker = Picker(seeds[start : start + size], samples, length, sampling, stops)
-            if self.shares:
+            if self.shares and self.recorder:
+                decode_in_bursts(self.model, prompts[start : start + size], picker, budget, self.recorder)
+            elif self.shares:
                 decode_shared(self.model, prompts[start : start + size], picker, budget)
             else:
                 decode_plain(self.model, prompts[start : start + size], picker)
