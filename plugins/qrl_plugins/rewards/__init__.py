@@ -1,6 +1,7 @@
 """Built-in rewards."""
 
 from qrl.api import Reward, hookimpl
+from qrl_plugins.rewards.clean_keywords import CleanKeywords
 from qrl_plugins.rewards.f1 import F1
 from qrl_plugins.rewards.marginal_f1 import MarginalF1
 from qrl_plugins.rewards.ndcg import Ndcg
@@ -13,4 +14,4 @@ from qrl_plugins.rewards.workload import Workload
 
 @hookimpl
 def qrl_rewards() -> list[type[Reward]]:
-    return [TieredRecall, TieredRank, Screening, Workload, Ndcg, F1, MarginalF1, TransposedF1]
+    return [TieredRecall, TieredRank, Screening, Workload, Ndcg, F1, MarginalF1, TransposedF1, CleanKeywords]

@@ -1,0 +1,39 @@
+"""The `clean_keywords` reward."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from qrl.api import Reward, RewardContext, RewardFn, Sample, Score
+from qrl_plugins.search.keywords.junk import is_junk, record_stems
+
+CACHED_RECORDS = 50_000
+
+
+class CleanKeywords(Reward):
+    """Makes junk cost something. It is 1, halved for each keyword that is junk.
+
+    A keyword is junk if it has stray punctuation, or a word that is neither in the input nor in a record relevant to it.
+    """
+
+    name = "clean_keywords"
+    languages = ("keywords",)
+    sides = ("query", "item")
+
+    weight: float = 0.1
+
+    def needs_judgments(self) -> bool:
+        return False
+
+    def prepare(self, stage: RewardContext) -> RewardFn:
+        records = {record.id: record for record in stage.corpus.read()}
+        stems_of = lru_cache(CACHED_RECORDS)(lambda key: record_stems(records[key]))
+
+        def known_stems(sample: Sample) -> set[str]:
+            return record_stems(sample.record).union(*(stems_of(key) for key in sample.relevant if key in records))
+
+        def score(samples: Sequence[Sample]) -> list[Score]:
+            known = {key: known_stems(sample) for key, sample in {s.record.id: s for s in samples}.items()}
+            counts = (sum(is_junk(keyword, known[s.record.id]) for keyword in s.rewrite) for s in samples)
+            return [Score(0.5**count, {"junk": count}) for count in counts]
+
+        return score

@@ -1,0 +1,22 @@
+"""Telling a keyword that describes a record from one that a language model made up or garbled."""
+
+from collections.abc import Set
+
+import regex
+
+from qrl.api import Record
+from qrl_plugins.search.stems import text_stems
+
+# Punctuation may join words, as in 5x7.5, men's or t-shirt, or be part of one, as in c++, #2, 12" or 100%.
+_WORD = r"[#$]?[\p{L}\p{N}][\p{L}\p{N}\p{M}]*+(?:[-./&'\u2019][\p{L}\p{N}\p{M}]++)*+[+#%\"'\u00b0]*+"
+_PHRASE = regex.compile(rf"{_WORD}(?: (?:& )?{_WORD})*+")
+
+
+def record_stems(record: Record) -> set[str]:
+    """The stems of all the words in a record's text and fields."""
+    return set(text_stems(" ".join([record.text, *record.fields.values()])))
+
+
+def is_junk(keyword: str, known: Set[str]) -> bool:
+    """Whether `keyword` has stray punctuation, or a word whose stem is not among the `known` ones."""
+    return not (_PHRASE.fullmatch(keyword) and known >= set(text_stems(keyword)))
