@@ -50,7 +50,8 @@ class Assessor[R: Rollouts]:
         metrics = describe(rollouts, scores) | {"seconds/score": perf_counter() - began}
         self._record(step, rollouts, scores)
         warning, failure = self._warning(metrics["tied"]), self._failure(rollouts, scores)
-        return Assessment(scores.rewards, metrics, rollouts.example(), warning, failure)
+        best = int(np.nan_to_num(scores.rewards[: rollouts.group_size], nan=-np.inf).argmax())
+        return Assessment(scores.rewards, metrics, rollouts.example(best), warning, failure)
 
     def _lasts(self, sign: str, holds: bool) -> bool:
         self._streaks[sign] = self._streaks[sign] + 1 if holds else 0

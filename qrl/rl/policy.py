@@ -59,8 +59,8 @@ class Rollouts:
         """A clause that says how these samples show a collapsed policy, if they do. Training stops if that lasts."""
         return None
 
-    def example(self) -> str:
-        """One input and its sample, for the progress display."""
+    def example(self, row: int) -> str:
+        """The first input and a rewrite of it, for the progress display. `row` is its best-rewarded sample."""
         return ""
 
 

@@ -76,8 +76,8 @@ class TextRollouts(Rollouts):
             return "the model gave all inputs the same answer"
         return None
 
-    def example(self) -> str:
-        return f"{self.title} → {self.texts[0]}"
+    def example(self, row: int) -> str:
+        return f"{self.title} → {self.texts[row]}"
 
 
 class _TrainedNetwork(Trainable[TextRollouts]):

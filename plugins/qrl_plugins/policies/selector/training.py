@@ -41,7 +41,7 @@ class Selections(Rollouts):
     def metrics(self) -> dict[str, float]:
         return {"candidates": float(self.batch.sizes.mean()), "parts": float(self.parts().mean())}
 
-    def example(self) -> str:
+    def example(self, row: int) -> str:
         return self.shown
 
 
