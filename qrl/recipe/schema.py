@@ -54,6 +54,8 @@ class Recipe(Options):
     """One model writes for both sides, and every stage trains it."""
     start_from: InputPath | None = None
     """A finished stage of another run, such as `RUN/stages/2`, whose models replace the warm start."""
+    keep_checkpoint: bool = True
+    """Keep the last stage's optimiser state, so that a larger budget goes on from there and does not redo the stage."""
     validation: NonNegativeFloat = 0.1
     """The share of the training queries, or from 1 up their number, that chooses the best checkpoint."""
     primary_metric: (

@@ -74,6 +74,8 @@ class Engine:
                 run.evaluation.unlink(missing_ok=True)
                 self._run_stage(models, stage)
         run.publish(sides)
+        if not self._recipe.keep_checkpoint:
+            remove(run.checkpoints)
         return models
 
     def warm_up(self) -> RunModels:
@@ -165,10 +167,13 @@ class Engine:
 
     def _finish(self, models: RunModels, stage: int) -> None:
         """Store the stage's rewrites, log statistics of them, and validate its pair of models."""
+        # Only the items' rewards read the training queries' rewrites. Without them, the validation queries stand in.
+        queries = None if "item" in self._recipe.rl_sides() else self._task.splits.validation
         statistics = {
             f"{name}/{figure}": value
             for name, side in sorted(self._recipe.sides.items())
-            for figure, value in side.language.statistics(models.rewrites_after(stage, name).values()).items()
+            if (rewrites := models.rewrites_after(stage, name, queries if name == "query" else None))
+            for figure, value in side.language.statistics(rewrites.values()).items()
         }
         names = list(dict.fromkeys([self._metric, *self._recipe.reported_metrics()]))
         scores = validate(self._task, system_after(models, stage, self._task.splits.validation), names)

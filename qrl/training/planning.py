@@ -49,7 +49,7 @@ def stage_job(task: Task, run: Run, stage: int, side: SideContext, model: Path) 
         inputs=task.rl_inputs(side.name),
         training=side.training.model_copy(update={"validate_every": every}),
         sampling=task.recipe.sampling,
-        extendable=stage == max(task.recipe.stages()),
+        extendable=task.recipe.keep_checkpoint and stage == max(task.recipe.stages()),
         validation_inputs=held_out if validates else (),
         score=lambda pairs: [],
         score_groups=lambda groups: Scores.of([]),

@@ -178,6 +178,31 @@ def test_old_models_are_pruned_but_never_the_warm_start(quick, shop):
     assert sorted(path.parts[-3] for path in shop.parent.glob("run/stages/*/query/model")) == ["0", "4", "5"]
 
 
+def test_a_run_without_its_checkpoint_is_lengthened_to_the_same_weights(quick, shop):
+    quick("train.steps=3", out="whole")
+    quick("train.steps=2", "keep_checkpoint=false", "trainer.checkpoint_seconds=0")
+    assert not (shop.parent / "run/checkpoints").exists()
+    quick("train.steps=3")
+    assert weights(shop.parent / "run") == weights(shop.parent / "whole")
+    assert [row["step"] for row in steps(shop.parent / "run")] == [1, 2, 3]
+
+
+def test_a_one_sided_stage_rewrites_only_the_held_out_queries(quick, shop):
+    quick("validation=2")
+    held_out = {*json.loads((shop.parent / "run/run.json").read_text())["validation"], "8", "9", "10"}
+    written = {row["id"] for row in read_jsonl(shop.parent / "run/stages/1/query/rewrites.jsonl")}
+    assert written and written <= held_out
+
+
+def test_progress_shows_the_first_groups_best_sample(quick, shop):
+    shown = []
+    quick(watch=lambda event: event.phase == "rl" and shown.append(event.text))
+    for step, text in enumerate(shown, start=1):
+        group = [row for row in read_jsonl(shop.parent / "run/rollouts.jsonl") if row["step"] == step]
+        assert text.partition(" → ")[2].startswith(max(group, key=lambda row: row["reward"])["completion"])
+    assert len(shown) == 2
+
+
 @pytest.mark.parametrize("more", [[], ["train.lora={}", "trainer.gradient_checkpointing=true"]], ids=str)
 def test_only_the_running_side_is_in_memory(shop, tiny, monkeypatch, more):
     layers, alive, load = weakref.WeakSet(), [], network.load_model
