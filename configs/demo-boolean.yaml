@@ -3,6 +3,7 @@ model: HuggingFaceTB/SmolLM2-135M-Instruct
 data: {type: pico, train: data/reviews/train.jsonl, eval: data/reviews/eval.jsonl, corpus: data/reviews/corpus.jsonl}
 backend: {type: local, mode: boolean, sort: newest, k: 10}
 validation: 24
+keep_checkpoint: false
 train: {steps: 60, batch_size: 8, group_size: 8, learning_rate: 2.0e-5, validate_every: 20}
 sides:
   query:
