@@ -5,8 +5,9 @@ import json
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, quote_plus, urlsplit
 
@@ -29,6 +30,9 @@ LONGEST_WAIT = 60
 GIVE_UP_AFTER = 8
 """When this many calls in a row have failed, the rest of the batch is not tried."""
 MAX_CONCURRENT = 64
+
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+"""In a thread of `Service.map`, an event that is set once the caller has stopped waiting for the batch."""
 
 
 class ServiceOptions(Options):
@@ -101,13 +105,24 @@ class Service:
 
     def ask_json(self, method: str, **arguments: Any) -> Any:
         """Send one request and return its JSON. Raises `Retry` if the service fails, and `UserError` if it refuses."""
-        response = self.request(method, **arguments)
+        return self.read_json(self.send(method, **arguments))
+
+    def read_json(self, response: "requests.Response") -> Any:
+        """Return the JSON of a successful response. Raises as `ask_json` does, and quotes the body of an error."""
+        try:
+            self.require_available(response)
+        except Retry as failure:
+            raise Retry(self.redact(f"{failure} {response.text}"), failure.wait) from None
         if not response.ok:
-            raise UserError(self.redact(f"{self._address} answered {response.status_code}: {response.text}"))
+            raise self.refusal(response)
         answer = self.json(response)
         if isinstance(answer, dict) and (error := answer.get("error")) and isinstance(error, str | dict):
             raise Retry(error if isinstance(error, str) else json.dumps(error))
         return answer
+
+    def refusal(self, response: "requests.Response") -> UserError:
+        """Return the error for a response that no retry would change."""
+        return UserError(self.redact(f"{self._address} answered {response.status_code}: {response.text}"))
 
     def map[Call, Answer](
         self, fetch: Callable[[Call], Answer | Unscorable], calls: Sequence[Call]
@@ -115,8 +130,10 @@ class Service:
         """Return an answer for each call, fetching concurrently the distinct calls that the cache lacks.
 
         Calls and answers are JSON values. A call for which `fetch` raises `Outage` is `Unscorable`, and is not cached.
+        After any other exception, or Ctrl-C, no request is sent, but those in flight are awaited and cached.
         """
         failures: list[str] = []
+        abandoned = threading.Event()
 
         def attempt(call: Call) -> Answer | Unscorable:
             if len(recent := failures[:]) >= GIVE_UP_AFTER:
@@ -132,13 +149,22 @@ class Service:
         keys = [self._cache.key(call) for call in calls]
         distinct = dict(zip(keys, calls, strict=True))
         answers = self._cache.read(distinct)
-        pool = ThreadPoolExecutor(min(MAX_CONCURRENT, 4 + int(3 * self._options.rate)))
+        threads = min(MAX_CONCURRENT, 4 + int(3 * self._options.rate))
+        pool = ThreadPoolExecutor(threads, initializer=lambda: _abandoned.set(abandoned))
+        pending: dict[Future[Answer | Unscorable], str] = {}
         try:
-            pending = {pool.submit(attempt, call): key for key, call in distinct.items() if key not in answers}
+            for key, call in distinct.items():
+                if key not in answers:
+                    pending[pool.submit(attempt, call)] = key
             for future in as_completed(pending):
                 answers[pending[future]] = self._keep(pending[future], future.result())
         finally:
-            pool.shutdown(cancel_futures=True)
+            abandoned.set()
+            started = [future for future, key in pending.items() if key not in answers and not future.cancel()]
+            for future in as_completed(started):
+                if not future.exception():
+                    self._keep(pending[future], future.result())
+            pool.shutdown()
         return [answers[key] for key in keys]
 
     def cached[Answer](self, key: object, fetch: Callable[[], Answer]) -> Answer:
@@ -146,6 +172,10 @@ class Service:
         name = self._cache.key(key)
         stored: dict[str, Answer] = self._cache.read([name])
         return stored[name] if stored else self._keep(name, fetch())
+
+    def forget(self, calls: Iterable[object]) -> None:
+        """Remove the answers to these calls from the cache."""
+        self._cache.delete([self._cache.key(call) for call in calls])
 
     def retrying[Answer](self, attempt: Callable[[], Answer]) -> Answer:
         """Call `attempt` again whenever it raises `Retry`, and raise `Outage` when the retries are used up."""
@@ -156,6 +186,7 @@ class Service:
             retry=tenacity.retry_if_exception_type(Retry),
             stop=tenacity.stop_after_attempt(self._options.retries + 1),
             wait=lambda state: max(growing(state), getattr(state.outcome and state.outcome.exception(), "wait", 0)),
+            sleep=_sleep,
             reraise=True,
         )
         try:
@@ -188,8 +219,7 @@ class Service:
     def require_available(self, response: "requests.Response") -> "requests.Response":
         """Return the response, or raise `Retry` if it is a redirect, a block, a throttle or a server error."""
         if (status := response.status_code) in (403, 408, 429) or status >= 500 or 300 <= status < 400:
-            after = response.headers.get("Retry-After", "")
-            raise Retry(f"HTTP {status}", float(after) if after.isdecimal() else 0)
+            raise Retry(f"HTTP {status}", _retry_after(response.headers))
         return response
 
     def json(self, response: "requests.Response") -> Any:
@@ -205,7 +235,7 @@ class Service:
         # The lock is held while waiting, so that a process that wakes late cannot crowd the next one.
         with self._turn_lock, FileLock(last.with_suffix(".lock")).acquire(poll_interval=gap / 10):
             with suppress(FileNotFoundError, ValueError):
-                time.sleep(min(gap, max(0, float(last.read_text()) + gap - time.time())))
+                _sleep(min(gap, max(0, float(last.read_text()) + gap - time.time())))
             last.write_text(repr(time.time()))
 
     def redact(self, text: str, longest: int | None = 400) -> str:
@@ -218,6 +248,23 @@ class Service:
         if not isinstance(answer, Unscorable):
             self._cache.write(key, answer)
         return answer
+
+
+def _sleep(seconds: float) -> None:
+    """Wait before a request. Raises `Outage` as soon as the batch that it belongs to is abandoned."""
+    if (abandoned := _abandoned.get()) is None:
+        time.sleep(seconds)
+    elif abandoned.wait(seconds):
+        raise Outage("the batch was abandoned")
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    """Return the seconds that a response asks its client to wait, or 0."""
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if (wait := float(headers[name])) > 0:
+                return wait / per_second
+    return 0
 
 
 def _echoed_forms(secret: str) -> set[str]:

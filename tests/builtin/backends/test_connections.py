@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import threading
 import time
 from contextlib import closing
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from qrl import testing
-from qrl.api import Hits, Outage, Record, Request, Sample, Service, UserError
+from qrl.api import Hits, Outage, Record, Request, Retry, Sample, Service, UserError
 from qrl_plugins.backends.clinicaltrials import ClinicalTrials
 from qrl_plugins.backends.opensearch import OpenSearch
 from qrl_plugins.backends.pubmed import PubMed
@@ -91,6 +92,50 @@ def test_messages_leave_out_a_token_in_the_address(serve):
             with pytest.raises(kind, match="/v1") as raised:
                 service.post_json({})
             assert "TOKEN" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("headers", "wait"),
+    [
+        ({"retry-after-ms": "250", "Retry-After": "9"}, 0.25),
+        ({"retry-after-ms": "soon", "Retry-After": "1.5"}, 1.5),
+        ({"retry-after-ms": "-5"}, 0),
+        ({"Retry-After": "nan"}, 0),
+        ({"Retry-After": "inf"}, 60),
+    ],
+)
+def test_a_throttle_says_how_long_to_wait_and_why(serve, headers, wait):
+    server = serve(lambda _: (429, "slow down,\nsk-secret", headers))
+    with Service(server.url, ["sk-secret"], rate=500) as service, pytest.raises(Retry) as raised:
+        service.ask_json("GET")
+    assert (str(raised.value), raised.value.wait) == ("HTTP 429 slow down, [secret]", wait)
+
+
+def test_a_batch_that_fails_keeps_the_answers_in_flight_and_retries_no_more(serve):
+    arrived = threading.Barrier(3, timeout=10)
+
+    def respond(request):
+        arrived.wait()
+        time.sleep(0.2 if request.json == "slow" else 0)
+        return {"slow": {"value": 1}, "busy": (429, "", {"Retry-After": 30}), "bad": (400, "no")}[request.json]
+
+    server, started = serve(respond), time.monotonic()
+    with Service(server.url, rate=500) as service:
+
+        def fetch(call):
+            return service.retrying(lambda: service.ask_json("POST", json=call))
+
+        with pytest.raises(UserError, match="400: no"):
+            service.map(fetch, ["slow", "busy", "bad"])
+        assert service.map(fetch, ["slow"]) == [{"value": 1}]
+    assert len(server.requests) == 3 and time.monotonic() - started < 15
+
+
+def test_a_cache_that_cannot_be_written_is_only_a_warning(serve, tmp_path, caplog):
+    (tmp_path / "cache").write_text("a file in the way")
+    with Service(serve(lambda _: {"value": 1}).url, rate=500) as service:
+        assert [service.post_json(n) for n in range(2)] == [{"value": 1}] * 2
+    assert caplog.text.count("cannot keep answers") == 1
 
 
 def test_the_example_judge_caches_verdicts_and_nothing_else(serve):
