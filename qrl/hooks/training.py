@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 from pydantic import (
@@ -26,6 +27,7 @@ from qrl.core.types import (
 )
 from qrl.hooks.base import Plugin
 from qrl.hooks.searcher import Searcher
+from qrl.io.hashing import file_digest
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,10 @@ class Sampler(Plugin):
     @abstractmethod
     def open(self, model: str, lengths: Lengths, sampling: Sampling) -> Complete:
         """Load `model`. A completion that reaches the token limit should be returned as `Truncated`."""
+
+    def identify(self, model: str) -> object:
+        """A JSON value that changes when `model` comes to stand for other weights. It keys the cached completions."""
+        return [file_digest(path) for path in sorted(Path(model).glob("*")) if path.is_file()]
 
     def close(self, complete: Complete) -> None:
         """Release any resource that garbage collection of `complete` would not."""

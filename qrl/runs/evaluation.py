@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from qrl.core.types import Record, Rewrites, SideName
 from qrl.evaluation.comparison import Evaluation
 from qrl.evaluation.evaluate import evaluate, guided_system
 from qrl.evaluation.retrieval import System
-from qrl.io.hashing import cache_folder, digest, file_digest
+from qrl.io.hashing import cache_folder, digest
 from qrl.runs import provenance
 from qrl.runs.models import RunModels, rewrite_through
 from qrl.runs.rewrite_store import RewriteStore, well_formed
@@ -45,7 +44,7 @@ def prompted_system(sides: Sides) -> System:
     rewrites: dict[SideName, Rewrites] = {"item": task.initial_rewrites("item")}
     for name in sorted(recipe.trained_sides()):
         model, side = recipe.model_of(name), sides.context(name, lambda: rewrites["item"])
-        weights = [file_digest(path) for path in sorted(Path(model).glob("*")) if path.is_file()]
+        weights = recipe.sampler.identify(model)
         folder = cache_folder() / "prompted" / digest([model, weights, recipe.sampler.fingerprint()])
         store = RewriteStore(folder / "rewrites.jsonl", folder / "rewrites.sqlite", name, side.language, "cache")
         records = task.splits.scorable() if name == "query" else task.items.all
