@@ -55,7 +55,7 @@ def test_the_openai_sampler_closes_its_service(reviews, serve, monkeypatch):
     qrl_json(
         "eval", reviews, "--prompted", "model=any", f"sampler={{type: openai, base_url: '{server.url}', rate: 500}}"
     )
-    assert closed == [f"{server.url}/chat/completions"]
+    assert closed == [f"{server.url}/{route}" for route in ("models", "models", "chat/completions")]
 
 
 def test_search_reads_its_hits_before_it_closes_the_backend(reviews):

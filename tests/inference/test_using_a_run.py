@@ -117,7 +117,8 @@ def test_exports_hold_no_formula_or_blocked_keyword_and_spare_other_files(run):
 def test_a_prompted_baseline_goes_on_after_an_outage_and_keeps_its_key(reviews, serve, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
     good = {"choices": [{"message": {"content": answer("yoga")}}]}
-    server = serve(in_turn(good, (500, "sk-secret"), good))
+    complete = in_turn(good, (500, "sk-secret"), good)
+    server = serve(lambda request: complete(request) if request.json else (404, ""))
     options = [
         "--prompted",
         "model=gpt-4o",
@@ -126,9 +127,9 @@ def test_a_prompted_baseline_goes_on_after_an_outage_and_keeps_its_key(reviews, 
     failed = qrl("eval", reviews, *options)
     assert failed.exit_code == 1 and "sk-secret" not in failed.output
     assert qrl_json("eval", reviews, *options)["systems"]["prompted"]["recall@100"] == 0.5
-    assert [(sent.path, sent.json["model"], sent.headers["Authorization"]) for sent in server.requests] == [
-        ("/v1/chat/completions", "gpt-4o", "Bearer sk-secret")
-    ] * 3
+    assert [
+        (sent.path, sent.json["model"], sent.headers["Authorization"]) for sent in server.requests if sent.json
+    ] == [("/v1/chat/completions", "gpt-4o", "Bearer sk-secret")] * 3
 
 
 def test_a_server_of_another_model_is_refused(run, serve):

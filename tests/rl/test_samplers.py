@@ -58,4 +58,5 @@ def test_a_servers_finish_reason_marks_a_completion_even_from_the_cache(serve, r
     server = serve(lambda _: {"choices": [{"message": {"content": "desk, la"}, "finish_reason": reason}]})
     complete = OpenAI(base_url=server.url, cache_days=1).open(f"model-{reason}", Lengths(), Sampling())
     texts = complete([PROMPT], [0]) + complete([PROMPT], [0])
-    assert [(text, type(text)) for text in texts] == [("desk, la", kind)] * 2 and len(server.requests) == 1
+    assert [(text, type(text)) for text in texts] == [("desk, la", kind)] * 2
+    assert [request.method for request in server.requests] == ["GET", "POST"]

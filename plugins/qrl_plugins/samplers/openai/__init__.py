@@ -1,0 +1,5 @@
+"""The sampler for OpenAI-compatible servers."""
+
+from qrl_plugins.samplers.openai.sampler import OpenAI
+
+__all__ = ["OpenAI"]
