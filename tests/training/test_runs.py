@@ -129,7 +129,31 @@ def test_the_template_warm_start_teaches_a_random_model_the_format(reviews, tiny
         "(adults OR migraine) AND (yoga)",
         "(children OR migraine) AND (yoga)",
     ]
-    assert [row["query"] for row in read_jsonl(stage / "rewrites.jsonl")[:3]] == targets
+    written = qrl_json("rewrite", reviews.parent / "run", reviews.parent / "train.jsonl")
+    assert [row["rewrite"] for row in written] == targets
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (1, ["(asthma AND steroids) OR asthma[ti]", "(adults AND yoga) OR adults[ti]"]),
+        (
+            2,
+            ["(asthma AND steroids) OR (asthma[ti] OR steroids[ti])", "((adults OR migraine) AND yoga) OR (adults[ti]"],
+        ),
+    ],
+)
+def test_a_form_gets_the_rarest_words_of_each_slot(reviews, tiny, words, expected):
+    def run(out, form):
+        warm_start = json.dumps({"form": form, "words": words, "epochs": 0})
+        train(reviews, reviews.parent / out, f"model={tiny()}", "train.steps=0", f"sides.query.warm_start={warm_start}")
+        return [row["query"] for row in read_jsonl(reviews.parent / out / "stages/0/query/targets.jsonl")]
+
+    targets = run("run", "({P} AND {I}) OR {P I}[ti]")
+    assert len(targets) == 3 and all(map(str.startswith, targets, expected))
+    assert run("no word of C is in the corpus", "{P} AND {C}") == []
+    with pytest.raises(UserError, match=r"warm_start\.form: no field 'X'"):
+        run("wrong", "{P} AND {I X}")
 
 
 @pytest.fixture
