@@ -124,3 +124,5 @@ class Estimate:
     prompt_tokens: float
     """The mean, without the beginning that all prompts share."""
     hardware: str
+    advice: str | None = None
+    """What would need less memory, if the trainer knows that the run cannot fit. The run is then refused."""

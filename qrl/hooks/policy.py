@@ -182,6 +182,8 @@ class Cost:
     checkpoint_bytes: int
     hardware: str
     suggester_bytes: int = 0
+    advice: str | None = None
+    """What would need less memory, if the policy knows that the run cannot fit. The run is then refused."""
 
 
 class Policy(Plugin):

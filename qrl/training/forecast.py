@@ -31,6 +31,8 @@ class Forecast:
     """The most requests that the backend's service will get."""
     advice: str | None = None
     """What would need less memory, if the run certainly needs more than there is."""
+    confirmed: bool = False
+    """Whether that advice is a policy's own, which holds wherever the policy trains."""
 
     def __str__(self) -> str:
         time = f"{self.seconds / 60:.0f} min" if self.seconds < 7200 else f"{self.seconds / 3600:.1f} h"
@@ -64,7 +66,7 @@ def forecast(task: Task) -> Forecast:
         )
         context = Sides(task).context(name).without_suggestions()
         costs.append(side.policy.estimate(context, workload))
-        advice = advice or _advice(side.policy, context, workload, costs[-1])
+        advice = advice or costs[-1].advice or _advice(side.policy, context, workload, costs[-1])
         samples += recipe.rounds * workload.steps * side.train.batch_size * side.train.group_size
         validations += recipe.rounds * workload.steps // (side.train.validate_every or VALIDATE_EVERY)
     # A side keeps its warm start, best and latest models beside the one being written; a checkpoint is replaced whole.
@@ -75,7 +77,8 @@ def forecast(task: Task) -> Forecast:
         requests = samples + validations * len(splits.validation) + 3 * len(splits.eval)
         seconds += requests / rate
     largest = max(costs, key=lambda cost: cost.memory)
-    return Forecast(seconds, largest.memory, largest.available_memory, disk, largest.hardware, requests, advice)
+    memory, advice = (largest.memory, largest.available_memory), largest.advice or advice
+    return Forecast(seconds, *memory, disk, largest.hardware, requests, advice, confirmed=bool(largest.advice))
 
 
 def _advice(policy: Policy, side: SideContext, workload: Workload, cost: Cost) -> str | None:
@@ -121,7 +124,7 @@ def require_room(task: Task, out: Path) -> str:
             f"this run needs about {cost.disk / GB:.1f} GB, and the disk of {out} has {free / GB:.1f} GB free"
         )
     # An external command may run on other machines, whose memory is unknown here.
-    if cost.advice and not commands:
+    if cost.confirmed or (cost.advice and not commands):
         needed, there = cost.memory / GB, cost.available_memory / GB
         raise UserError(
             f"this run needs about {needed:.1f} GB of memory on {cost.hardware}, and {there:.1f} GB is available."

@@ -101,6 +101,7 @@ class LanguageModel(Policy):
             model_bytes=estimate.model_bytes,
             checkpoint_bytes=estimate.checkpoint_bytes,
             hardware=estimate.hardware,
+            advice=estimate.advice,
         )
 
     def input_hashes(self, side: SideContext, records: Sequence[Record], sampling: Sampling) -> list[str]:
