@@ -16,7 +16,7 @@ _EXPORTS = {
     "qrl.rl.lm.chat": ("Chat",),
     "qrl.rl.lm.cost": ("estimate",),
     "qrl.rl.lm.loading": ("require_whole",),
-    "qrl.rl.lm.memory": ("fit_job",),
+    "qrl.rl.lm.memory": ("Footprint", "fit_job"),
     "qrl.rl.lm.policy": ("TextRollouts",),
     "qrl.rl.lm.sampler": ("open_sampler",),
     "qrl.rl.lm.saving": ("merge_adapters", "save_model"),
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from qrl.rl.lm.chat import Chat as Chat
     from qrl.rl.lm.cost import estimate as estimate
     from qrl.rl.lm.loading import require_whole as require_whole
+    from qrl.rl.lm.memory import Footprint as Footprint
     from qrl.rl.lm.memory import fit_job as fit_job
     from qrl.rl.lm.policy import TextRollouts as TextRollouts
     from qrl.rl.lm.sampler import open_sampler as open_sampler

@@ -122,6 +122,10 @@ class Footprint:
         fitting = (choice for choice in choices if self.peak(choice) <= available)
         return next(fitting, None) or min(choices, key=self.peak)
 
+    def cache_bytes(self, tokens: int, width: int) -> int:
+        """The size of the keys and values of `tokens` tokens, with `width` bytes to a number."""
+        return int(tokens * self._config.num_hidden_layers * 2 * self._head_widths()[1] * width)
+
 
 def _choices(hardware: Hardware) -> Iterator[Hardware]:
     """From the fastest to the slowest, giving up speed in updating and in sampling by turns.
