@@ -5,7 +5,6 @@ import importlib
 import types
 
 import torch
-from transformers import AutoModelForTokenClassification
 from verl.plugin.platform.platform_base import PlatformBase
 from verl.plugin.platform.platform_manager import PlatformRegistry, set_platform
 
@@ -44,14 +43,22 @@ class Cpu(PlatformBase):
         return {"num_gpus": num_gpus}
 
 
-def use_gloo_and_sdpa():
-    """verl names a backend that torch rejects, always pins the reference, and gives the critic FlashAttention."""
-    join, load = torch.distributed.init_process_group, AutoModelForTokenClassification.from_pretrained
+def use_gloo():
+    """verl names a backend that torch rejects, and always pins the reference."""
+    join = torch.distributed.init_process_group
     torch.distributed.init_process_group = lambda backend=None, **options: join("gloo", **options)
     torch.Tensor.pin_memory = lambda self, *_, **__: self
-    AutoModelForTokenClassification.from_pretrained = lambda *arguments, **options: load(
-        *arguments, **options | {"attn_implementation": "sdpa"}
-    )
+
+
+def forbid_cudnn_attention():
+    """Fail in any process where a GPU could choose cuDNN's attention."""
+    attend = torch.nn.functional.scaled_dot_product_attention
+
+    def checked(*arguments, **options):
+        assert not torch.backends.cuda.cudnn_sdp_enabled()
+        return attend(*arguments, **options)
+
+    torch.nn.functional.scaled_dot_product_attention = checked
 
 
 def register_rollout():
@@ -63,5 +70,6 @@ def register_rollout():
 
 
 set_platform(Cpu())
-use_gloo_and_sdpa()
+use_gloo()
+forbid_cudnn_attention()
 register_rollout()

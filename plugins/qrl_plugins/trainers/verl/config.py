@@ -2,20 +2,30 @@
 
 import json
 import math
+import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from qrl.api import RlJob, SftJob, UserError
+from qrl.api import Lora, RlJob, SftJob, UserError
 from qrl_plugins.trainers.verl.files import Files
-from qrl_plugins.trainers.verl.options import VerlOptions
+from qrl_plugins.trainers.verl.machines import cpus_needed
+from qrl_plugins.trainers.verl.options import VerlOptions, flatten
 
-WORKERS = "qrl_plugins.trainers.verl.workers"
+WORKERS, PATCHES, MERGER, CLUSTER_SFT = (
+    f"qrl_plugins.trainers.verl.{module}" for module in ("workers", "patches", "merger", "cluster_sft")
+)
 ENDPOINT_VARIABLE = "QRL_VERL_ENDPOINT"
 """The environment variable that tells verl's workers where the endpoint file is."""
 ACTOR, MODEL, ROLLOUT = (f"actor_rollout_ref.{part}" for part in ("actor", "model", "rollout"))
+VLLM_SHARE = f"{ROLLOUT}.gpu_memory_utilization"
+PLAIN_HEADS = ("llama", "mistral", "phi3", "qwen2", "qwen3", "qwen3_moe")
+"""Architectures whose logits are one matrix product, with no bias, scale or cap."""
+SFT_SAVES = 4
+SPARE_CPUS = 8
+"""What a local Ray is told that it has beyond verl's needs, for overrides that reserve more."""
 # A user may not override these keys, because qrl relies on them to score samples, count steps and find files.
 _RESERVED = (
     "data.train_files data.val_files data.train_batch_size data.gen_batch_size data.custom_cls "
@@ -26,8 +36,14 @@ _RESERVED = (
 )
 
 
-def command(job: RlJob | SftJob, options: VerlOptions, check: bool = False) -> list[str]:
-    """The command that runs `job`. With `check`, a key that verl does not know is refused, if verl is installed."""
+def command(
+    job: RlJob | SftJob, options: VerlOptions, fitted: Mapping[str, Any] | None = None, check: bool = False
+) -> list[str]:
+    """The command that runs `job`.
+
+    `fitted` has the settings that follow from the job's model, which does not exist yet when a run is planned. With
+    `check`, a key that verl does not know is refused, if verl is installed.
+    """
     if options.nodes > 1 and not options.ray_address:
         raise UserError(f"trainer.nodes: {options.nodes} nodes need trainer.ray_address")
     if isinstance(job, RlJob):
@@ -41,15 +57,13 @@ def command(job: RlJob | SftJob, options: VerlOptions, check: bool = False) -> l
             "--local-addr=127.0.0.1",
             f"--nproc-per-node={options.local_gpus()}",
         ]
-        program = (
-            ["verl.trainer.sft_trainer_ray"] if options.ray_address else [*local, "-m", "verl.trainer.sft_trainer"]
-        )
+        program = [CLUSTER_SFT] if options.ray_address else [*local, "-m", "verl.trainer.sft_trainer"]
         own = _sft_settings(job, options)
-    passed = dict(_flat(given))
+    passed = dict(flatten(given))
     for setting in passed:
         if any(f"{setting.lstrip('+')}.".startswith(f"{reserved}.") for reserved in _RESERVED.split()):
             raise UserError(f"trainer.{key}: qrl sets {setting} itself, from the recipe")
-    settings = _common(job, options) | own | passed
+    settings = _common(job, options) | own | dict(fitted or {}) | passed
     if "file" not in settings["trainer.logger"]:
         settings["trainer.logger"] = [*settings["trainer.logger"], "file"]
     arguments = [
@@ -61,9 +75,26 @@ def command(job: RlJob | SftJob, options: VerlOptions, check: bool = False) -> l
     return [sys.executable, "-m", *program, *arguments]
 
 
-def _flat(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in tree.items():
-        yield from _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+def patching_environment() -> dict[str, str]:
+    """The environment in which verl imports qrl's patches, after any modules that the user has it import."""
+    variable = "VERL_USE_EXTERNAL_MODULES"
+    modules = dict.fromkeys(filter(None, [*os.environ.get(variable, "").split(","), PATCHES]))
+    return {variable: ",".join(modules)}
+
+
+def can_fuse_head(config: Any, lora: Lora | None) -> bool:
+    """Whether verl's fused head, which never holds a whole batch's logits, is right for a model.
+
+    It multiplies by the head's weight alone, and would silently ignore an adapter or anything else in the logits.
+    """
+    return config.model_type in PLAIN_HEADS and not (lora and "lm_head" in (lora.modules or ()))
+
+
+def head_settings(config: Any, lora: Lora | None, prefix: str) -> dict[str, Any]:
+    return {
+        f"{prefix}.use_fused_kernels": can_fuse_head(config, lora),
+        f"{prefix}.fused_kernel_options.impl_backend": "torch",
+    }
 
 
 def _compose(folder: Path, name: str, arguments: list[str], key: str) -> None:
@@ -83,7 +114,6 @@ def _common(job: RlJob | SftJob, options: VerlOptions) -> dict[str, Any]:
         "trainer.default_local_dir": str(files.checkpoints),
         "trainer.total_training_steps": job.steps(),
         "trainer.total_epochs": job.steps(),
-        "trainer.save_freq": options.save_every,
         "trainer.nnodes": options.nodes,
         "trainer.n_gpus_per_node": options.local_gpus(),
         "trainer.logger": ["console"],
@@ -104,7 +134,7 @@ def _model(job: RlJob | SftJob, options: VerlOptions, prefix: str) -> dict[str, 
         settings |= {f"{prefix}.lora_rank": lora.rank, f"{prefix}.lora_alpha": int(lora.alpha)}
         settings[f"{prefix}.target_modules"] = lora.modules or "all-linear"
     if not find_spec("flash_attn"):
-        settings |= {f"{prefix}.use_remove_padding": False, f"{prefix}.use_fused_kernels": False}
+        settings[f"{prefix}.use_remove_padding"] = False
         settings[f"+{prefix}.override_config.attn_implementation"] = "sdpa"
     return settings
 
@@ -130,6 +160,7 @@ def _sft_settings(job: SftJob, options: VerlOptions) -> dict[str, Any]:
         "optim.lr_warmup_steps": math.ceil(job.steps() / 10) - 1,
         "optim.lr_scheduler_type": "cosine",
         "trainer.seed": job.seed % 2**31,
+        "trainer.save_freq": max(options.save_every, math.ceil(job.steps() / SFT_SAVES)),
         "trainer.max_ckpt_to_keep": 1,
     }
 
@@ -139,6 +170,8 @@ def _rl_settings(job: RlJob, options: VerlOptions) -> dict[str, Any]:
     mini_batch = training.mini_batch_size or training.batch_size
     _refuse_unsupported(job, mini_batch, options.ranks())
     every = training.validate_every if job.validation_prompts else None
+    environment = {"VERL_FILE_LOGGER_PATH": str(files.metrics), ENDPOINT_VARIABLE: str(files.endpoint)}
+    environment |= patching_environment()
     settings = _model(job, options, MODEL) | {
         "algorithm.adv_estimator": "gae" if ppo else "qrl_grpo",
         "algorithm.norm_adv_by_std_in_grpo": training.scale_advantages,
@@ -183,18 +216,22 @@ def _rl_settings(job: RlJob, options: VerlOptions) -> dict[str, Any]:
         "trainer.save_freq": every or options.save_every,
         "trainer.max_actor_ckpt_to_keep": 1,
         "trainer.max_critic_ckpt_to_keep": 1,
-        "+ray_kwargs.ray_init.runtime_env.env_vars.VERL_FILE_LOGGER_PATH": str(files.metrics),
-        f"+ray_kwargs.ray_init.runtime_env.env_vars.{ENDPOINT_VARIABLE}": str(files.endpoint),
+        "transfer_queue.backend.SimpleStorage.num_data_storage_units": options.nodes,
+        **{f"+ray_kwargs.ray_init.runtime_env.env_vars.{name}": value for name, value in environment.items()},
         "+ray_kwargs.ray_init.address": options.ray_address or "local",
     }
     if training.lora:
         settings[f"{ROLLOUT}.load_format"] = "safetensors"
     if not options.ray_address:
         settings["+ray_kwargs.ray_init.include_dashboard"] = False
+        # Ray's CPUs are only a count of reservations, which need not match the machine.
+        settings["ray_kwargs.ray_init.num_cpus"] = cpus_needed(options.local_gpus()) + SPARE_CPUS
     if ppo:
         settings |= _model(job, options, "critic.model") | {
             "critic.strategy": "fsdp2",
             "critic.ppo_max_token_len_per_gpu": _token_budget(job, options),
+            # Despite its name, this is the limit that the critic trains with.
+            "+critic.ppo_infer_max_token_len_per_gpu": _token_budget(job, options),
             "critic.cliprange_value": training.value_clip,
             "critic.optim.lr": training.critic_learning_rate,
             "critic.optim.weight_decay": training.weight_decay,

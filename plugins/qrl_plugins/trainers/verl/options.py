@@ -1,6 +1,9 @@
 """The verl trainer's options in a recipe."""
 
-from pydantic import Field, JsonValue, PositiveInt
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic import Field, JsonValue, PositiveFloat, PositiveInt
 
 from qrl.api import Options
 
@@ -10,6 +13,8 @@ class VerlOptions(Options):
 
     gpus: PositiveInt | None = None
     """The number of GPUs on each node. By default, as many as this machine has."""
+    gpu_memory_gb: PositiveFloat | None = None
+    """The size of each GPU. By default, that of this machine's first, or 80 if it has none."""
     nodes: PositiveInt = 1
     ray_address: str | None = None
     """An existing Ray cluster, as `auto` or HOST:PORT. Its nodes need qrl, and the run folder at the same path."""
@@ -19,7 +24,7 @@ class VerlOptions(Options):
     """Tokens per forward pass on each GPU."""
     gradient_checkpointing: bool = True
     save_every: PositiveInt = 25
-    """Steps between checkpoints, in a stage that does not validate. Otherwise each validation saves."""
+    """Steps between checkpoints, in a stage that does not validate. A warm start saves at most four times."""
     overrides: dict[str, JsonValue] = Field({})
     """Keys of verl's `main_ppo`, as on its command line. A key that it lacks begins with +."""
     sft_overrides: dict[str, JsonValue] = Field({})
@@ -32,3 +37,16 @@ class VerlOptions(Options):
 
     def ranks(self) -> int:
         return self.nodes * self.local_gpus()
+
+    def flat_overrides(self) -> dict[str, Any]:
+        return dict(flatten(self.overrides))
+
+    def override(self, key: str, default: Any = None) -> Any:
+        """The value that `overrides` gives one of `main_ppo`'s keys."""
+        return {name.lstrip("+"): value for name, value in flatten(self.overrides)}.get(key, default)
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value in nested mappings, with its dotted key."""
+    for key, value in tree.items():
+        yield from flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]

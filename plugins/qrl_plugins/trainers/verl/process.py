@@ -17,6 +17,7 @@ import psutil
 import torch
 
 from qrl.api import TrainingError
+from qrl_plugins.trainers.verl.config import patching_environment
 from qrl_plugins.trainers.verl.files import Files
 
 _MARK = "QRL_VERL_JOB"
@@ -32,7 +33,7 @@ class Program:
         torch.cuda.empty_cache()
         self._files, self._read = files, 0
         files.metrics.write_bytes(b"")
-        environment = {**os.environ, _MARK: str(files.folder), "RAY_USAGE_STATS_ENABLED": "0"}
+        environment = {**os.environ, **patching_environment(), _MARK: str(files.folder), "RAY_USAGE_STATS_ENABLED": "0"}
         environment |= {
             "VERL_FILE_LOGGER_PATH": str(files.metrics),
             **({"RAY_ADDRESS": ray_address} if ray_address else {}),

@@ -4,18 +4,19 @@ import socket
 import sys
 import time
 from contextlib import suppress
-from itertools import cycle, islice
 from pathlib import Path
 from queue import Empty
 from typing import Any
 
 import pyarrow
 from pyarrow import parquet
+from transformers import AutoConfig
 
 from qrl.api import Event, RlJob, SftJob, atomic, remove, write_json
 from qrl.rl import Chat, merge_adapters, require_whole, save_model
-from qrl_plugins.trainers.verl.config import WORKERS, command
+from qrl_plugins.trainers.verl.config import MERGER, MODEL, VLLM_SHARE, WORKERS, command, head_settings
 from qrl_plugins.trainers.verl.files import Files
+from qrl_plugins.trainers.verl.memory import GpuBudget
 from qrl_plugins.trainers.verl.options import VerlOptions
 from qrl_plugins.trainers.verl.process import Program
 from qrl_plugins.trainers.verl.reward_server import RewardServer
@@ -58,8 +59,9 @@ def _fine_tune(job: SftJob, options: VerlOptions, chat: Chat, files: Files) -> N
     rows = [
         {"prompt": chat.encode(prompt), "target": chat.encode_target(prompt, text)} for prompt, text in job.examples
     ]
-    _write(files.train, rows, job.batch_size)
-    with Program(command(job, options), files, options.ray_address) as program:
+    _write(files.train, rows)
+    fitted = head_settings(chat.config, job.lora, "model")
+    with Program(command(job, options, fitted), files, options.ray_address) as program:
         for step, logged in program.follow(_pause):
             job.report(Event("sft", step=step, total=job.steps(), metrics=_renamed(logged)))
 
@@ -71,9 +73,11 @@ def _reinforce(job: RlJob, options: VerlOptions, chat: Chat, files: Files) -> No
         {"id": str(number), "prompt": chat.encode(prompt), "validation": True}
         for number, prompt in enumerate(job.validation_prompts)
     ]
-    _write(files.train, rows, job.training.batch_size)
-    _write(files.validation, held_out or rows[:1], 1)  # verl wants this file even if it never validates.
+    _write(files.train, rows)
+    _write(files.validation, held_out or rows[:1])  # verl wants this file even if it never validates.
     write_json(files.agent, [{"name": "qrl", "_target_": f"{WORKERS}.Rollout", "stops": chat.stops}])
+    budget = GpuBudget(job.model, chat, list(map(len, steps.tokens.values())), job.training, options)
+    fitted = head_settings(chat.config, job.training.lora, MODEL) | {VLLM_SHARE: budget.vllm_share()}
 
     def answer_until_quiet() -> None:
         with suppress(Empty):
@@ -83,7 +87,7 @@ def _reinforce(job: RlJob, options: VerlOptions, chat: Chat, files: Files) -> No
     host = (options.host or socket.gethostname()) if options.ray_address else "127.0.0.1"
     with (
         RewardServer(files.endpoint, host) as server,
-        Program(command(job, options), files, options.ray_address) as program,
+        Program(command(job, options, fitted), files, options.ray_address) as program,
     ):
         for step, logged in program.follow(answer_until_quiet):
             steps.report(step, _renamed(logged))
@@ -93,11 +97,9 @@ def _pause() -> None:
     time.sleep(POLL_SECONDS)
 
 
-def _write(path: Path, rows: list[dict[str, Any]], batch_size: int) -> None:
-    """Write rows as Parquet. verl drops a last batch that is not full, so the first rows are used again to fill it."""
+def _write(path: Path, rows: list[dict[str, Any]]) -> None:
     with atomic(path) as scratch:
-        filled = list(islice(cycle(rows), len(rows) + -len(rows) % batch_size))
-        parquet.write_table(pyarrow.Table.from_pylist(filled), scratch)
+        parquet.write_table(pyarrow.Table.from_pylist(rows), scratch)
 
 
 def _renamed(logged: dict[str, Any]) -> dict[str, float]:
@@ -106,13 +108,13 @@ def _renamed(logged: dict[str, Any]) -> dict[str, float]:
 
 
 def _merge(checkpoint: Path, job: RlJob | SftJob, chat: Chat, files: Files) -> None:
-    """Turn a sharded checkpoint into a Hugging Face folder at `job.out`."""
+    """Turn a sharded checkpoint into a Hugging Face folder at `job.out`, in fp32."""
     merged = Files(files.folder / "merging")
     remove(merged.folder)
     merged.folder.mkdir()
     model = merged.folder / "model"
     places = ["--local_dir", str(checkpoint), "--target_dir", str(model)]
-    with Program([sys.executable, "-m", "verl.model_merger", "merge", "--backend", "fsdp", *places], merged) as program:
+    with Program([sys.executable, "-m", MERGER, "merge", "--backend", "fsdp", *places], merged) as program:
         while program.running():
             _pause()
     if (adapters := model / "lora_adapter").exists():
@@ -121,4 +123,5 @@ def _merge(checkpoint: Path, job: RlJob | SftJob, chat: Chat, files: Files) -> N
         with atomic(job.out) as scratch:
             model.rename(scratch)
             chat.tokenizer.save_pretrained(scratch)
+            AutoConfig.from_pretrained(scratch, dtype="float32").save_pretrained(scratch)  # The merger wrote bf16.
     remove(merged.folder)

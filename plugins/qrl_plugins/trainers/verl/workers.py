@@ -1,8 +1,10 @@
 """What verl's own processes load: tokenised data, a rollout that asks qrl for its reward, and GRPO's advantages."""
 
 import os
+import random
 from collections import defaultdict
 from functools import cache
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -18,20 +20,27 @@ from qrl_plugins.trainers.verl.reward_server import RewardClient, ask_once
 
 
 class _Rows(Dataset[dict[str, Any]]):
-    """A Parquet file's rows. verl's RL and SFT trainers each pass its path under a name of their own."""
+    """A Parquet file's rows. verl drops a batch that is not full, so the indices go on to the end of the last one."""
 
-    def __init__(self, data_files: str | None = None, parquet_files: str | None = None, **_: Any) -> None:
-        self._rows = parquet.read_table(data_files or parquet_files).to_pylist()
+    def __init__(self, path: str, batch_size: int, seed: int) -> None:
+        self._rows = parquet.read_table(path).to_pylist()
+        self._length = len(self._rows) + -len(self._rows) % batch_size
+        self._shuffled = random.Random(seed).sample(self._rows, len(self._rows))
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return self._length
 
 
 class Examples(_Rows):
     """The warm start's examples, with a loss on the target's tokens alone."""
 
+    def __init__(self, parquet_files: str, config: Any, **_: Any) -> None:
+        super().__init__(parquet_files, config.train_batch_size, seed=0)
+
     def __getitem__(self, index: int) -> dict[str, Any]:
-        prompt, target = self._rows[index]["prompt"], self._rows[index]["target"]
+        # Several processes read the examples, so those that fill the last batch cannot take turns as prompts do.
+        row = self._shuffled[index % len(self._shuffled)]
+        prompt, target = row["prompt"], row["target"]
         return {
             "input_ids": torch.tensor(prompt + target),
             "position_ids": torch.arange(len(prompt + target)),
@@ -42,13 +51,21 @@ class Examples(_Rows):
 class Prompts(_Rows):
     """RL's prompts. `Rollout` reads the row under `qrl`, and the other keys are those that verl requires."""
 
+    def __init__(self, data_files: str, config: Any, **_: Any) -> None:
+        super().__init__(data_files, config.train_batch_size, config.seed)
+        self._fillers = cycle(self._shuffled)
+        """The inputs take turns to fill an epoch's last batch, so that none is trained on more than the others."""
+        if self._rows[0]["validation"]:
+            self._length = len(self._rows)
+
     def __getitem__(self, index: int) -> dict[str, Any]:
+        row = self._rows[index] if index < len(self._rows) else next(self._fillers)
         return {
-            "qrl": self._rows[index],
+            "qrl": row,
             "index": index,
             "raw_prompt": [],
             "data_source": "qrl",
-            "reward_model": {"ground_truth": self._rows[index]["id"]},
+            "reward_model": {"ground_truth": row["id"]},
             "dummy_tensor": torch.zeros(1, dtype=torch.uint8),
         }
 
