@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import socket
 import subprocess
 import sys
 import time
@@ -18,6 +19,7 @@ from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from qrl.rl import Chat
+from qrl_plugins.trainers.verl import machines
 from qrl_plugins.trainers.verl.config import PLAIN_HEADS, can_fuse_head
 from qrl_plugins.trainers.verl.machines import cpus_needed
 from support import qrl, qrl_json, read_jsonl, refusal, replace_text, steps, task_of, write_jsonl
@@ -154,13 +156,11 @@ def test_shortest_grpo_stage(command, shop):
     assert qrl("report", run).exit_code == 0 and not ray_processes()
 
 
-def test_a_warm_start_and_ppo_on_two_ranks(command, shop):
+def test_a_warm_start_and_ppo_on_two_ranks(command, shop, tiny):
+    model = tiny("qwen2", "chatml", tie_word_embeddings=True)  # The papers' models have one matrix for both ends.
     taught = "sides.query.warm_start={epochs: 3, batch_size: 4, learning_rate: 1e-2}"
-    result = qrl(
-        *command(
-            2, "sides.item.frozen=true", taught, "train.algorithm=ppo", "train.kl=0.001", "train.mini_batch_size=2"
-        )
-    )
+    ppo = ["train.algorithm=ppo", "train.kl=0.001", "train.mini_batch_size=2"]
+    result = qrl(*command(2, f"model={model}", "sides.item.frozen=true", taught, *ppo))
     assert result.exit_code == 0, result.stderr
     run = shop.parent / "run"
     losses = [row["loss"] for row in read_jsonl(run / "metrics.jsonl") if row["phase"] == "sft"]
@@ -245,6 +245,14 @@ def test_a_cluster_that_is_too_small_is_refused_before_any_work(command, shop, m
         assert "ray start --num-cpus=6" in refusal(*on_cluster(command(1)))
         assert "0 of the cluster's nodes have that many GPUs" in refusal(*on_cluster(command(2)))
     assert not (shop.parent / "run").exists()
+
+
+def test_a_silent_cluster_is_given_up_on(command, monkeypatch):
+    monkeypatch.setattr(machines, "CLUSTER_SECONDS", 5)
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        assert f"no cluster answered at {address}" in refusal(*command(1, f"trainer.ray_address={address}"))
 
 
 def test_a_failure_shows_its_cause_and_keeps_the_finished_stage(command, shop):
