@@ -94,8 +94,7 @@ class Footprint:
         """The key-value cache, with the larger of reading the prompts and drawing a token."""
         rows = prompts * samples
         prompt_tokens = (prompts if self._shares else rows) * self._prompt
-        cached = prompt_tokens + rows * (self._length - self._prompt)
-        cache = cached * self._config.num_hidden_layers * 2 * self._head_widths()[1] * width
+        cache = self.cache_bytes(prompt_tokens + rows * (self._length - self._prompt), width)
         read = min(prompt_tokens, PREFILL * micro_batch) if self._shares else prompt_tokens
         return int(cache + max(self._drawing(rows), read * self._layer(width) // 2))
 
