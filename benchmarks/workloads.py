@@ -20,6 +20,7 @@ from qrl.training import engine
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GENERATED = 512
+RECIPES = {"pico": "deepretrieval-cpu", "wands": "cogr-cpu"}
 WORDS = (
     "river market winter engine garden letter island doctor forest bridge castle window music harbor village teacher "
     "storm mirror desert farmer train silver candle mountain kitchen soldier library ocean painter clock valley secret"
@@ -59,7 +60,7 @@ def random_rewards(model: str, prompt_tokens: int) -> Workload:
 
 
 def real(name: str, side: SideName, data: Path) -> Workload:
-    """A side of a recipe on the real data, with its real reward, as its first RL stage finds it."""
+    """A side of a shipped recipe on the real data, with its real reward, as its first RL stage finds it."""
     overrides = {
         "pico": [
             f"data.train={data}/pico/train.jsonl",
@@ -68,7 +69,7 @@ def real(name: str, side: SideName, data: Path) -> Workload:
         ],
         "wands": [f"data.path={data}/wands", f"data.eval_ids={data}/wands/dev_ids.txt"],
     }[name]
-    task = Task(load_recipe(Path(__file__).parent / f"recipes/{name}.yaml", overrides))
+    task = Task(load_recipe(RECIPES[name], overrides))
     # The warm start is made once, and kept for as long as the recipe and the data stay the same.
     run = Run(
         cache_folder() / "benchmarks" / f"{name}-{digest([task.recipe.model_dump_json(), resume.fingerprints(task)])}"
