@@ -43,11 +43,11 @@ from qrl.encoding.encoder import DEFAULT_ENCODER, Encoder
 from qrl.encoding.vectors import Vectors
 from qrl.hooks.backend import Backend
 from qrl.hooks.baseline import Baseline, BaselineJob
-from qrl.hooks.dataset import Dataset, Draft
+from qrl.hooks.dataset import Dataset, Draft, Presentation
 from qrl.hooks.generator import Generator
 from qrl.hooks.language import Language
 from qrl.hooks.output import Exporter, Observer
-from qrl.hooks.policy import Cost, Policy, Preferences, SideContext, StageJob, StartJob, Workload, input_key
+from qrl.hooks.policy import ChosenPart, Cost, Policy, Preferences, SideContext, StageJob, StartJob, Workload, input_key
 from qrl.hooks.registry import hookimpl
 from qrl.hooks.reward import Reward
 from qrl.hooks.searcher import Ranking, Reporting, Searcher, SeedChecking
@@ -70,6 +70,7 @@ __all__ = [
     "Baseline",
     "BaselineJob",
     "Candidate",
+    "ChosenPart",
     "Columns",
     "Combination",
     "Complete",
@@ -110,6 +111,7 @@ __all__ = [
     "PartEntry",
     "Policy",
     "Preferences",
+    "Presentation",
     "Prompt",
     "Queries",
     "Ranking",

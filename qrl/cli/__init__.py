@@ -124,10 +124,11 @@ def evaluate(
     arguments: Annotated[list[str], typer.Argument(metavar="RUN...|RECIPE [KEY=VALUE]...")],
     prompted: Annotated[bool, typer.Option("--prompted", help="Also score the recipe's model, untrained.")] = False,
     trec: Annotated[Path | None, typer.Option(help="A folder for each system's TREC run file, and the qrels.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write this evaluation's HTML report.")] = None,
     json: Json = False,
 ) -> None:
     """Score the evaluation split, of one run or several. A recipe gives baselines only."""
-    _run("evaluate", arguments, prompted, trec, json)
+    _run("evaluate", arguments, prompted, trec, report, json)
 
 
 @app.command()
@@ -136,7 +137,7 @@ def report(
     overrides: Overrides = None,
     out: Annotated[Path | None, typer.Option(help="The HTML file.", show_default="RUN/report.html")] = None,
 ) -> None:
-    """Write a run's plots, scores and rewrites as one offline page."""
+    """Explain a run's result on one offline page."""
     _run("report", run, overrides or [], out)
 
 
@@ -163,7 +164,7 @@ def serve(
     host: Annotated[str, typer.Option(help="The server has no login, so guard any other address.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
 ) -> None:
-    """Rewrite over HTTP."""
+    """Rewrite over HTTP, with a page for trying inputs."""
     _run("serve", run, overrides or [], side, host, port)
 
 

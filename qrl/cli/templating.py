@@ -1,4 +1,4 @@
-"""Rendering the Jinja templates in `templates/`: the report, and the files that `qrl init` writes."""
+"""Rendering the Jinja templates in `templates/`, which are the files that `qrl init` writes."""
 
 import json
 
@@ -6,7 +6,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 _TEMPLATES = Environment(
     loader=PackageLoader("qrl.cli"),
-    autoescape=lambda name: ".html" in (name or ""),
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
@@ -16,5 +15,5 @@ _TEMPLATES.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=False)
 
 
 def render(template: str, /, **values: object) -> str:
-    """Render a template, escaping values if it is HTML. A character that UTF-8 cannot encode becomes `?`."""
+    """Render a template. A character that UTF-8 cannot encode becomes `?`."""
     return _TEMPLATES.get_template(f"{template}.j2").render(values).encode(errors="replace").decode()

@@ -38,6 +38,11 @@ def is_workload(name: str) -> bool:
     return _WORKLOAD.fullmatch(name) is not None
 
 
+def cutoff_of(name: str) -> int | None:
+    """The rank after which a metric sees no hits, if it has one."""
+    return _parse(name)[1]
+
+
 def check_metric(name: str) -> str:
     """Return `name` if `measure` can compute it, and otherwise raise a `ValueError` that says what to write."""
     base, cutoff = _parse(name)

@@ -62,14 +62,19 @@ def primary_metric(summary: Mapping[str, Any]) -> str:
     return str(name or next(iter(summary["systems"]["original"])))
 
 
-def system_rows(summary: Mapping[str, Any]) -> list[list[str]]:
-    """The table of an evaluation's systems: its header, then a row for each system."""
+def secondary_metrics(summary: Mapping[str, Any]) -> list[str]:
+    """The few metrics that a table shows beside the primary one."""
     systems, main = summary["systems"], primary_metric(summary)
     # Where recall at a depth leads, plain recall is left out if it only repeats that column.
     repeats = main.startswith("recall@") and all(row.get("recall") == row[main] for row in systems.values())
     others = [name for name in systems["original"] if name != main and not (repeats and name == "recall")]
     others = [name for name in others if not (is_workload(main) and name.startswith("recall@"))]
-    others = sorted(others, key=lambda name: not name.startswith("weighted"))[:METRICS_SHOWN]
+    return sorted(others, key=lambda name: not name.startswith("weighted"))[:METRICS_SHOWN]
+
+
+def system_rows(summary: Mapping[str, Any]) -> list[list[str]]:
+    """The table of an evaluation's systems: its header, then a row for each system."""
+    systems, main, others = summary["systems"], primary_metric(summary), secondary_metrics(summary)
     novel = summary["novel"]["systems"] if _some_are_novel(summary) else {}
     return [
         ["system", f"{main} [95% interval]", *(["novel"] if novel else []), *others, "median hits", "unjudged"],
@@ -160,13 +165,11 @@ def _further_comparisons(opening: str, comparisons: Sequence[Mapping[str, Any]])
 def _comparison(paired: Mapping[str, Any]) -> str:
     """A sentence whose verdict, interval and p-value agree as printed. More digits are shown where that takes them."""
     mean, (low, high), p = paired["mean"], paired["interval"], paired["p"]
-    clear = _excludes_zero(low, high)
-    places = next((n for n in range(3, 20) if _excludes_zero(round(low, n), round(high, n)) == clear), 20)
+    clear, places = excludes_zero(low, high), decimal_places(low, high)
     figures = f"{paired['metric']} {mean:+.{places}f} [{low:+.{places}f}, {high:+.{places}f}]"
     # The first release stored p from another procedure than the interval. Where the two disagree, p is left out.
     if (p < SIGNIFICANCE) == clear:
-        rounded = next(text for n in range(2, 18) if (float(text := f"{p:.{n}g}") < SIGNIFICANCE) == clear)
-        figures += ", p < 0.0001" if p < 0.0001 else f", p = {rounded}"
+        figures += f", {p_in_words(p)}"
     figures += f", {paired['wins']} wins and {paired['losses']} losses"
     if paired["against"] == "start":
         verdict = "did not help" if mean <= 0 else "helped" if clear else "did not clearly help"
@@ -175,5 +178,18 @@ def _comparison(paired: Mapping[str, Any]) -> str:
     return f"'{paired['system']}' {verdict} '{paired['against']}': {figures}."
 
 
-def _excludes_zero(low: float, high: float) -> bool:
+def p_in_words(p: float) -> str:
+    """It has two digits, or as many as keep it on its own side of the threshold."""
+    rounded = next(text for n in range(2, 18) if (float(text := f"{p:.{n}g}") < SIGNIFICANCE) == (p < SIGNIFICANCE))
+    return "p < 0.0001" if p < 0.0001 else f"p = {rounded}"
+
+
+def decimal_places(low: float, high: float) -> int:
+    """Three, or as many as it takes for an interval that excludes zero to do so as printed."""
+    return next(
+        (n for n in range(3, 20) if excludes_zero(round(low, n), round(high, n)) == excludes_zero(low, high)), 20
+    )
+
+
+def excludes_zero(low: float, high: float) -> bool:
     return low > 0 or high < 0

@@ -13,6 +13,7 @@ from qrl.core.types import (
     SideName,
 )
 from qrl.hooks.base import Plugin
+from qrl.io.http import ServiceOptions
 
 
 class Backend(Plugin):
@@ -56,3 +57,10 @@ class Backend(Plugin):
     def requests_per_second(self) -> float | None:
         """The rate limit of the service that it calls, if it calls one."""
         return None
+
+    def calls_service(self) -> bool | None:
+        """Whether a search leaves this machine, or None if that is not known.
+
+        `qrl report` never searches if it does, and the server's page searches unasked only if it does not.
+        """
+        return True if isinstance(self, ServiceOptions) or self.requests_per_second() else None

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from qrl.core.errors import UserError
 from qrl.core.types import Part, Queries, Record
@@ -32,10 +32,28 @@ class Draft:
     """Given the data, returns a key of `selector_methods` and a sentence that says why. By default it is the first."""
 
 
+@dataclass(frozen=True)
+class Presentation:
+    """How the report and the server's page speak of a dataset."""
+
+    query: str = "query"
+    queries: str = "queries"
+    item: str = "item"
+    items: str = "items"
+    corpus: str = "corpus"
+    example: str = "standing desk"
+    """An input that the server's page suggests."""
+    parts: Mapping[str, str] = field(default_factory=dict)
+    """If a query is made of fields, as a PICO question is, the label of each. It is typed as `FIELD: text`."""
+    screened: bool = False
+    """Whether people read through all of a query's hits, so that recall is charted against their number."""
+
+
 class Dataset(Plugin):
     """A source of queries, the items that they search for, and judgments of which are relevant."""
 
     kind = "dataset"
+    presentation: ClassVar[Presentation] = Presentation()
 
     @abstractmethod
     def queries(self) -> Queries:
@@ -89,6 +107,10 @@ class Dataset(Plugin):
         `options` holds the command line's `data.KEY=VALUE` arguments, which replace the draft's own. If the files are
         this dataset's but their roles are in doubt, raise `UserError`.
         """
+        return None
+
+    def item_link(self, item_id: str) -> str | None:
+        """Return the address of the item's public page, if it has one."""
         return None
 
     def files(self) -> Mapping[str, Path]:

@@ -46,6 +46,15 @@ class Preferences(NamedTuple):
     scores: Sequence[float]
 
 
+class ChosenPart(NamedTuple):
+    """One term or keyword of a rewrite, with the names of the suggesters that offered it."""
+
+    text: str
+    weight: float
+    """Its weight in a weighted language. In any other, the probability with which the model keeps it."""
+    suggesters: Sequence[str]
+
+
 @dataclass(frozen=True)
 class SideContext:
     """One side's settings, with its suggesters opened over the frozen other side."""
@@ -245,6 +254,10 @@ class Policy(Plugin):
     def preferences(self, side: SideContext, model: str, record: Record) -> Preferences:
         """How strongly `model` wants each part that it could choose. By default, the rule stands in for it."""
         return side.rule_preferences([record])[0]
+
+    def chosen_parts(self, side: SideContext, model: str, records: Sequence[Record]) -> Sequence[Sequence[ChosenPart]]:
+        """The parts of `model`'s rewrite of each input, for a reader. A policy that cannot tell lists none."""
+        return [() for _ in records]
 
     def prompt(self, side: SideContext, record: Record) -> Prompt | None:
         """The prompt for an input, if the policy has prompts."""

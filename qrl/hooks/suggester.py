@@ -82,6 +82,8 @@ class Suggester(Plugin):
     languages: ClassVar[tuple[str, ...] | None] = None
     """The languages that its candidates suit, or None for any."""
     sides: ClassVar[tuple[SideName, ...]] = ("query", "item")
+    label: ClassVar[str | None] = None
+    """A few words that tell a reader where its candidates come from. By default its name is shown."""
 
     def fit(self, job: FitJob) -> None:
         """Learn from the training data and save the result in `job.folder`. A run calls this once."""

@@ -1,8 +1,9 @@
 """Gathers the inputs of concurrent requests into one call of the model, and keeps each input's failure its own."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ class Batcher:
 
     def __init__(self, model: Model) -> None:
         self._model, self._thread = model, ThreadPoolExecutor(1)
-        self._queue: asyncio.Queue[_Job] = asyncio.Queue(MAX_WAITING)
+        self._queue: asyncio.Queue[_Job] = asyncio.Queue()
         self._thread.submit(model.rewrite, [TRIAL_INPUT]).result()
         self.accepting = True
         """Whether new requests are taken."""
@@ -57,13 +58,23 @@ class Batcher:
 
     async def rewrite(self, records: list[Record]) -> list[Result | Failure]:
         """Rewrite one request's inputs in the next batch. Raises `Unavailable` if none of them can be."""
-        if not self.accepting or self._queue.full():
+        with self._admitted():
+            job = _Job(records, asyncio.get_running_loop().create_future())
+            self._queue.put_nowait(job)
+            return await job.answer
+
+    async def call[Returned](self, work: Callable[[], Returned]) -> Returned:
+        """Do other work with the model, between its batches."""
+        with self._admitted():
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    @contextmanager
+    def _admitted(self) -> Iterator[None]:
+        if not self.accepting or self.unanswered >= MAX_WAITING:
             raise Unavailable("too many requests are waiting" if self.accepting else "the server is stopping")
-        job = _Job(records, asyncio.get_running_loop().create_future())
-        self._queue.put_nowait(job)
         self.unanswered += 1
         try:
-            return await job.answer
+            yield
         finally:
             self.unanswered -= 1
 

@@ -21,7 +21,7 @@ class Model(Rewriter):
         trained = models.task.recipe.trained_sides()
         if side not in trained:
             raise UserError(f"{models.run.path} has no model for a side '{side}'; {suggest(side, trained)}")
-        self._models, self.stage = models, (stage := models.run.best())
+        self.models, self.stage = models, (stage := models.run.best())
 
         def load() -> RewriteFn:
             return models.task.resources.enter_context(models.load(stage, side))
@@ -39,9 +39,9 @@ class Model(Rewriter):
 
     def stream(self, records: Iterable[Record]) -> Iterator[Result]:
         """Rewrite any number of inputs. The results are kept in the run folder, so that none is made twice."""
-        for record, rewrite in self._models.stream(self.stage, self.side, records):
+        for record, rewrite in self.models.stream(self.stage, self.side, records):
             yield self.result(record, rewrite)
 
     def _preferences(self, record: Record) -> Preferences:
-        model = str(self._models.run.model_at(self.stage, self.side))
+        model = str(self.models.run.model_at(self.stage, self.side))
         return self._settings.policy.preferences(self._context(), model, record)

@@ -1,7 +1,6 @@
 """The HTTP server behind `qrl serve`."""
 
 import asyncio
-import json
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -9,16 +8,18 @@ from typing import Any, Self
 
 import uvicorn
 from fastapi import FastAPI, HTTPException, Request
-from fastapi.encoders import jsonable_encoder
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import JSONResponse, Response
+from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from qrl.core.errors import UserError
 from qrl.core.types import Record
 from qrl.inference.batching import Batcher, Failure, Unavailable, describe
 from qrl.inference.model import Model
+from qrl.inference.page_routes import page_routes
+from qrl.inference.responses import ascii_json
 from qrl.inference.rewriter import Result
 
 MAX_INPUTS = 256
@@ -30,9 +31,9 @@ GRACE_SECONDS = 1
 class Question(BaseModel):
     """A request to rewrite one input, or several."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"text": "oak desk"}]})
 
-    text: str | None = Field(None, description="One input.", examples=["oak desk"])
+    text: str | None = Field(None, description="One input.")
     inputs: list[str | dict[str, str]] | None = Field(
         None, max_length=MAX_INPUTS, description="Texts, or fields by name."
     )
@@ -60,7 +61,9 @@ def make_app(model: Model, loopback: bool = True) -> FastAPI:
         yield
         worker.cancel()
 
-    app = FastAPI(title="qrl", description="Rewrites searches with a trained model.", lifespan=lifespan, redoc_url=None)
+    description = "Rewrites searches with a trained model. [Try it](.) on a page."
+    app = FastAPIOffline(title="qrl", description=description, lifespan=lifespan, redoc_url=None)
+    app.include_router(page_routes(model, batcher), include_in_schema=False)
     app.state.batcher = batcher
     if loopback:  # A web page could otherwise reach the server under a name of its own.
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=["localhost", "127.0.0.1", "[::1]"])
@@ -78,6 +81,10 @@ def make_app(model: Model, loopback: bool = True) -> FastAPI:
         problems = [{key: problem[key] for key in ("loc", "msg", "type")} for problem in error.errors()]
         return JSONResponse({"detail": problems}, 422)
 
+    @app.exception_handler(Unavailable)
+    def unavailable(_: Request, error: Unavailable) -> Response:
+        return JSONResponse({"detail": str(error)}, 503, {"Retry-After": "1"})
+
     @app.get("/health")
     async def health() -> dict[str, Any]:
         return {"status": "ok", "side": model.side, "stage": model.stage}
@@ -88,13 +95,9 @@ def make_app(model: Model, loopback: bool = True) -> FastAPI:
             read = [_read(model, question.text or "", "text")]
         else:
             read = [_read(model, given, f"inputs[{index}]") for index, given in enumerate(question.inputs)]
-        try:
-            results = iter(await batcher.rewrite([record for record in read if not isinstance(record, Failure)]))
-        except Unavailable as error:
-            raise HTTPException(503, str(error), {"Retry-After": "1"}) from None
+        results = iter(await batcher.rewrite([record for record in read if not isinstance(record, Failure)]))
         entries = [record if isinstance(record, Failure) else next(results) for record in read]
-        # The JSON is ASCII, since UTF-8 would fail the whole answer if one rewrite held half of a surrogate pair.
-        return Response(json.dumps({"results": jsonable_encoder(entries)}), media_type="application/json")
+        return ascii_json({"results": entries})
 
     return app
 

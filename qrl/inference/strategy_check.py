@@ -7,8 +7,8 @@ from typing import Any, Literal
 from qrl.core.errors import UserError, blaming
 from qrl.core.lines import Line
 from qrl.core.types import Hits, Record, Request, Rewrite
+from qrl.evaluation.blame import Cause, causes, in_words, written_terms
 from qrl.hooks.searcher import Reporting, SeedChecking
-from qrl.inference.blame import Cause, causes, in_words, written_terms
 from qrl.inference.known_studies import answered, identify, seed_hits
 from qrl.task.searchers import OpenBackend
 

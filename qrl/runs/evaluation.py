@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from qrl.core.errors import TrainingError, UserError, warn
 from qrl.core.types import Record, Rewrites, SideName
 from qrl.evaluation.comparison import Evaluation
 from qrl.evaluation.evaluate import evaluate, guided_system
 from qrl.evaluation.retrieval import System
 from qrl.io.hashing import cache_folder, digest, file_digest
+from qrl.io.writing import write_json, write_jsonl
 from qrl.runs import provenance
+from qrl.runs.findings import gather_findings, save_findings
 from qrl.runs.models import RunModels, rewrite_through
 from qrl.runs.rewrite_store import RewriteStore, well_formed
 from qrl.task.sides import Sides
@@ -29,6 +32,18 @@ def evaluate_run(models: RunModels, others: Mapping[str, System] = {}) -> Evalua
     seen = provenance.of_run(run) | provenance.inherited(task.recipe)
     stages = {"best": best, "finished": max(run.finished()), "planned": len(task.recipe.stages())}
     return replace(evaluation, facts={"stages": stages, "trained_on": seen.count_seen(queries)})
+
+
+def evaluate_and_store(models: RunModels) -> Evaluation:
+    """Evaluate a run, and keep in its folder all that its report needs."""
+    run, evaluation = models.run, evaluate_run(models)
+    write_jsonl(run.details, evaluation.details())
+    write_json(run.evaluation, evaluation.summary())
+    try:
+        save_findings(run, gather_findings(models, evaluation))
+    except (UserError, TrainingError) as error:
+        warn(f"the report will not list what each query found and missed: {error}")
+    return evaluation
 
 
 def evaluate_recipe(sides: Sides, others: Mapping[str, System] = {}) -> Evaluation:

@@ -39,6 +39,7 @@ class Run:
         self.rollouts = path / "rollouts.jsonl"
         self.evaluation = path / "eval.json"
         self.details = path / "eval.jsonl"
+        self.findings = path / "findings.json.gz"
         self.checkpoints = path / "checkpoints"
         self._copies = Copies(path)
 

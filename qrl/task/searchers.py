@@ -44,12 +44,16 @@ class OpenBackend:
             return cast(Ability, _RankingWords(cast(Ranking, search)))
         return search
 
+    def prepare(self, request: Request) -> Request:
+        """The request as the backend receives it."""
+        if not self._gets_terms:
+            return request
+        return _as_terms(request) if self._reads_terms else _without_weights(_as_terms(request))
+
     def __call__(self, requests: Sequence[Request], /) -> Sequence[Hits | Unscorable]:
         search, name = self.open(), self.backend.name
         if self._gets_terms:
-            requests = list(map(_as_terms, requests))
-            if not self._reads_terms:
-                requests = list(map(_without_weights, requests))
+            requests = list(map(self.prepare, requests))
         with blaming("backend", name):
             found = list(search(requests))
         if len(found) != len(requests):

@@ -10,10 +10,10 @@ from qrl.evaluation.comparison import Evaluation
 from qrl.evaluation.retrieval import System
 from qrl.evaluation.validation import validate
 from qrl.hooks.registry import Registry
-from qrl.io.writing import remove, write_json, write_jsonl
+from qrl.io.writing import remove
 from qrl.recipe.schema import REWARD, Recipe
 from qrl.runs import provenance
-from qrl.runs.evaluation import evaluate_run, system_after
+from qrl.runs.evaluation import evaluate_and_store, system_after
 from qrl.runs.folder import Run
 from qrl.runs.log import Log
 from qrl.runs.models import RunModels, with_progress
@@ -49,10 +49,7 @@ def train(recipe: Recipe, out: Path, watch: Watch = lambda _: None, registry: Re
         if resumption.lengthened:
             engine.lengthen(resumption.lengthened)
             run.describe(recipe, resumption.facts)
-        evaluation = evaluate_run(engine.run_stages())
-        write_jsonl(run.details, evaluation.details())
-        write_json(run.evaluation, evaluation.summary())
-        return evaluation
+        return evaluate_and_store(engine.run_stages())
 
 
 class Engine:

@@ -50,6 +50,9 @@ class KeywordBackend(KeywordRules):
     def open(self, corpus: Corpus) -> Search:
         return KeywordIndex(corpus, self.terms()).search
 
+    def calls_service(self) -> bool:
+        return False
+
     def metrics(self) -> Sequence[str]:
         return ("f1", "precision", "recall", *RANKED)
 

@@ -25,6 +25,9 @@ class Local(BooleanOrRanked):
 
         return LocalSearch(self, corpus)
 
+    def calls_service(self) -> bool:
+        return False
+
     def for_language(self, language: str) -> Self:
         """A reviewer screens all of a strategy's hits."""
         return (

@@ -27,6 +27,9 @@ class Pyserini(BooleanOrRanked):
     def open(self, corpus: Corpus) -> Search:
         return LuceneSearch(self, corpus)
 
+    def calls_service(self) -> bool:
+        return False
+
     def default_baselines(self, language: str) -> Sequence[str]:
         return RANKING_BASELINES if language == "terms" else ("bm25",)
 

@@ -4,7 +4,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from qrl.api import Dataset, Draft, InputPath, Queries, Record, Row, UserError, as_id, as_text, read_table, suggest
+from qrl.api import (
+    Dataset,
+    Draft,
+    InputPath,
+    Presentation,
+    Queries,
+    Record,
+    Row,
+    UserError,
+    as_id,
+    as_text,
+    read_table,
+    suggest,
+)
 from qrl_plugins.datasets.methods import SELECTED_TERMS, TEXT
 from qrl_plugins.datasets.readers.cells import as_lines
 from qrl_plugins.datasets.readers.columns import JUDGMENTS, with_own_names
@@ -23,6 +36,7 @@ class Beir(Dataset):
     """A folder in BEIR's layout: corpus.jsonl, queries.jsonl and qrels/SPLIT.tsv."""
 
     name = "beir"
+    presentation = Presentation(item="document", items="documents", example="vitamin D and bone health")
 
     path: InputPath
     train_split: str = "train"

@@ -11,6 +11,7 @@ from qrl.api import (
     Draft,
     InputPath,
     Part,
+    Presentation,
     Queries,
     Record,
     UserError,
@@ -23,11 +24,11 @@ from qrl_plugins.datasets.pico_draft import draft_pico
 from qrl_plugins.datasets.readers.cells import as_date
 from qrl_plugins.datasets.readers.columns import with_own_names
 from qrl_plugins.datasets.readers.headings import Headings
-from qrl_plugins.datasets.readers.pico_labels import join_part_lines, named_parts, split_labelled
+from qrl_plugins.datasets.readers.pico_labels import PARTS, join_part_lines, named_parts, split_labelled
 from qrl_plugins.datasets.readers.records import Account
 from qrl_plugins.datasets.readers.seed_files import read_seed_file
 from qrl_plugins.datasets.readers.studies import read_studies, study_files, study_parts
-from qrl_plugins.datasets.readers.study_ids import DOI_PREFIX
+from qrl_plugins.datasets.readers.study_ids import DOI_PREFIX, study_link
 from qrl_plugins.datasets.readers.topics import TOPICS, TopicColumn, TopicReader, listing, question
 from qrl_plugins.datasets.splitting import Splitting
 
@@ -42,6 +43,15 @@ class Pico(Splitting):
     """Review questions as population, intervention, comparison and outcome, with the studies that they included."""
 
     name = "pico"
+    presentation = Presentation(
+        query="topic",
+        queries="topics",
+        item="study",
+        items="studies",
+        example="P: children with asthma I: inhaled steroids",
+        parts={letter: names[0].capitalize() for letter, names in PARTS.items()},
+        screened=True,
+    )
 
     train: InputPath | None = None
     """A table of topics, or one of DeepRetrieval's files. Rewriting by rule and searching need none."""
@@ -104,6 +114,9 @@ class Pico(Splitting):
     @classmethod
     def draft(cls, files: Sequence[Path], options: Mapping[str, Any]) -> Draft | None:
         return draft_pico(files, options)
+
+    def item_link(self, item_id: str) -> str | None:
+        return study_link(item_id)
 
     def files(self) -> Mapping[str, Path]:
         return {**super().files(), **{f"corpus.{n}": path for n, path in enumerate(study_files(self.corpus))}}

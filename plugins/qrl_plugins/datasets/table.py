@@ -13,6 +13,7 @@ from qrl.api import (
     Draft,
     InputPath,
     Judgments,
+    Presentation,
     Queries,
     Record,
     Required,
@@ -39,6 +40,7 @@ class Table(Splitting):
     """Queries, items and judgments, each in a table."""
 
     name = "table"
+    presentation = Presentation(corpus="catalogue")
 
     queries_file: InputPath | None = Field(None, alias="queries")
     """A table of queries. Without it, the queries are the texts that the judgments name."""

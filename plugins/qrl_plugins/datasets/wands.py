@@ -6,7 +6,18 @@ from typing import Self
 
 from pydantic import field_validator, model_validator
 
-from qrl.api import InputPath, Queries, Record, UserError, built_once, cache_folder, digest, invalid, read_table
+from qrl.api import (
+    InputPath,
+    Presentation,
+    Queries,
+    Record,
+    UserError,
+    built_once,
+    cache_folder,
+    digest,
+    invalid,
+    read_table,
+)
 from qrl_plugins.datasets.splitting import Splitting
 from qrl_plugins.datasets.table import Table
 
@@ -18,6 +29,7 @@ class Wands(Splitting):
     """Product search in the layout of Wayfair's WANDS. Exact and Partial matches are relevant."""
 
     name = "wands"
+    presentation = Presentation(item="product", items="products", corpus="catalogue")
 
     path: InputPath | None = None
     """The folder of query.csv, product.csv and label.csv."""

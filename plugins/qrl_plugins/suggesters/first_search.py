@@ -18,6 +18,7 @@ class FirstSearch(Suggester):
     """Words of the best hits for the candidates offered so far, once the encoder has reordered those hits."""
 
     name = "first_search"
+    label = "best hits"
     languages = ("terms",)
     sides = ("query",)
 

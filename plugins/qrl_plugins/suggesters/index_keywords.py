@@ -22,6 +22,7 @@ class IndexKeywords(Suggester):
     """The items' keywords that best reproduce the results of a ranker, which is fitted to the training judgments."""
 
     name = "index_keywords"
+    label = "keywords of likely results"
     languages = ("keywords",)
     sides = ("query",)
 

@@ -32,6 +32,7 @@ class ResultKeywords(Suggester):
     """
 
     name = "result_keywords"
+    label = "keywords of likely results"
     languages = ("keywords",)
     sides = ("query",)
 

@@ -25,6 +25,7 @@ class ShopperWords(Suggester):
     """The words and pairs of the training queries that want similar items. An item's own judgments are never used."""
 
     name = "shopper_words"
+    label = "training queries for similar items"
     languages = ("keywords",)
     sides = ("item",)
 

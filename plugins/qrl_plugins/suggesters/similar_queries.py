@@ -26,6 +26,7 @@ class SimilarQueries(Suggester):
     """Words that find the items which similar training queries wanted. A query's own judgments are never used."""
 
     name = "similar_queries"
+    label = "similar training queries"
     languages = ("terms",)
     sides = ("query",)
 

@@ -23,6 +23,7 @@ class Spelling(Suggester):
     """
 
     name = "spelling"
+    label = "spelling fix"
     languages = ("terms", "keywords")
     sides = ("query",)
 

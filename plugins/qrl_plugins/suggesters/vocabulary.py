@@ -19,6 +19,7 @@ class Vocabulary(Suggester):
     """Words that items like the query tend to have, and words that mean what it does. It needs no labels or search."""
 
     name = "vocabulary"
+    label = "related in meaning"
     languages = ("terms",)
     sides = ("query",)
 

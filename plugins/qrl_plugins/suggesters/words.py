@@ -20,6 +20,7 @@ class Words(Suggester):
     """The input's own words. For keywords, also their pairs, and the item's category with and without each word."""
 
     name = "words"
+    label = "its own words"
     languages = ("terms", "keywords")
 
     def fit(self, job: FitJob) -> None:

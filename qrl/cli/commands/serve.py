@@ -10,7 +10,7 @@ from qrl.inference.model import Model
 
 
 def serve(run: str, overrides: Sequence[str], side: str, host: str, port: int) -> None:
-    if not (find_spec("fastapi") and find_spec("uvicorn")):
+    if not all(map(find_spec, ("fastapi", "fastapi_offline", "uvicorn"))):
         raise missing_extra("serve", "qrl serve")
     from qrl.inference.server import Server
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from unicodedata import normalize
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from qrl.api import UserError, as_id, as_text
 
@@ -38,6 +38,17 @@ class StudyIds:
     ids: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
     """The parts of the cell that give no id."""
+
+
+def study_link(study_id: str) -> str | None:
+    """The public page of a PMID, an NCT number or a DOI."""
+    if re.fullmatch(r"[0-9]{1,9}", study_id):
+        return f"https://pubmed.ncbi.nlm.nih.gov/{study_id}/"
+    if re.fullmatch(r"NCT[0-9]{8}", study_id):
+        return f"https://clinicaltrials.gov/study/{study_id}"
+    if re.fullmatch(r"10\.[0-9]{4,9}/\S+", doi := study_id.removeprefix(DOI_PREFIX)):
+        return f"https://doi.org/{quote(doi, errors='replace')}"
+    return None
 
 
 def read_study_ids(cell: object, place: str) -> StudyIds:

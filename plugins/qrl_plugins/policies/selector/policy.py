@@ -11,6 +11,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from qrl.api import (
     DEFAULT_ENCODER,
+    ChosenPart,
     Cost,
     Encoder,
     Generator,
@@ -122,6 +123,9 @@ class Selector(Policy):
     def preferences(self, side: SideContext, model: str, record: Record) -> Preferences:
         ((sheet, scores),) = self._rewriter(side, model).scored([record])
         return Preferences(sheet.texts, np.where(sheet.required, np.inf, scores).tolist())
+
+    def chosen_parts(self, side: SideContext, model: str, records: Sequence[Record]) -> Sequence[Sequence[ChosenPart]]:
+        return list(self._rewriter(side, model).chosen_parts(records))
 
     def guided(
         self, side: SideContext, inputs: Sequence[Record], score: Callable[[Sequence[Group]], Scores]

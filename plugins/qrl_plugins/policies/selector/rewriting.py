@@ -6,8 +6,9 @@ from itertools import batched
 
 import numpy as np
 import torch
+from scipy.special import expit
 
-from qrl.api import Record, Rewrite, SideContext
+from qrl.api import ChosenPart, Record, Rewrite, SideContext
 from qrl_plugins.policies.selector.decoding import decode, part_limit
 from qrl_plugins.policies.selector.network import Batch, Network
 from qrl_plugins.policies.selector.sheets import BATCH, Sheet, SheetMaker
@@ -21,10 +22,17 @@ class Rewriter:
         self._network, self._side, self._sheets, self._remember = deepcopy(network).double(), side, sheets, remember
 
     def __call__(self, records: Sequence[Record]) -> Iterator[Rewrite]:
-        language, limit = self._side.language, part_limit(self._side.generator)
         for sheet, scores in self.scored(records):
-            (weights,) = decode(scores[None], sheet, language.weighted, limit)
-            yield language.compose(sheet.texts, weights.tolist())
+            yield self._side.language.compose(sheet.texts, self._weights(sheet, scores).tolist())
+
+    def chosen_parts(self, records: Sequence[Record]) -> Iterator[list[ChosenPart]]:
+        for sheet, scores in self.scored(records):
+            weights = self._weights(sheet, scores)
+            shown = weights if self._side.language.weighted else np.where(sheet.required, 1, expit(scores))
+            yield [
+                ChosenPart(sheet.texts[row], float(shown[row]), sheet.offered_by(row))
+                for row in np.flatnonzero(weights).tolist()
+            ]
 
     def scored(self, records: Sequence[Record]) -> Iterator[tuple[Sheet, np.ndarray]]:
         """Each input's candidates, with the network's score for each."""
@@ -33,3 +41,8 @@ class Rewriter:
             with torch.no_grad():
                 scores = np.split(self._network.scores(batch).numpy(), batch.sizes.cumsum()[:-1])
             yield from zip(sheets, scores, strict=True)
+
+    def _weights(self, sheet: Sheet, scores: np.ndarray) -> np.ndarray:
+        return np.asarray(
+            decode(scores[None], sheet, self._side.language.weighted, part_limit(self._side.generator))[0]
+        )

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -35,6 +36,11 @@ class Sheet:
         selected = np.zeros((len(self.texts), len(columns)), np.float32)
         selected[:, wanted] = self.features[:, own]
         return selected
+
+    def offered_by(self, row: int) -> list[str]:
+        """The suggesters that gave a candidate a score."""
+        scored = compress(self.columns, self.features[row].tolist())
+        return list(dict.fromkeys(map(suggester_of, filter(is_score, scored))))
 
 
 def is_score(column: str) -> bool:

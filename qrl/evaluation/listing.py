@@ -1,0 +1,60 @@
+"""Items as a reader sees them in a list of results: by title, with their link and their keywords."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from qrl.core.errors import UserError
+from qrl.core.types import Corpus, Record, Rewrite, Rewrites
+from qrl.recipe.schema import Recipe
+
+LARGEST_CORPUS_READ = 1_000_000_000
+"""A corpus whose files have more bytes than this is not read for its titles."""
+_BLANK = Record("", "")
+
+
+def read_titles(corpus: Corpus, wanted: Collection[str] | None = None) -> dict[str, str]:
+    """The titles of the `wanted` items that the corpus has, or of all of its items."""
+    titles: dict[str, str] = {}
+    for item in corpus.read():
+        if wanted is None or item.id in wanted:
+            titles[item.id] = item.text
+            if wanted is not None and len(titles) == len(wanted):
+                break
+    return titles
+
+
+def is_too_large_to_read(recipe: Recipe) -> bool:
+    """Whether reading the items for their titles would take too long. With an item side they are in memory."""
+    try:
+        size = sum(path.stat().st_size for path in recipe.data.item_files())
+    except (OSError, UserError):  # Only a run's own copy is left, and that is small.
+        return False
+    return size > LARGEST_CORPUS_READ and "item" not in recipe.sides
+
+
+class Listing:
+    """Describes the items of one index, in which they have the `rewrites`."""
+
+    def __init__(self, recipe: Recipe, titles: Mapping[str, str], rewrites: Rewrites) -> None:
+        self._recipe, self._titles, self._rewrites = recipe, titles, rewrites
+        self._terms = recipe.backend.open_terms()
+
+    def describe(self, item: str) -> dict[str, Any]:
+        """The item's `title`, `link` and `keywords`, as far as it has them."""
+        described = {
+            "title": self._titles.get(item),
+            "link": self._recipe.data.item_link(item),
+            "keywords": self._keywords(item),
+        }
+        return {key: value for key, value in described.items() if value}
+
+    def matching_keywords(self, query: Record, rewrite: Rewrite, items: Collection[str]) -> list[str]:
+        """The keywords of `items` through which the rewrite matches them."""
+        searched = set(self._terms(query, rewrite)[1])
+        keywords = {keyword for item in items for keyword in self._keywords(item)} if searched else set()
+        return sorted(keyword for keyword in keywords if searched.intersection(self._terms(_BLANK, (keyword,))[1]))
+
+    def _keywords(self, item: str) -> tuple[str, ...]:
+        """Blocked keywords are left out, as they are in the index."""
+        allowed = self._terms(_BLANK, self._rewrites.get(item, ()))[0]
+        return (allowed,) if isinstance(allowed, str) else allowed

@@ -1,0 +1,14 @@
+// Numbers and text as the pages write them.
+
+export const whole = (number) => number.toLocaleString("en");
+export const counted = (number, one, many) => `${whole(number)} ${number === 1 ? one : many}`;
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const score = (number) => number.toFixed(3).replace("-", "−");
+export const signed = (number) => (number > 0 ? "+" : "") + score(number);
+
+/** At most about `length` characters. The cut falls between words, unless the text has no spaces. */
+export function shortened(text, length) {
+  if (text.length <= length) return text;
+  const space = text.lastIndexOf(" ", length);
+  return `${(space > 0 ? text.slice(0, space) : text.slice(0, length)).toWellFormed()} …`;
+}
