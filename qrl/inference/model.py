@@ -15,18 +15,18 @@ from qrl.task.task import Task
 
 
 class Model(Rewriter):
-    """One side of a run's best stage. It does not read the run's data files."""
+    """One side of a run's best stage, or of another `stage`. It does not read the run's data files."""
 
-    def __init__(self, models: RunModels, side: str = "query") -> None:
+    def __init__(self, models: RunModels, side: str = "query", stage: int | None = None) -> None:
         trained = models.task.recipe.trained_sides()
         if side not in trained:
             raise UserError(f"{models.run.path} has no model for a side '{side}'; {suggest(side, trained)}")
-        self.models, self.stage = models, (stage := models.run.best())
+        self.models, self.stage = models, (chosen := models.run.best() if stage is None else stage)
 
         def load() -> RewriteFn:
-            return models.task.resources.enter_context(models.load(stage, side))
+            return models.task.resources.enter_context(models.load(chosen, side))
 
-        super().__init__(models.task, side, partial(models.context, stage, side), load)
+        super().__init__(models.task, side, partial(models.context, chosen, side), load)
 
     @classmethod
     def open(cls, folder: str | Path, overrides: Sequence[str] = (), side: str = "query") -> "Model":

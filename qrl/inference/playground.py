@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import cache, cached_property, lru_cache
+from typing import Any, NamedTuple
 
 from qrl.core.errors import TrainingError, UserError, blaming
 from qrl.core.types import Corpus, Hits, Record, Request, Rewrite
@@ -14,9 +14,20 @@ from qrl.inference.known_studies import answered
 from qrl.inference.model import Model
 from qrl.inference.rewriter import Result
 from qrl.runs.accounts import explain_rewrites, labelled_parts
+from qrl.runs.models import RunModels
+from qrl.task.searchers import OpenBackend
 
 RESULTS_SHOWN = 20
 _UNREADABLE = (OSError, UserError, TrainingError)
+
+
+class _Searched(NamedTuple):
+    """One system's search for an input."""
+
+    system: str
+    rewrite: Rewrite
+    searcher: OpenBackend
+    hits: Hits
 
 
 class Playground:
@@ -24,7 +35,8 @@ class Playground:
 
     def __init__(self, model: Model) -> None:
         self._model, self._models, self._recipe = model, model.models, model.recipe
-        self._rewritten = lru_cache(16)(self._rewrite)
+        self._has_copy = model.models.run.suggesters("query").is_dir()
+        self._rewritten, self._items_after = lru_cache(16)(self._rewrite), cache(self._with_rewrites)
 
     def settings(self) -> dict[str, Any]:
         """What the page needs to know of the run."""
@@ -46,29 +58,38 @@ class Playground:
         return {"account": account, "parts": parts, "fallback": result.fallback}
 
     def compare(self, text: str) -> dict[str, Any]:
-        """The first results for the query as typed, and for its rewrite among the items as training left them."""
+        """The first results of `original` and of `trained`. If `original` finds nothing, `start` may take its place."""
         if self._model.side != "query":
             raise UserError("only a query has results")
-        record, result = self._rewritten(text)
-        rewrites = {"before": self._recipe.sides["query"].generator.original(record), "after": result.rewrite}
-        hits = {name: self._search(name, Request(record, rewrite)) for name, rewrite in rewrites.items()}
-        return {
-            name: self._column(name, record, rewrites[name], hits[name], hits[other])
-            for name, other in (("before", "after"), ("after", "before"))
-        }
+        (record, result), side, items = (
+            self._rewritten(text),
+            self._recipe.sides["query"],
+            self._recipe.sides.get("item"),
+        )
+        after = self._search("trained", record, result.rewrite, self._items_after(self._model.stage))
+        given = self._items_after(0) if items and items.rewrites else self._items
+        before = self._search("original", record, side.generator.original(record), given)
+        # A second language model would take too much of the server's memory.
+        if not before.hits.total and not side.policy.prompt(self._models.context(self._model.stage, "query"), record):
+            before = self._search(
+                "start", record, self._start.rewrite_records([record])[0].rewrite, self._items_after(0)
+            )
+        return {"before": self._column(record, before, after.hits), "after": self._column(record, after, before.hits)}
 
     def _rewrite(self, text: str) -> tuple[Record, Result]:
         record = self._model.read(text)
         return record, self._model.rewrite_records([record])[0]
 
-    def _search(self, column: str, request: Request) -> Hits:
-        searcher = self._models.task.searchers.over(self._recipe.backend, self._corpora[column])
-        return answered(searcher([request]))[0]
+    def _search(self, system: str, record: Record, rewrite: Rewrite, items: Corpus) -> _Searched:
+        searcher = self._models.task.searchers.over(self._recipe.backend, items)
+        return _Searched(system, rewrite, searcher, answered(searcher([Request(record, rewrite)]))[0])
 
-    def _column(self, name: str, record: Record, rewrite: Rewrite, hits: Hits, other: Hits) -> dict[str, Any]:
+    def _column(self, record: Record, searched: _Searched, other: Hits) -> dict[str, Any]:
+        system, rewrite, searcher, hits = searched
         shown, elsewhere = hits.ids[:RESULTS_SHOWN], {item: rank for rank, item in enumerate(other.ids, start=1)}
-        listing = Listing(self._recipe, self._titles_of(shown), self._corpora[name].rewrites)
+        listing = Listing(self._recipe, self._titles_of(shown, searcher), searcher.corpus.rewrites)
         return {
+            "system": system,
             "searched": self._recipe.sides["query"].language.show(rewrite) or record.text,
             "total": hits.total,
             "fetched": len(hits.ids),
@@ -80,39 +101,38 @@ class Playground:
             ],
         }
 
-    def _titles_of(self, items: Sequence[str]) -> Mapping[str, str]:
+    def _titles_of(self, items: Sequence[str], searcher: OpenBackend) -> Mapping[str, str]:
         """A live service is asked for the titles that the run does not have."""
-        backend, titles = self._recipe.backend, {item: self._titles[item] for item in items if item in self._titles}
-        if backend.calls_service() and (unknown := [item for item in items if item not in titles]):
-            checking = self._models.task.searchers.over(backend, self._corpora["after"]).ability(SeedChecking)
-            with blaming("backend", backend.name):
-                titles |= checking.titles(unknown) if checking else {}
+        titles = {item: self._titles[item] for item in items if item in self._titles}
+        unknown = [item for item in items if item not in titles]
+        if unknown and searcher.backend.calls_service() and (checking := searcher.ability(SeedChecking)):
+            with blaming("backend", searcher.backend.name):
+                titles |= checking.titles(unknown)
         return titles
+
+    @cached_property
+    def _start(self) -> Model:
+        """It has `RunModels` of its own, since those keep the suggesters of only one stage open."""
+        return Model(RunModels(self._models.task, self._models.run, "cache", reads_data=False), "query", stage=0)
 
     @cached_property
     def _titles(self) -> Mapping[str, str]:
         with suppress(*_UNREADABLE):  # A service needs none of the data files.
-            return {} if is_too_large_to_read(self._recipe) else read_titles(self._corpora["after"])
+            return {} if is_too_large_to_read(self._recipe) else read_titles(self._items)
         return {}
 
     @cached_property
-    def _corpora(self) -> dict[str, Corpus]:
+    def _items(self) -> Corpus:
         """The run's own copy of the items if it has one, and otherwise the data files."""
-        models, items = self._models, self._recipe.sides.get("item")
-        has_copy = models.run.suggesters("query").is_dir()
-        corpus = models.sides.suggesters("query").corpus if has_copy else models.task.corpus("item")
-
-        def rewritten(stage: int) -> Corpus:
-            if has_copy and "item" not in self._recipe.trained_sides():
-                return corpus
-            return replace(corpus, rewrites=models.rewrites_after(stage, "item", corpus.read()))
-
+        items = self._models.sides.suggesters("query").corpus if self._has_copy else self._models.task.corpus("item")
         try:
             if self._recipe.backend.calls_service() is False:
-                next(iter(corpus.read()), None)
-            return {
-                "before": rewritten(0) if items and items.rewrites else corpus,
-                "after": rewritten(self._model.stage),
-            }
+                next(iter(items.read()), None)
         except _UNREADABLE as error:
             raise UserError(f"this run has no index here, since its items cannot be read: {error}") from error
+        return items
+
+    def _with_rewrites(self, stage: int) -> Corpus:
+        if self._has_copy and "item" not in self._recipe.trained_sides():
+            return self._items
+        return replace(self._items, rewrites=self._models.rewrites_after(stage, "item", self._items.read()))

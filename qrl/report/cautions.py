@@ -15,7 +15,7 @@ def warnings(subject: Subject) -> Iterator[str]:
     """Sentences that change how the answer should be read, and so stand beside it."""
     summary, scored = subject.summary, len(subject.details)
     if seen := summary.get("trained_on"):
-        yield f"This is no fair test: the run trained or validated on {seen:,} of these {subject.count_queries(scored)}."
+        yield f"This is no fair test: training saw {seen:,} of these {subject.count_queries(scored)}."
     yield from _unreachable(subject)
     if errors := summary["format_errors"].get("trained"):
         yield f"The trained model's output was unusable for {subject.count_queries(errors)}, so nothing was searched."
@@ -38,9 +38,9 @@ def _unreachable(subject: Subject) -> Iterator[str]:
         for reason, count in reasons.items()
     )
     sentence = (
-        f"Of {subject.count_items(int(relevant.sum()))}, {counts}. No system can find those, so they are not the model's"
-        f" fault, but they count as missed in {subject.count_queries(int((lacking > 0).sum()))}: mean recall cannot pass"
-        f" {1 - (lacking / relevant).mean():.3f}."
+        f"Of {subject.count_items(int(relevant.sum()))}, {counts}. No system can find those, so that is not the"
+        f" model's fault. They count as missed in {subject.count_queries(int((lacking > 0).sum()))}, so mean recall"
+        f" cannot pass {1 - (lacking / relevant).mean():.3f}."
     )
     if hopeless := int((lacking == relevant).sum()):
         sentence += f" For {subject.count_queries(hopeless)}, no relevant {words.item} can be found at all."
@@ -63,7 +63,7 @@ def notes(subject: Subject) -> Iterator[str]:
     yield from _novelty(subject)
     if left_out := summary["counts"]["nothing_relevant"]:
         yield f"Left out for every system: {subject.count_queries(left_out)} for which nothing was judged relevant."
-    if subject.is_judged and (share := summary["unjudged"]["trained"]) >= MUCH_UNJUDGED:
+    if subject.is_judged and not words.screened and (share := summary["unjudged"]["trained"]) >= MUCH_UNJUDGED:
         yield (
             f"Nobody judged {share:.0%} of the trained rewriter's hits. They count as not relevant, so its precision"
             " may be understated."
@@ -73,8 +73,8 @@ def notes(subject: Subject) -> Iterator[str]:
     if "trained" in summary.get("items", ()):
         start, trained = (summary["items"][name] for name in ("start", "trained"))
         yield (
-            f"No evaluation {words.query} retrieves {trained['never_retrieved']:.0%} of the {words.items}, against"
-            f" {start['never_retrieved']:.0%} before RL."
+            f"The share of {words.items} that none of these {words.queries} retrieves is"
+            f" {trained['never_retrieved']:.0%}, against {start['never_retrieved']:.0%} before RL."
         )
         if trained["cold_recall"] is not None:
             yield (

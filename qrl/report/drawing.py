@@ -106,7 +106,7 @@ class Chart:
         else:
             axes.set(xticks=xs[:1], xlim=(xs[0] - 1, xs[0] + 1))
         if np.allclose(ys, ys[0]):  # A flat line is shown against zero.
-            axes.set_ylim(sorted([0, 1.25 * ys[0] or 1]))
+            axes.set_ylim(*sorted([0, 1.25 * ys[0] or 1]))
         axes.xaxis.set_major_formatter(_number)
         axes.yaxis.set_major_formatter(_number)
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
@@ -125,13 +125,13 @@ def draw_differences(title: str, axis: str, rows: Sequence[Mapping[str, Any]]) -
         names = [row["against"] for row in rows]
         axes.set_yticks(range(len(rows)), names)
         axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=axis)
-        axes.locator_params("x", nbins=4, steps=[1, 2, 5, 10])
+        axes.locator_params("x", nbins=6, steps=[1, 2, 5, 10])
         axes.xaxis.set_major_formatter(_number)
         axes.grid(axis="x")
         return _as_svg(axes, title, names)
 
 
-def _number(value: float, _position: int | None = None) -> str:
+def _number(value: float, _position: float = 0) -> str:
     """Never in scientific notation."""
     return f"{round(value, 10) + 0:,.10f}".rstrip("0").rstrip(".").replace("-", "\N{MINUS SIGN}")
 

@@ -20,7 +20,7 @@ _OWN_SYSTEMS = {
 _METRICS = {
     "recall": "the share of the relevant {items} that are among {hits}",
     "precision": "the share of {hits} that are relevant",
-    "f1": "a balance of recall and precision, which is high only if {hits} have most of the relevant {items} and few others",
+    "f1": "a balance of recall and precision: high only if {hits} have most of the relevant {items} and few others",
     "ndcg": "how near {hits} come to the ideal order, with the most relevant {items} first",
     "mrr": "how early in {hits} the first relevant {item} comes: 1 if it is first, 0.5 if second, and so on",
     "map": "the precision at each relevant {item} in {hits}, averaged, with 0 for one that is missed",
@@ -50,8 +50,12 @@ def describe_system(subject: Subject, system: str) -> str:
         return "A baseline, which needs no RL."
     description = inspect.cleandoc(type(baseline).__doc__ or "").partition("\n\n")[0]
     options = baseline.model_dump(mode="json", exclude_defaults=True)
-    settings = "".join(f" With `{key}: {value}`." for key, value in options.items() if key != "type")
-    return f"Baseline. {description}{settings}"
+    settings = "".join(
+        f" Option `{key}: {options[key]}`. {field.description or ''}"
+        for key, field in type(baseline).model_fields.items()
+        if key in options
+    )
+    return f"Baseline. {description}{settings}".strip()
 
 
 def describe_metric(metric: str, presentation: Presentation) -> str:

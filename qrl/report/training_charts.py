@@ -9,12 +9,13 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, batched, pairwise
-from statistics import fmean
 from typing import Any
+
+import numpy as np
 
 from qrl.report.drawing import STROKES, Chart, Points, Series
 
-MAX_POINTS = 80
+MAX_POINTS = 60
 
 Row = Mapping[str, Any]
 
@@ -24,7 +25,7 @@ _PLACE_KEYS = ("stage", "side", "phase", "step")
 def training_charts(rows: Sequence[Row], metric: str) -> tuple[list[Chart], list[Chart]]:
     """The main charts of a run's `metrics.jsonl`, and the further ones. `metric` names the primary metric."""
     stages = _series((row["stage"], row) for row in rows if not row["side"])
-    caption = "Scores on training inputs that were set aside. Stage 0 is before RL."
+    caption = "Scores on a few inputs that were kept out of training. Stage 0 is before RL."
     main = list(_charts("Validation", "stage", _validation(_under("", stages), metric), caption))
     further = [chart for title, series in _rewrite_groups(stages) for chart in _charts(title, "stage", series)]
     for side in dict.fromkeys(row["side"] for row in rows if row["side"]):
@@ -53,7 +54,7 @@ def _charts(
     """As many charts as the lines need, which is none if there are none."""
     for names in batched(series, len(STROKES)):
         window = math.ceil(max(len(series[name]) for name in names) / MAX_POINTS)
-        notes = [caption, f"Each point averages {window} steps." if window > 1 else ""]
+        notes = [caption, f"Each point averages about {window} steps." if window > 1 else ""]
         notes += ["Upright lines divide the stages."] if dividers and caption else []
         lines = {name: _thin(series[name], window) for name in names}
         yield Chart(title, axis, lines, " ".join(filter(None, notes)), dividers)
@@ -70,7 +71,7 @@ def _series(rows: Iterable[tuple[float, Row]]) -> Series:
 
 
 def _validation(series: Series, metric: str) -> Series:
-    """The other metrics are drawn only if they have the primary metric's cutoff, such as `@10`, or like it have none."""
+    """Another metric is drawn only if it has the primary metric's cutoff, such as `@10`, or like it has none."""
     alike = [name for name in series if name.partition("@")[2] == metric.partition("@")[2]] or list(series)
     return {name: series[name] for name in sorted(alike, key=lambda name: name != metric)}
 
@@ -126,5 +127,5 @@ def _by_scale(title: str, series: Series) -> Iterator[tuple[str, Series]]:
 
 
 def _thin(points: Points, window: int) -> Points:
-    """Replace each `window` of points with their mean."""
-    return [(fmean(x for x, _ in near), fmean(y for _, y in near)) for near in batched(points, window)]
+    """Replace each `window` of points with their mean. A short last window would be noisier, so they are evened out."""
+    return [tuple(near.mean(axis=0).tolist()) for near in np.array_split(points, max(1, len(points) // window))]

@@ -81,6 +81,7 @@ def _on_training(subject: Subject) -> Answer:
     start, guided = outcomes["start"], outcomes.get("guided", "better")
     if subject.summary.get("stages", {}).get("best") == 0:
         reasons.insert(0, "No stage of RL validated better than the start, so `trained` is `start`.")
+    outcome: Outcome
     if start == "better" and guided == "worse":
         reply, outcome = "Over the start, yes, but a rule without RL does better.", guided
     elif start == "better" and guided != "better":
@@ -102,13 +103,18 @@ def _difference(subject: Subject, against: str) -> str:
     paired, other = subject.compare("trained", against), name_system(subject, against)
     outcome, places = outcome_of(paired), decimal_places(*paired["interval"])
     if outcome == "same":
-        return f"It scores the same as {other} on every {subject.presentation.query}."
+        return f"The trained rewriter scores the same as {other} on every {subject.presentation.query}."
     opening = (
-        f"Its difference from {other} is within noise" if outcome == "noise" else f"It is {WORDS[outcome]} than {other}"
+        f"The difference from {other} is within noise"
+        if outcome == "noise"
+        else f"The trained rewriter is {WORDS[outcome]} than {other}"
     )
+    weighing = ""
+    if outcome != "noise" and paired["mean"] * (paired["wins"] - paired["losses"]) <= 0:
+        weighing = f", but its {'gains' if outcome == 'better' else 'losses'} are larger"
     return (
         f"{opening}: {subject.mean('trained'):.{places}f} against {subject.mean(against):.{places}f}. It does better on"
-        f" {subject.count_queries(paired['wins'])} and worse on {paired['losses']:,}."
+        f" {subject.count_queries(paired['wins'])} and worse on {paired['losses']:,}{weighing}."
     )
 
 

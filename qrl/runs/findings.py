@@ -6,6 +6,7 @@ import zlib
 from collections import Counter
 from collections.abc import Mapping
 from itertools import islice
+from math import inf
 from typing import Any
 
 from qrl.core.errors import warn
@@ -96,11 +97,16 @@ class _Examiner:
     def _relevant_lists(
         self, fates: Mapping[str, Fate], grades: Mapping[str, float], at_start: set[str]
     ) -> dict[str, list[dict[str, Any]]]:
-        """Of the missed items, those that training lost come first, and then the most relevant."""
+        """Of the missed items, those that RL lost come first, then the most relevant, and the unreachable last."""
         found = sorted((item for item in fates if fates[item].kind == "found"), key=lambda item: fates[item].rank or 0)
         missed = sorted(
             (item for item in fates if fates[item].kind != "found"),
-            key=lambda item: (item not in at_start, -grades[item], fates[item].rank or float("inf")),
+            key=lambda item: (
+                item not in at_start,
+                fates[item].kind == "unreachable",
+                -grades[item],
+                fates[item].rank or inf,
+            ),
         )
         is_graded = len(set(grades.values())) > 1
 

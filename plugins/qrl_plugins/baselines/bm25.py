@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Bm25(Baseline):
-    """BM25 for the query's words: the backend's own top k, or else a ranking cut at the best depth for F1."""
+    """Ordinary ranked search: BM25 for the query's own words. Beside keywords, it is cut at the best depth for F1."""
 
     name = "bm25"
 

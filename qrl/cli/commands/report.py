@@ -43,8 +43,8 @@ def _refuse_live_search(run: Run, overrides: Sequence[str]) -> None:
     for backend in (run.read_recipe(overrides).backend, run.read_recipe().backend):
         if backend.calls_service():
             raise UserError(
-                f"this report needs a new evaluation, which may search the live service '{backend.name}', and qrl report"
-                " never does. To ask for that, use qrl eval with --report FILE"
+                f"this report needs a new evaluation, which may search the live service '{backend.name}', and"
+                " qrl report never does. To ask for that, use qrl eval with --report FILE"
             )
 
 

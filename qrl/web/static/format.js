@@ -10,5 +10,5 @@ export const signed = (number) => (number > 0 ? "+" : "") + score(number);
 export function shortened(text, length) {
   if (text.length <= length) return text;
   const space = text.lastIndexOf(" ", length);
-  return `${(space > 0 ? text.slice(0, space) : text.slice(0, length)).toWellFormed()} …`;
+  return `${(space > 0 ? text.slice(0, space) : text.slice(0, length)).toWellFormed()}\u00a0…`;
 }

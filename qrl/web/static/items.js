@@ -2,7 +2,7 @@
 import { element, fill, link } from "./dom.js";
 import { whole } from "./format.js";
 
-const KEYWORDS_SHOWN = 12;
+const KEYWORDS_SHOWN = 20;
 
 /**
  * The first `folded` items, with a button for the rest. `facts` gives what to say under an item's title, and

@@ -15,14 +15,17 @@ async function unpack() {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-export async function showDetail(report, row) {
+/** If the list's row has only the beginning of the query, it `isAbridged`. */
+export async function showDetail(report, row, isAbridged) {
   const { queries, items } = await (unpacked ??= unpack());
   const query = queries[row.place];
   return [
-    element("h3", {}, `The ${report.words.query}`),
-    row.parts?.length ? showParts(row.parts) : element("p", {}, row.text),
-    query.date && aside(`Its search is dated ${query.date}.`),
-    element("h3", {}, "Its rewrite"),
+    isAbridged && [
+      element("h3", {}, `The whole ${report.words.query}`),
+      row.parts?.length ? showParts(row.parts) : element("p", {}, row.text),
+    ],
+    element("h3", {}, "Rewrite"),
+    query.date && aside(`The search is dated ${query.date}.`),
     query.account ? showAccount(query.account, report) : warning("The model's output was unusable, so nothing was searched."),
     query.rejected && warning(`The search engine rejected it: ${query.rejected}`),
     element("div", { class: "columns" }, itemSections(report, row, query, items)),
@@ -49,7 +52,7 @@ function itemSections(report, row, query, items) {
   const misses = Object.entries(query.fates).filter(([kind]) => kind !== "found");
   const causes = misses.map(([kind, count]) => `${whole(count)} ${report.fates[kind]}`);
   return [
-    section("missed", "Missed", row.relevant - row.found, causes.length > 0 && aside(`${causes.join("; ")}.`)),
+    section("missed", "Missed", row.relevant - row.found, causes.length > 1 && aside(`${causes.join("; ")}.`)),
     section("found", "Found", row.found),
     section("wrong", report.words.screened ? "Other hits to screen" : "Wrongly found", row.wrong),
   ];

@@ -4,7 +4,8 @@ import { shortened } from "./format.js";
 import { showDetail } from "./query_detail.js";
 
 const TEXT_SHOWN = 160;
-const PART_SHOWN = 70;
+const PART_SHOWN = 90;
+const REWRITE_SHOWN = 120;
 
 /** `sortBy` is called with a column's key when its heading is pressed. */
 export function headerRow(report, columns, { sort, order }, sortBy) {
@@ -26,7 +27,7 @@ export function queryRows(report, columns, row, isOpen, toggled) {
   const figures = Object.values(columns).map(({ label, value, write, style }) =>
     element("td", { class: `number ${style?.(value(row)) ?? ""}`, "data-label": label }, write(value(row), row)),
   );
-  const rewrite = row.rewrite === null ? element("em", {}, "unusable output") : shortened(row.rewrite, TEXT_SHOWN);
+  const rewrite = row.rewrite === null ? element("em", {}, "unusable output") : shortened(row.rewrite, REWRITE_SHOWN);
   const line = element(
     "tr",
     { class: "query" },
@@ -37,7 +38,7 @@ export function queryRows(report, columns, row, isOpen, toggled) {
 
   function open() {
     opener.ariaExpanded = "true";
-    showDetail(report, row).then(
+    showDetail(report, row, isAbridged(row)).then(
       (content) => fill(cell, content),
       (error) => fill(cell, warning(`This browser cannot show the details: ${error.message}`)),
     );
@@ -50,6 +51,10 @@ export function queryRows(report, columns, row, isOpen, toggled) {
     toggled(detail.isConnected);
   });
   return [line, isOpen && open()];
+}
+
+function isAbridged({ text, parts = [] }) {
+  return parts.length ? parts.some(([, part]) => part.length > PART_SHOWN) : text.length > TEXT_SHOWN;
 }
 
 function summaryOf({ text, parts = [] }) {

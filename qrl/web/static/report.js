@@ -8,8 +8,8 @@ import { headerRow, queryRows } from "./query_table.js";
 const report = JSON.parse(byId("listed").textContent);
 report.rows.forEach((row, place) => (row.place = place));
 
-// Review questions and their strategies are long.
-const PAGE_SIZE = report.words.screened ? 10 : 25;
+// Rows are tall on a narrow screen, and where they hold a review's question.
+const PAGE_SIZE = report.words.screened || matchMedia("(max-width: 46rem)").matches ? 10 : 25;
 const ORDERS = ["ascending", "descending"];
 const DEFAULTS = { search: "", show: "all", sort: "score", order: "ascending", against: "start", page: "1", open: "" };
 const rivals = report.systems.filter((name) => name !== "trained");

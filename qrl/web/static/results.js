@@ -4,25 +4,28 @@ import { counted, shortened, whole } from "./format.js";
 import { itemList } from "./items.js";
 
 const SEARCH_SHOWN = 140;
+const RESULTS_SHOWN = 10;
+const TITLES = { original: "Before: as typed", start: "Before: untrained", trained: "After: rewritten" };
 
 export function showResults({ before, after }) {
   const columns = [
-    resultColumn("before", "Before: as typed", before, (item) => absence(item, after, "worse", "dropped")),
-    resultColumn("after", "After: rewritten", after, (item) => absence(item, before, "better", "new") || movement(item)),
+    resultColumn("before", before, (item) => absence(item, after, "worse", "dropped")),
+    resultColumn("after", after, (item) => absence(item, before, "better", "new") || movement(item)),
   ];
   return element("div", { class: "columns" }, columns);
 }
 
-function resultColumn(id, title, { searched, total, rejected, results, matching }, change) {
-  const shown = results.length < total ? `, of which the first ${whole(results.length)} follow` : "";
+function resultColumn(id, { system, searched, total, rejected, results, matching }, change) {
   const heading = [
-    element("h3", {}, title),
+    element("h3", {}, TITLES[system]),
+    system === "start" && aside("As typed it finds nothing, so this is the rewriter as it was before RL."),
     aside(element("code", {}, shortened(searched, SEARCH_SHOWN))),
     rejected && warning(`The search engine rejected it: ${rejected}`),
-    element("p", {}, total ? `${counted(total, "hit", "hits")}${shown}` : "No hits"),
+    element("p", {}, total ? counted(total, "hit", "hits") : "No hits"),
   ];
   const facts = (item) => [`rank ${item.rank}`, change(item)];
-  return element("section", { id }, element("div", {}, heading), element("div", {}, itemList(results, { facts, matching })));
+  const list = itemList(results, { facts, matching, folded: RESULTS_SHOWN });
+  return element("section", { id }, element("div", {}, heading), element("div", {}, list));
 }
 
 /** An item that the other search did not fetch may still be among its further hits. */
