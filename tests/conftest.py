@@ -10,6 +10,7 @@ import pytest
 from support import PICO_RECIPE, make_model, qrl, replace_text, write_jsonl, write_shop
 from support.encoder import make_encoder
 from support.loopback import Loopback
+from support.pages import train_review, train_shop
 from support.selector import shorten_fits
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -114,6 +115,22 @@ def run(_trained_once, shop, tiny):
     run = shutil.copytree(_trained_once, shop.parent / "run", symlinks=True)
     replace_text(run / "recipe.yaml", str(_trained_once.parent), str(shop.parent))
     return run
+
+
+@pytest.fixture(scope="session")
+def review_run(tmp_path_factory):
+    """This and the next two are shared, so a test may only add a report to them."""
+    return train_review(tmp_path_factory.mktemp("review"))
+
+
+@pytest.fixture(scope="session")
+def keywords_run(tmp_path_factory, tiny_encoder):
+    return train_shop(tmp_path_factory.mktemp("keywords"), "keywords", tiny_encoder)
+
+
+@pytest.fixture(scope="session")
+def terms_run(tmp_path_factory, tiny_encoder):
+    return train_shop(tmp_path_factory.mktemp("terms"), "terms", tiny_encoder)
 
 
 @pytest.fixture

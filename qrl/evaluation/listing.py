@@ -1,6 +1,8 @@
 """Items as a reader sees them in a list of results: by title, with their link and their keywords."""
 
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from qrl.core.errors import UserError
@@ -37,24 +39,27 @@ class Listing:
 
     def __init__(self, recipe: Recipe, titles: Mapping[str, str], rewrites: Rewrites) -> None:
         self._recipe, self._titles, self._rewrites = recipe, titles, rewrites
-        self._terms = recipe.backend.open_terms()
+        self._terms, self._keywords = recipe.backend.open_terms(), cache(self._index_keywords)
 
     def describe(self, item: str) -> dict[str, Any]:
         """The item's `title`, `link` and `keywords`, as far as it has them."""
         described = {
             "title": self._titles.get(item),
             "link": self._recipe.data.item_link(item),
-            "keywords": self._keywords(item),
+            "keywords": self._keywords(item)[0],
         }
         return {key: value for key, value in described.items() if value}
 
     def matching_keywords(self, query: Record, rewrite: Rewrite, items: Collection[str]) -> list[str]:
         """The keywords of `items` through which the rewrite matches them."""
-        searched = set(self._terms(query, rewrite)[1])
-        keywords = {keyword for item in items for keyword in self._keywords(item)} if searched else set()
-        return sorted(keyword for keyword in keywords if searched.intersection(self._terms(_BLANK, (keyword,))[1]))
+        terms = self._terms(query, rewrite)[1]
+        return sorted({word for item in items for term in terms for word in self._keywords(item)[1].get(term, ())})
 
-    def _keywords(self, item: str) -> tuple[str, ...]:
-        """Blocked keywords are left out, as they are in the index."""
-        allowed = self._terms(_BLANK, self._rewrites.get(item, ()))[0]
-        return (allowed,) if isinstance(allowed, str) else allowed
+    def _index_keywords(self, item: str) -> tuple[Sequence[str], Mapping[str, Sequence[str]]]:
+        """The item's keywords without any blocked ones, and the same by their index terms."""
+        allowed, by_term = self._terms(_BLANK, self._rewrites.get(item, ()))[0], defaultdict(list)
+        keywords = (allowed,) if isinstance(allowed, str) else allowed
+        for keyword in keywords:
+            for term in self._terms(_BLANK, (keyword,))[1]:
+                by_term[term].append(keyword)
+        return keywords, by_term

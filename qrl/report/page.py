@@ -33,6 +33,7 @@ def render_report(subject: Subject) -> str:
         recall_at_depths=recall_at_depths(subject),
         main_charts=main_charts,
         further_charts=further_charts,
+        most_translated=queries.MOST_TRANSLATED,
         listed=queries.listed(subject),
         packed=queries.packed(subject),
     )

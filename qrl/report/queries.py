@@ -7,7 +7,6 @@ import base64
 import gzip
 import json
 from dataclasses import asdict
-from functools import cache
 
 from qrl.core.types import Record, Rewrite
 from qrl.hooks.language import Language
@@ -16,6 +15,9 @@ from qrl.report.cautions import reason_in_words
 from qrl.report.subject import Row, Subject
 from qrl.report.tables import fate_labels
 from qrl.runs.accounts import Account, account_of
+
+MOST_TRANSLATED = 500
+"""Writing a strategy for each service takes milliseconds. If a run has not stored them, only its worst get that."""
 
 
 def listed(subject: Subject) -> Row:
@@ -47,6 +49,7 @@ def _row(subject: Subject, details: Row, findings: Row | None) -> Row:
     fates, account = findings["fates"], findings["account"]
     return row | {
         "rewrite": account and account["text"],  # This one lacks any blocked keyword.
+        "text": None if findings["parts"] else details["text"],
         "parts": findings["parts"],
         "novel": findings["novel"],
         "relevant": sum(fates.values()),
@@ -73,20 +76,23 @@ def packed(subject: Subject) -> str:
 
 def _without_findings(subject: Subject) -> list[Row]:
     """An earlier version stored only the rewrites, and the ids that RL gained and lost."""
+    language, worst = (
+        _language(subject),
+        set(subject.scores["trained"].argsort(kind="stable")[:MOST_TRANSLATED].tolist()),
+    )
 
-    @cache
-    def account(text: str, rewrite: Rewrite) -> Account:
-        return account_of(_language(subject), Record("", text), rewrite)
+    def account(place: int, row: Row) -> Account | None:
+        if (saved := row["rewrites"]["trained"]) is None:
+            return None
+        reading = language if place in worst or language.weighted else Language()
+        return account_of(reading, Record("", row["text"]), _rewrite(saved))
 
     def entries(items: list[str]) -> list[Row]:
         return [{"id": item, "link": subject.recipe and subject.recipe.data.item_link(item)} for item in items]
 
     return [
-        {
-            "account": None if (saved := row["rewrites"]["trained"]) is None else account(row["text"], _rewrite(saved)),
-            "lists": {"lost": entries(row["lost"]), "gained": entries(row["gained"])},
-        }
-        for row in subject.details
+        {"account": account(place, row), "lists": {"lost": entries(row["lost"]), "gained": entries(row["gained"])}}
+        for place, row in enumerate(subject.details)
     ]
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from qrl.cli.charts import charts
 from support import qrl, refusal
 
 
@@ -59,22 +58,3 @@ def test_stored_statistics_from_another_procedure_are_computed_again(run):
         paired |= {"interval": [0.123, 0.456], "p": 0.06}
     (run / "eval.json").write_text(json.dumps(summary))
     assert page_of(run) == whole
-
-
-def test_charts_group_any_plugins_figures_by_the_shape_of_their_names():
-    stage = {"query/nouns": 0.2, "query/verbs": 0.8, "query/letters": 40, "p@5": 0.1, "map@9": 0.3, "success@9": 0.4}
-    parts = {"reward/own/band_1": 0.5, "reward/own/band_2": 0.5, "reward/own/sure": 1, "reward/own/cost": 7}
-    step = {"reward": 2.0, "reward/format": 1, "reward/own": 0.5, "reward/other": 0.5, **parts, "tied": float("nan")}
-    rows = [
-        {**stage, "stage": 0, "side": "", "phase": "validation", "step": 0},
-        {**step, "stage": 1, "side": "query", "phase": "rl", "step": 1},
-    ]
-    assert {chart.title: list(chart.lines) for chart in charts(rows, "success@9")} == {
-        "Validation": ["success@9", "map@9"],
-        "Rewrites, query side": ["nouns", "verbs"],
-        "Rewrites: letters, query side": ["letters"],
-        "Mean reward, query side": ["reward", "own", "other"],
-        "Parts of own: share at each band, query side": ["band 1", "band 2"],
-        "Parts of own, query side": ["sure"],
-        "Parts of own: cost, query side": ["cost"],
-    }

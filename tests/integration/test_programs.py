@@ -1,4 +1,4 @@
-"""Real Lucene, OpenSearch and Chromium. `make test-programs` installs them and runs these."""
+"""Real Lucene and OpenSearch. `make test-programs` installs them and runs these."""
 
 import json
 import os
@@ -19,7 +19,7 @@ from qrl.api import Corpus, Record, Request, UserError, WeightedTerms, digest
 from qrl_plugins.backends.opensearch import OpenSearch
 from qrl_plugins.backends.pyserini import Pyserini
 from qrl_plugins.backends.top_k import RANKING_BASELINES
-from support import answer, open_local, qrl, qrl_json, read_jsonl, refusal, replace_text, rewards, steps, task_of, train
+from support import answer, open_local, qrl_json, read_jsonl, refusal, replace_text, rewards, steps, task_of, train
 
 pytestmark = pytest.mark.programs
 
@@ -304,26 +304,3 @@ def test_check_refuses_a_broken_opensearch_template(furniture, shop, tiny):
     shop.write_text(shop.read_text().partition("  item:")[0])
     backend = "backend=" + json.dumps({"type": "opensearch", "template": str(template), **furniture})
     assert "backend.template" in refusal("check", shop, f"model={tiny()}", backend)
-
-
-def test_the_report_works_offline_in_a_browser_and_keeps_text_as_text(shop, tiny):
-    from playwright.sync_api import sync_playwright
-
-    hostile = "</td><script>document.title=1</script><img src=x>"
-    replace_text(shop.parent / "shop/query.csv", "big couch", hostile)
-    train(shop, run := shop.parent / "run", f"model={tiny()}", "validation=2")
-    assert qrl("report", run).exit_code == 0
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page(offline=True)
-        fetched, errors = [], []
-        page.on("request", lambda request: fetched.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto((run / "report.html").as_uri())
-        assert page.locator("#inputs tbody tr:visible").count() == 2
-        page.fill("#search", "SCRIPT")
-        assert page.inner_text("#count") == "1 of 2" and hostile in page.inner_text("#inputs tbody tr:visible")
-        assert {"Validation", "Rewrites: vocabulary, item side", "Mean reward, item side"} <= set(
-            page.locator("figcaption > b").all_inner_texts()
-        )
-        assert (page.title(), len(fetched), errors) == ("run · qrl report", 1, [])

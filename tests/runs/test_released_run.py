@@ -57,6 +57,7 @@ def test_it_evaluates_rewrites_exports_and_reports_as_it_did(old_run):
     qrl_json("export", old_run, "--out", old_run.parent / "export")
     assert (old_run.parent / "export/items.jsonl").read_text() == items
     assert qrl("report", old_run).exit_code == 0
+    assert "this report lacks the products that were found" in (old_run / "report.html").read_text("utf-8")
 
 
 def test_it_resumes_and_then_needs_no_data(released, old_run):

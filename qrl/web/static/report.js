@@ -6,7 +6,10 @@ import { chosenRows, figureColumns, filters } from "./query_model.js";
 import { headerRow, queryRows } from "./query_table.js";
 
 const report = JSON.parse(byId("listed").textContent);
-report.rows.forEach((row, place) => (row.place = place));
+for (const [place, row] of report.rows.entries()) {
+  row.place = place;
+  row.text ??= row.parts.map(([, part]) => part).join(" ");
+}
 
 // Rows are tall on a narrow screen, and where they hold a review's question.
 const PAGE_SIZE = report.words.screened || matchMedia("(max-width: 46rem)").matches ? 10 : 25;
