@@ -60,6 +60,12 @@ def quick_fits(monkeypatch):
 
 
 @pytest.fixture
+def undrawn_charts(monkeypatch):
+    """For tests that write many reports: a chart's data stands in for its drawing, which takes most of the time."""
+    monkeypatch.setattr("qrl.report.drawing.Chart.svg", repr)
+
+
+@pytest.fixture
 def shop(tmp_path):
     return write_shop(tmp_path)
 

@@ -95,7 +95,7 @@ def _rewards(series: Series) -> Series:
 def _step_groups(series: Series) -> Iterator[tuple[str, Series]]:
     for term in _reward_terms(series):
         yield from _by_scale(f"Parts of {term}", _under(f"reward/{term}/", series))
-    yield "Shares of samples and groups", _select(series, "format_errors", "unscorable", "tied")
+    yield "Share of samples that teach little", _select(series, "format_errors", "unscorable", "tied")
     yield "Completion length", _select(series, "completion_tokens")
 
 

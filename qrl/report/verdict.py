@@ -14,11 +14,10 @@ WORDS: Mapping[Outcome, str] = {
     "noise": "within noise",
     "same": "the same",
 }
-_REPLIES: Mapping[Outcome, str] = {
-    "better": "Yes.",
-    "worse": "No, it is worse.",
-    "noise": "Not clearly.",
-    "same": "No, it scores the same.",
+_SHORT_OF_GUIDED: Mapping[Outcome, str] = {
+    "worse": ", but a rule without RL does better.",
+    "noise": ". Over a rule without RL, not clearly.",
+    "same": ", but a rule without RL does as well.",
 }
 
 
@@ -66,7 +65,7 @@ def answers(subject: Subject) -> Iterator[Answer]:
     if strongest := next(filter(is_baseline, subject.scores), None):
         yield _against(subject, strongest, "Does it beat the strongest baseline?")
     typed = _against(subject, "original", "Is it better than no rewriting?")
-    if subject.summary["median_hits"]["original"] == 0:
+    if typed.outcome == "better" and subject.summary["median_hits"]["original"] == 0:
         note = f"As typed, most {subject.presentation.queries} find nothing here, so that is easy to beat."
         typed = typed._replace(reasons=[*typed.reasons, note])
     yield typed
@@ -74,29 +73,28 @@ def answers(subject: Subject) -> Iterator[Answer]:
 
 def _on_training(subject: Subject) -> Answer:
     """RL has helped only if it beats both its own start and the best rule over the same candidates."""
-    outcomes = {
-        name: outcome_of(subject.compare("trained", name)) for name in ("start", "guided") if name in subject.scores
-    }
-    reasons = [_difference(subject, name) for name in outcomes]
-    start, guided = outcomes["start"], outcomes.get("guided", "better")
+    answer = _against(subject, "start", "Did training help?")
+    reasons, outcome = list(answer.reasons), answer.outcome
+    reply = {"worse": "No, it did harm.", "same": "No, nothing changed."}.get(outcome, answer.reply)
     if subject.summary.get("stages", {}).get("best") == 0:
-        reasons.insert(0, "No stage of RL validated better than the start, so `trained` is `start`.")
-    outcome: Outcome
-    if start == "better" and guided == "worse":
-        reply, outcome = "Over the start, yes, but a rule without RL does better.", guided
-    elif start == "better" and guided != "better":
-        reply, outcome = "Over the start, yes. Over a rule without RL, not clearly.", guided
-    else:
-        reply, outcome = (
-            {"worse": "No, it did harm.", "same": "No, nothing changed."}.get(start, _REPLIES[start]),
-            start,
-        )
-    return Answer("Did training help?", reply, outcome, reasons)
+        reasons.insert(0, "No finished stage of RL validated better than the start, so `trained` is `start`.")
+    if "guided" in subject.scores:
+        reasons.append(_difference(subject, "guided"))
+        over_guided = outcome_of(subject.compare("trained", "guided"))
+        if outcome == "better" and over_guided != "better":
+            outcome, reply = over_guided, f"Over the start, yes{_SHORT_OF_GUIDED[over_guided]}"
+    return Answer(answer.question, reply, outcome, reasons)
 
 
 def _against(subject: Subject, system: str, question: str) -> Answer:
-    outcome = outcome_of(subject.compare("trained", system))
-    return Answer(question, _REPLIES[outcome], outcome, [_difference(subject, system)])
+    outcome = outcome_of(paired := subject.compare("trained", system))
+    replies = {
+        "better": "Yes.",
+        "worse": "No, it is worse.",
+        "noise": "No. It scores lower, though within noise." if paired["mean"] < 0 else "Not clearly.",
+        "same": "No, it scores the same.",
+    }
+    return Answer(question, replies[outcome], outcome, [_difference(subject, system)])
 
 
 def _difference(subject: Subject, against: str) -> str:

@@ -7,6 +7,8 @@ import pytest
 
 from support import qrl, refusal
 
+pytestmark = pytest.mark.usefixtures("undrawn_charts")
+
 
 def page_of(run, *arguments):
     result = qrl("report", run, *arguments)

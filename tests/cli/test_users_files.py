@@ -37,7 +37,7 @@ def add_clutter(folder, rng, link_targets):
             file.write_text(rng.choice(["mine", '{"files": ["notes", "items.jsonl"]}', "<!doctype html>\n"]))
 
 
-def test_no_command_changes_a_file_that_it_did_not_create(run, shop):
+def test_no_command_changes_a_file_that_it_did_not_create(run, shop, undrawn_charts):
     rng, root, data = random.Random(0), shop.parent, shop.parent / "shop"
     (root / "linked").mkdir()
     (root / "linked/notes").write_text("mine")

@@ -42,6 +42,7 @@ def subject_of(**gains):
             "The baseline `bm25` scores highest, but its lead over the trained rewriter is within noise",
             "Not clearly.",
         ),
+        ({"trained": NOISE - 0.01}, "The rewriter before RL", "No. It scores lower, though within noise."),
         ({"trained": -0.1}, "The rewriter before RL (`start`) scores highest, and is clearly", "No, it did harm."),
         ({"trained": 0}, "The rewriter before RL (`start`) and the trained rewriter share", "No, nothing changed."),
         ({"original": 0, "trained": 0}, "No system is best", "No, nothing changed."),

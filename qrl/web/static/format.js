@@ -4,7 +4,12 @@ export const whole = (number) => number.toLocaleString("en");
 export const counted = (number, one, many) => `${whole(number)} ${number === 1 ? one : many}`;
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const score = (number) => number.toFixed(3).replace("-", "−");
-export const signed = (number) => (number > 0 ? "+" : "") + score(number);
+
+/** A change that is not zero. It has further digits if three would round it to zero. */
+export function signed(number) {
+  const digits = Math.max(3, Math.ceil(-Math.log10(Math.abs(number))));
+  return (number > 0 ? "+" : "−") + Math.abs(number).toFixed(digits);
+}
 
 /** At most about `length` characters. The cut falls between words, unless the text has no spaces. */
 export function shortened(text, length) {

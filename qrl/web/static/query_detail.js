@@ -51,10 +51,12 @@ function itemSections(report, row, query, items) {
   if (!report.judged) return section("wrong", "Results", row.wrong);
   const misses = Object.entries(query.fates).filter(([kind]) => kind !== "found");
   const causes = misses.map(([kind, count]) => `${whole(count)} ${report.fates[kind]}`);
+  const hasUnjudged = lists.wrong.some(({ kind }) => kind === "unjudged");
+  const doubt = hasUnjudged && aside("A hit that nobody judged counts as not relevant, though it may be.");
   return [
     section("missed", "Missed", row.relevant - row.found, causes.length > 1 && aside(`${causes.join("; ")}.`)),
     section("found", "Found", row.found),
-    section("wrong", report.words.screened ? "Other hits to screen" : "Wrongly found", row.wrong),
+    section("wrong", report.words.screened ? "Other hits to screen" : "Wrongly found", row.wrong, doubt),
   ];
 }
 

@@ -96,7 +96,7 @@ def test_a_run_fits_its_suggester_once_and_then_needs_no_data(shop, tiny, monkey
     assert all((run / f"stages/{stage}/query/rewrites.jsonl").exists() for stage in range(5))
 
     def prompts():
-        side = (model := load(run))._models.context(model.stage, "query")
+        side = (model := load(run)).models.context(model.stage, "query")
         return [model.recipe.sides["query"].policy.prompt(side, model.read(text)) for text in ("red desk", "the", "?")]
 
     before, rewritten = prompts(), qrl_json("rewrite", run, "red desk")
