@@ -62,7 +62,7 @@ def quick_fits(monkeypatch):
 @pytest.fixture
 def undrawn_charts(monkeypatch):
     """For tests that write many reports: a chart's data stands in for its drawing, which takes most of the time."""
-    monkeypatch.setattr("qrl.report.drawing.Chart.svg", repr)
+    monkeypatch.setattr("qrl.report.drawing.Chart.svg", lambda chart: repr(chart))
 
 
 @pytest.fixture

@@ -62,13 +62,18 @@ class FateTracer:
         parts: dict[int | str, Rewrite] = {line.number: line.query for line in lines}
         parts |= {terms: terms for line in lines for terms in written_terms(line.combines)}
 
+        failures = []
+
         @cache
         def matches(part: Rewrite) -> set[str]:
             assert self._checking
             request = self._task.searcher("item", self._system.items).prepare(Request(query, part))
             with blaming("backend", self._task.recipe.backend.name):
                 (hits,) = self._checking.among([request], [self._held[item] for item in items])
-            return set(hits.ids) if isinstance(hits, Hits) else set()
+            if isinstance(hits, Hits) and not hits.rejected:
+                return set(hits.ids)
+            failures.append(part)
+            return set()
 
         def fate(key: str) -> Fate:
             if is_cut and key in matches(rewrite):
@@ -76,7 +81,8 @@ class FateTracer:
             blamed = causes(lines, lambda part: key in matches(parts[part])) if len(lines) > 1 else ()
             return Fate("unmatched", reason=in_words(blamed))
 
-        return {item: fate(self._held[item]) for item in items}
+        fates = {item: fate(self._held[item]) for item in items}
+        return {} if failures else fates  # A search that failed is no evidence that an item does not match.
 
 
 def _unreachable(task: Task, queries: Sequence[Record]) -> Mapping[str, Mapping[str, str]]:
@@ -87,18 +93,19 @@ def _unreachable(task: Task, queries: Sequence[Record]) -> Mapping[str, Mapping[
         for item in judgments[query.id]:
             wanting[item].append(query)
 
-    def ask(asked: Sequence[Record]) -> Mapping[str, list[str]]:
+    @cache
+    def ask(*asked: str) -> Mapping[str, list[str]]:
         with blaming("backend", backend.name):
-            return backend.unreachable(corpus, asked, judgments)
+            return backend.unreachable(corpus, [task.splits.by_id[key] for key in asked], judgments)
 
     reasons: dict[str, dict[str, str]] = {query.id: {} for query in queries}
     # A backend with a collection of its own has no corpus here, and must not be taken to lack every item.
     if wanting and (backend.calls_service() is False or next(iter(corpus.read()), None)):
-        for reason, items in ask(queries).items():
+        for reason, items in ask(*judgments).items():
             for item, count in Counter(items).items():
                 for query in wanting[item]:
                     # A date may hide an item from only some of the queries that want it.
-                    if count == len(wanting[item]) or item in ask([query]).get(reason, ()):
+                    if count == len(wanting[item]) or item in ask(query.id).get(reason, ()):
                         reasons[query.id][item] = reason
     for query in queries:
         reasons[query.id] |= {

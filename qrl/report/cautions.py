@@ -95,10 +95,7 @@ def _novelty(subject: Subject) -> Iterator[str]:
         f"On the {subject.count_queries(novel['count'])} with no near twin in training, the trained rewriter scores"
         f" {novel['systems']['trained']:.3f}"
     )
-    rivals = [paired for paired in novel["comparisons"] if paired["against"] != "original"]
-    yield (
-        "; ".join(
-            [sentence, *(f"against `{paired['against']}` it is {WORDS[outcome_of(paired)]}" for paired in rivals)]
-        )
-        + "."
-    )
+    for paired in novel["comparisons"]:
+        if paired["against"] != "original":
+            sentence += f"; against `{paired['against']}` it is {WORDS[outcome_of(paired)]}"
+    yield f"{sentence}."

@@ -63,8 +63,8 @@ def packed(subject: Subject) -> str:
     """All else about each query, and the items that the queries list, as JSON in gzip in base64."""
     findings = subject.findings or {"queries": _without_findings(subject), "items": {}}
     queries = [
-        row
-        | {
+        {
+            **row,
             "hits": details["hits"],
             "rewrites": {name: _shown(subject, text) for name, text in details["rewrites"].items()},
         }
@@ -76,10 +76,8 @@ def packed(subject: Subject) -> str:
 
 def _without_findings(subject: Subject) -> list[Row]:
     """An earlier version stored only the rewrites, and the ids that RL gained and lost."""
-    language, worst = (
-        _language(subject),
-        set(subject.scores["trained"].argsort(kind="stable")[:MOST_TRANSLATED].tolist()),
-    )
+    language = _language(subject)
+    worst = set(subject.scores["trained"].argsort(kind="stable")[:MOST_TRANSLATED].tolist())
 
     def account(place: int, row: Row) -> Account | None:
         if (saved := row["rewrites"]["trained"]) is None:

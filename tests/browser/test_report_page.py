@@ -96,6 +96,24 @@ def test_an_engineer_sorts_queries_and_sees_products_with_their_keywords(read, k
     assert page.locator("img").count() == 0
 
 
+def test_stored_text_stays_text_and_only_web_addresses_are_links(read, keywords_run, tmp_path):
+    run = Run(shutil.copytree(keywords_run, tmp_path / "<b>run", symlinks=True))
+    findings, script = read_findings(run), "javascript:document.title='x'"
+    account = {
+        "text": HOSTILE,
+        "terms": [{"text": HOSTILE, "weight": 1, "sources": [HOSTILE]}],
+        "services": {HOSTILE: {"query": HOSTILE, "link": script, "notes": [HOSTILE]}},
+    }
+    lists = {"missed": [{"id": HOSTILE, "kind": "unmatched", "reason": HOSTILE}], "found": [], "wrong": []}
+    findings["queries"][0] |= {"account": account, "lists": lists, "matching": [HOSTILE], "parts": [[HOSTILE, HOSTILE]]}
+    save_findings(run, findings | {"items": {HOSTILE: {"title": HOSTILE, "link": script, "keywords": [HOSTILE]}}})
+    page = read(run.path)
+    unfold(page, "8")
+    for place in (".part", ".weights code", ".query-text", ".missed .title", ".missed .facts", ".missed mark"):
+        assert HOSTILE in page.inner_text(place), place
+    assert (page.locator("img, .detail a").count(), page.title()) == (0, "<b>run · qrl report")
+
+
 @pytest.mark.parametrize("fixture", ["review_run", "keywords_run", "terms_run", "run"])
 def test_it_fits_a_phone_in_the_dark(read, request, fixture):
     page = read(request.getfixturevalue(fixture), width=390, color_scheme="dark")

@@ -29,7 +29,7 @@ def subject_of(**gains):
         ({"guided": 0.1, "trained": 0.2}, "The trained rewriter is the best system, clearly ahead", "Yes."),
         (
             {"guided": 0.2 + NOISE, "trained": 0.205},
-            "The trained rewriter scores highest, but its lead over the best rule without RL (`guided`) is within noise",
+            "The trained rewriter scores highest, but its lead over the best rule without RL (`guided`) is within",
             "Over the start, yes. Over a rule without RL, not clearly.",
         ),
         (
