@@ -129,7 +129,31 @@ def test_the_template_warm_start_teaches_a_random_model_the_format(reviews, tiny
         "(adults OR migraine) AND (yoga)",
         "(children OR migraine) AND (yoga)",
     ]
-    assert [row["query"] for row in read_jsonl(stage / "rewrites.jsonl")[:3]] == targets
+    written = qrl_json("rewrite", reviews.parent / "run", reviews.parent / "train.jsonl")
+    assert [row["rewrite"] for row in written] == targets
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (1, ["(asthma AND steroids) OR asthma[ti]", "(adults AND yoga) OR adults[ti]"]),
+        (
+            2,
+            ["(asthma AND steroids) OR (asthma[ti] OR steroids[ti])", "((adults OR migraine) AND yoga) OR (adults[ti]"],
+        ),
+    ],
+)
+def test_a_form_gets_the_rarest_words_of_each_slot(reviews, tiny, words, expected):
+    def run(out, form):
+        warm_start = json.dumps({"form": form, "words": words, "epochs": 0})
+        train(reviews, reviews.parent / out, f"model={tiny()}", "train.steps=0", f"sides.query.warm_start={warm_start}")
+        return [row["query"] for row in read_jsonl(reviews.parent / out / "stages/0/query/targets.jsonl")]
+
+    targets = run("run", "({P} AND {I}) OR {P I}[ti]")
+    assert len(targets) == 3 and all(map(str.startswith, targets, expected))
+    assert run("no word of C is in the corpus", "{P} AND {C}") == []
+    with pytest.raises(UserError, match=r"warm_start\.form: no field 'X'"):
+        run("wrong", "{P} AND {I X}")
 
 
 @pytest.fixture
@@ -176,6 +200,31 @@ def test_the_best_validated_step_is_kept(quick, shop, monkeypatch):
 def test_old_models_are_pruned_but_never_the_warm_start(quick, shop):
     quick("rounds=5", "train.steps=1")
     assert sorted(path.parts[-3] for path in shop.parent.glob("run/stages/*/query/model")) == ["0", "4", "5"]
+
+
+def test_a_run_without_its_checkpoint_is_lengthened_to_the_same_weights(quick, shop):
+    quick("train.steps=3", out="whole")
+    quick("train.steps=2", "keep_checkpoint=false", "trainer.checkpoint_seconds=0")
+    assert not (shop.parent / "run/checkpoints").exists()
+    quick("train.steps=3")
+    assert weights(shop.parent / "run") == weights(shop.parent / "whole")
+    assert [row["step"] for row in steps(shop.parent / "run")] == [1, 2, 3]
+
+
+def test_a_one_sided_stage_rewrites_only_the_held_out_queries(quick, shop):
+    quick("validation=2")
+    held_out = {*json.loads((shop.parent / "run/run.json").read_text())["validation"], "8", "9", "10"}
+    written = {row["id"] for row in read_jsonl(shop.parent / "run/stages/1/query/rewrites.jsonl")}
+    assert written and written <= held_out
+
+
+def test_progress_shows_the_first_groups_best_sample(quick, shop):
+    shown = []
+    quick(watch=lambda event: event.phase == "rl" and shown.append(event.text))
+    for step, text in enumerate(shown, start=1):
+        group = [row for row in read_jsonl(shop.parent / "run/rollouts.jsonl") if row["step"] == step]
+        assert text.partition(" → ")[2].startswith(max(group, key=lambda row: row["reward"])["completion"])
+    assert len(shown) == 2
 
 
 @pytest.mark.parametrize("more", [[], ["train.lora={}", "trainer.gradient_checkpointing=true"]], ids=str)

@@ -94,8 +94,7 @@ class Footprint:
         """The key-value cache, with the larger of reading the prompts and drawing a token."""
         rows = prompts * samples
         prompt_tokens = (prompts if self._shares else rows) * self._prompt
-        cached = prompt_tokens + rows * (self._length - self._prompt)
-        cache = cached * self._config.num_hidden_layers * 2 * self._head_widths()[1] * width
+        cache = self.cache_bytes(prompt_tokens + rows * (self._length - self._prompt), width)
         read = min(prompt_tokens, PREFILL * micro_batch) if self._shares else prompt_tokens
         return int(cache + max(self._drawing(rows), read * self._layer(width) // 2))
 
@@ -121,6 +120,10 @@ class Footprint:
         choices = list(_choices(hardware))
         fitting = (choice for choice in choices if self.peak(choice) <= available)
         return next(fitting, None) or min(choices, key=self.peak)
+
+    def cache_bytes(self, tokens: int, width: int) -> int:
+        """The size of the keys and values of `tokens` tokens, with `width` bytes to a number."""
+        return int(tokens * self._config.num_hidden_layers * 2 * self._head_widths()[1] * width)
 
 
 def _choices(hardware: Hardware) -> Iterator[Hardware]:
