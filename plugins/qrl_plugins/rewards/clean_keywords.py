@@ -12,7 +12,7 @@ CACHED_RECORDS = 50_000
 class CleanKeywords(Reward):
     """Makes junk cost something. It is 1, halved for each keyword that is junk.
 
-    A keyword is junk if it has stray punctuation, or a word that is neither in the input nor in a record relevant to it.
+    A keyword is junk if it has stray punctuation, or a word that neither the input nor its relevant records have.
     """
 
     name = "clean_keywords"
