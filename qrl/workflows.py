@@ -49,18 +49,9 @@ def train(source: Source, overrides: Sequence[str], out: str | Path | None, prog
         return engine.train(recipe, folder, watch)
 
 
-@contextmanager
-def evaluating(
-    source: Source, overrides: Sequence[str], prompted: bool = False, progress: bool = True
-) -> Iterator[tuple[RunModels | None, Evaluation]]:
-    """An evaluation, with its task still open. A run's models come with it."""
+def evaluate(source: Source, overrides: Sequence[str], prompted: bool, progress: bool) -> Evaluation:
     with open_task(source, overrides, progress) as (task, run):
         models = RunModels(task, run) if run else None
         sides = models.sides if models else Sides(task)
         others = {"prompted": prompted_system(sides)} if prompted else {}
-        yield models, evaluate_run(models, others) if models else evaluate_recipe(sides, others)
-
-
-def evaluate(source: Source, overrides: Sequence[str], prompted: bool, progress: bool) -> Evaluation:
-    with evaluating(source, overrides, prompted, progress) as (_, evaluation):
-        return evaluation
+        return evaluate_run(models, others) if models else evaluate_recipe(sides, others)

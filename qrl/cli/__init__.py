@@ -124,11 +124,10 @@ def evaluate(
     arguments: Annotated[list[str], typer.Argument(metavar="RUN...|RECIPE [KEY=VALUE]...")],
     prompted: Annotated[bool, typer.Option("--prompted", help="Also score the recipe's model, untrained.")] = False,
     trec: Annotated[Path | None, typer.Option(help="A folder for each system's TREC run file, and the qrels.")] = None,
-    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write this evaluation's HTML report.")] = None,
     json: Json = False,
 ) -> None:
     """Score the evaluation split, of one run or several. A recipe gives baselines only."""
-    _run("evaluate", arguments, prompted, trec, report, json)
+    _run("evaluate", arguments, prompted, trec, json)
 
 
 @app.command()

@@ -32,7 +32,7 @@ class FateTracer:
         self._task, self._system, self._cutoff = task, system, cutoff
         self._judgments = task.splits.judgments_of(queries)
         self._unreachable = _unreachable(task, queries)
-        is_local = task.recipe.backend.calls_service() is False
+        is_local = not task.recipe.backend.calls_service()
         self._checking = task.searcher("item", system.items).ability(SeedChecking) if is_local else None
         with blaming("backend", task.recipe.backend.name):
             wanted = sorted(set().union(*self._judgments.values()))
@@ -100,7 +100,7 @@ def _unreachable(task: Task, queries: Sequence[Record]) -> Mapping[str, Mapping[
 
     reasons: dict[str, dict[str, str]] = {query.id: {} for query in queries}
     # A backend with a collection of its own has no corpus here, and must not be taken to lack every item.
-    if wanting and (backend.calls_service() is False or next(iter(corpus.read()), None)):
+    if wanting and (not backend.calls_service() or next(iter(corpus.read()), None)):
         for reason, items in ask(*judgments).items():
             for item, count in Counter(items).items():
                 for query in wanting[item]:

@@ -13,7 +13,6 @@ from qrl.core.types import (
     SideName,
 )
 from qrl.hooks.base import Plugin
-from qrl.io.http import ServiceOptions
 
 
 class Backend(Plugin):
@@ -58,9 +57,9 @@ class Backend(Plugin):
         """The rate limit of the service that it calls, if it calls one."""
         return None
 
-    def calls_service(self) -> bool | None:
-        """Whether a search leaves this machine, or None if that is not known.
+    def calls_service(self) -> bool:
+        """Whether a search may leave this machine.
 
-        `qrl report` never searches if it does, and the server's page searches unasked only if it does not.
+        If not, the server's page searches without asking, and a run searches again to say why an item is missed.
         """
-        return True if isinstance(self, ServiceOptions) or self.requests_per_second() else None
+        return True

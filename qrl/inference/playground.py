@@ -47,7 +47,7 @@ class Playground:
             "words": asdict(self._recipe.data.presentation),
             "weighted": side.language.weighted,
             "backend": backend.name,
-            "local": backend.calls_service() is False,
+            "local": not backend.calls_service(),
             "rewriting_searches": side.reads_suggestions() and not side.generator.has_rule,
         }
 
@@ -126,7 +126,7 @@ class Playground:
         """The run's own copy of the items if it has one, and otherwise the data files."""
         items = self._models.sides.suggesters("query").corpus if self._has_copy else self._models.task.corpus("item")
         try:
-            if self._recipe.backend.calls_service() is False:
+            if not self._recipe.backend.calls_service():
                 next(iter(items.read()), None)
         except _UNREADABLE as error:
             raise UserError(f"this run has no index here, since its items cannot be read: {error}") from error

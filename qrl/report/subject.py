@@ -13,12 +13,12 @@ import numpy as np
 from qrl.core.errors import UserError, warn
 from qrl.core.metrics import Values, cutoff_of
 from qrl.display.results import primary_metric
-from qrl.evaluation.comparison import Evaluation
 from qrl.evaluation.statistics import compare
 from qrl.hooks.dataset import Presentation
 from qrl.io.files import read_jsonl
 from qrl.recipe.schema import REWARD, Recipe
-from qrl.runs.findings import Findings, gather_findings, read_findings
+from qrl.runs.evaluation import evaluate_run
+from qrl.runs.findings import Findings, findings_optional, gather_findings, read_findings
 from qrl.runs.folder import Run
 from qrl.runs.models import RunModels
 
@@ -33,15 +33,20 @@ class Subject:
     summary: Row
     details: Sequence[Row]
     findings: Findings | None
-    """None for a run of an earlier version, which stored none."""
+    """None if they could not be gathered, or an earlier version stored none."""
     recipe: Recipe | None
     """None if it cannot be read here, as when one of its plugins is not installed."""
     overrides: Sequence[str] = ()
 
     @classmethod
-    def of(cls, models: RunModels, evaluation: Evaluation, overrides: Sequence[str]) -> Self:
-        details, findings = list(evaluation.details()), gather_findings(models, evaluation)
-        return cls(models.run, evaluation.summary(), details, findings, models.task.recipe, overrides)
+    def evaluated(cls, models: RunModels, overrides: Sequence[str]) -> Self:
+        """Evaluate the run now, and store nothing."""
+        evaluation, findings = evaluate_run(models), None
+        with findings_optional():
+            findings = gather_findings(models, evaluation)
+        return cls(
+            models.run, evaluation.summary(), list(evaluation.details()), findings, models.task.recipe, overrides
+        )
 
     @classmethod
     def stored(cls, run: Run) -> Self | None:
@@ -55,7 +60,7 @@ class Subject:
                 return cls(run, summary, details, read_findings(run), _read_recipe(run))
         except (UserError, ValueError, KeyError, TypeError, AttributeError):
             pass
-        warn(f"{run.evaluation} or {run.details.name} is damaged, so the run must be evaluated again")
+        warn(f"{run.evaluation} or {run.details.name} is damaged, so the run is evaluated again")
         return None
 
     @cached_property

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from qrl.core.errors import TrainingError, UserError, warn
 from qrl.core.types import Record, Rewrites, SideName
 from qrl.evaluation.comparison import Evaluation
 from qrl.evaluation.evaluate import evaluate, guided_system
@@ -11,7 +10,7 @@ from qrl.evaluation.retrieval import System
 from qrl.io.hashing import cache_folder, digest
 from qrl.io.writing import write_json, write_jsonl
 from qrl.runs import provenance
-from qrl.runs.findings import gather_findings, save_findings
+from qrl.runs.findings import findings_optional, gather_findings, save_findings
 from qrl.runs.models import RunModels, rewrite_through
 from qrl.runs.rewrite_store import RewriteStore, well_formed
 from qrl.task.sides import Sides
@@ -38,10 +37,8 @@ def evaluate_and_store(models: RunModels) -> Evaluation:
     run, evaluation = models.run, evaluate_run(models)
     write_jsonl(run.details, evaluation.details())
     write_json(run.evaluation, evaluation.summary())
-    try:
+    with findings_optional():
         save_findings(run, gather_findings(models, evaluation))
-    except (UserError, TrainingError) as error:
-        warn(f"the report will not list what each query found and missed: {error}")
     return evaluation
 
 

@@ -4,12 +4,13 @@ import gzip
 import json
 import zlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from itertools import islice
 from math import inf
 from typing import Any
 
-from qrl.core.errors import warn
+from qrl.core.errors import TrainingError, UserError, warn
 from qrl.core.metrics import cutoff_of
 from qrl.core.types import Hits, Record
 from qrl.evaluation.comparison import Evaluation
@@ -32,8 +33,18 @@ Findings = dict[str, Any]
 """JSON values: the `queries` in the order of the evaluation, the `items` that they list, and any `screening` curves."""
 
 
+@contextmanager
+def findings_optional() -> Iterator[None]:
+    """Turn any failure into a warning, since a run's models and scores are whole without its findings."""
+    try:
+        yield
+    except Exception as error:
+        cause = error if isinstance(error, UserError | TrainingError) else f"{type(error).__name__}: {error}"
+        warn(f"the report will not list what each query found and missed: {cause}")
+
+
 def gather_findings(models: RunModels, evaluation: Evaluation) -> Findings:
-    """Examine the hits of `trained`. No live service is searched."""
+    """Examine the hits of `trained`. A live service is not asked why an item is missed."""
     task, queries, trained = evaluation.task, evaluation.queries, evaluation.systems["trained"]
     recipe, examiner = task.recipe, _Examiner(evaluation)
     rows = [examiner.examine(row) for row in range(len(queries))]

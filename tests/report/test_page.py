@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from support import qrl, qrl_json, refusal, replace_text
-from support.pages import HOSTILE, data_of, report_of
+from support import qrl, replace_text, train
+from support.pages import HOSTILE, data_of, report_of, train_review, write_review
 
 
 @pytest.fixture
@@ -23,15 +23,25 @@ def test_it_needs_no_data_and_blames_the_corpus_for_what_that_lacks(review, revi
     assert packed["items"]["28"]["title"].endswith(HOSTILE) and "<img" not in page
 
 
-def test_an_older_run_says_what_it_lacks_and_eval_supplies_that(review):
+def test_an_older_run_says_what_it_lacks_and_training_again_supplies_that(review, review_run):
     whole = report_of(review)
     (review / "findings.json.gz").unlink()
     page = report_of(review)
     assert "this report lacks the studies that were found and missed" in page
     assert "migrain" in data_of(page)[1]["queries"][0]["account"]["services"]["clinicaltrials"]["query"]
-    assert qrl_json("eval", review, "--report", review.parent / "full.html")["counts"]["scored"] == 3
-    assert (review.parent / "full.html").read_text("utf-8") == whole
-    assert "single run folder" in refusal("eval", review, review, "--report", review.parent / "two.html")
+    train(review_run.parent / "review.yaml", review)
+    assert report_of(review) == whole
+
+
+def test_a_fault_in_the_findings_costs_neither_the_training_nor_the_report(tmp_path, monkeypatch):
+    monkeypatch.setattr("qrl_plugins.datasets.pico.study_link", lambda study: {}[study])
+    trained = qrl("train", write_review(tmp_path), "--out", run := tmp_path / "run")
+    assert trained.exit_code == 0 and "will not list what each query found and missed: KeyError" in trained.stderr
+    monkeypatch.undo()
+    assert 'id="lacking"' in report_of(run)
+    monkeypatch.setattr("qrl.runs.findings.screening_curves", lambda _: 1 / 0)
+    assert qrl("report", run, "backend.k=5", "--out", page := tmp_path / "page.html").exit_code == 0
+    assert 'id="lacking"' in page.read_text("utf-8")
 
 
 def test_a_recipe_that_cannot_be_read_costs_only_the_descriptions(review):
@@ -40,8 +50,14 @@ def test_a_recipe_that_cannot_be_read_costs_only_the_descriptions(review):
     assert len(data_of((review / "report.html").read_text("utf-8"))[1]["queries"][0]["lists"]["missed"]) == 9
 
 
-def test_it_never_searches_a_live_service(review, serve):
-    server = serve(lambda _: {"esearchresult": {"count": "0", "idlist": []}})
-    live = f"backend={{type: pubmed, base_url: '{server.url}'}}"
-    assert "qrl eval with --report" in refusal("report", review, live)
+def test_a_live_service_is_searched_only_for_a_new_evaluation(tmp_path, serve, monkeypatch):
+    server = serve(lambda _: {"esearchresult": {"count": "1", "idlist": ["40"]}})
+    monkeypatch.setenv("NCBI_EMAIL", "me@example.org")
+    run = train_review(tmp_path, f"backend={{type: pubmed, base_url: '{server.url}', rate: 500}}")
+    server.requests.clear()
+    stored = report_of(run)
     assert server.requests == []
+    assert qrl("report", run, "backend.k=5", "--out", tmp_path / "page.html").exit_code == 0
+    assert server.requests and "backend.k=5" in (tmp_path / "page.html").read_text("utf-8")
+    (run / "eval.json").unlink()  # An unfinished run has none.
+    assert report_of(run) == stored
