@@ -26,6 +26,12 @@ def in_words(reasons: Sequence[Cause]) -> str:
     return "; ".join(f"{verb} {', '.join(names)}" for verb, names in named.items() if names)
 
 
+def several_blocks(lines: Sequence[Line]) -> Sequence[Line]:
+    """The lines, or none if they make one block. Where the last line ORs the others, all of them lose every miss."""
+    combines = lines[-1].combines if lines else None
+    return lines if combines and combines.operator != "OR" else ()
+
+
 def written_terms(operand: Operand | None) -> Iterator[str]:
     """Yield the queries that stand beside a line's references. Each needs a search of its own."""
     if isinstance(operand, Combination):

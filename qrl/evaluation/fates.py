@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple
 
 from qrl.core.errors import blaming
 from qrl.core.types import Hits, Record, Request, Rewrite
-from qrl.evaluation.blame import causes, in_words, written_terms
+from qrl.evaluation.blame import causes, in_words, several_blocks, written_terms
 from qrl.evaluation.retrieval import System
 from qrl.hooks.searcher import SeedChecking
 from qrl.task.task import Task
 
-Kind = Literal["found", "past_cutoff", "unmatched", "unfetched", "unreachable"]
-"""An `unfetched` item may be among the hits that the backend left out. No rewrite could find an `unreachable` one."""
+Kind = Literal["found", "past_cutoff", "unmatched", "unfetched", "unsearched", "unreachable"]
+"""An `unfetched` item may be among the hits that the backend left out. An item is `unsearched` if its query's rewrite
+was unusable or rejected. No rewrite could find an `unreachable` one."""
 
 
 class Fate(NamedTuple):
@@ -49,16 +50,16 @@ class FateTracer:
         fates = {item: Fate("unreachable", reason=reason) for item, reason in unreachable.items()} | fates
         missed = [item for item in relevant if item not in fates]
         is_cut = hits.total > len(ids)
-        fates |= dict.fromkeys(missed, Fate("unfetched" if is_cut else "unmatched"))
-        held = [item for item in missed if item in self._held]
-        if held and query.id in self._system.queries and not hits.rejected:
+        is_searched = query.id in self._system.queries and not hits.rejected
+        fates |= dict.fromkeys(missed, Fate("unfetched" if is_cut else "unmatched" if is_searched else "unsearched"))
+        if is_searched and (held := [item for item in missed if item in self._held]):
             fates |= self._look_for(query, held, is_cut)
         return {item: fates[item] for item in relevant}
 
     def _look_for(self, query: Record, items: Sequence[str], is_cut: bool) -> dict[str, Fate]:
         """Tell the items that match too far down from those that do not match, and find the lines that lose those."""
         rewrite = self._system.queries[query.id]
-        lines = self._task.recipe.sides["query"].language.lines(rewrite)
+        lines = several_blocks(self._task.recipe.sides["query"].language.lines(rewrite))
         parts: dict[int | str, Rewrite] = {line.number: line.query for line in lines}
         parts |= {terms: terms for line in lines for terms in written_terms(line.combines)}
 
@@ -78,7 +79,7 @@ class FateTracer:
         def fate(key: str) -> Fate:
             if is_cut and key in matches(rewrite):
                 return Fate("past_cutoff")
-            blamed = causes(lines, lambda part: key in matches(parts[part])) if len(lines) > 1 else ()
+            blamed = causes(lines, lambda part: key in matches(parts[part])) if lines else ()
             return Fate("unmatched", reason=in_words(blamed))
 
         fates = {item: fate(self._held[item]) for item in items}

@@ -58,5 +58,6 @@ def fate_labels(subject: Subject) -> dict[str, str]:
         "past_cutoff": f"matched, but past the cut-off{cutoff}",
         "unfetched": "not among the hits that were fetched",
         "unmatched": "not matched",
+        "unsearched": "not searched for, as the rewrite was unusable",
         "unreachable": " or ".join(reason_in_words(subject, reason) for reason in subject.unreachable),
     }

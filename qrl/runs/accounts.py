@@ -6,6 +6,7 @@ from typing import Any
 from qrl.core.explanations import Explanation
 from qrl.core.terms import WeightedTerms
 from qrl.core.types import FormatError, Record, Rewrite, SideName
+from qrl.evaluation.blame import several_blocks
 from qrl.hooks.language import Language
 from qrl.hooks.policy import ChosenPart
 from qrl.runs.models import RunModels
@@ -42,17 +43,17 @@ def account_of(
 ) -> Account:
     """All that the rewrite itself shows, with whatever its suggesters or its policy have said of it."""
     explanation = explanation or Explanation()
-    links, lines = language.service_links(record, rewrite), language.lines(rewrite)
+    links, lines = language.service_links(record, rewrite), several_blocks(language.lines(rewrite))
+    faults = [f"{explanation.fault}, so qrl rewrite and qrl serve would not use it"] if explanation.fault else []
     account = {
         "text": language.show(rewrite),
         "terms": _terms(language, rewrite, parts, labels),
         "lines": [
-            {"number": line.number, "text": line.text, "concept": _concept(line.text, explanation)}
-            for line in (lines if len(lines) > 1 else ())
+            {"number": line.number, "text": line.text, "concept": _concept(line.text, explanation)} for line in lines
         ],
         "sources": [vars(source) for source in explanation.sources],
         "services": {} if isinstance(links, FormatError) else links,
-        "notes": [*explanation.notes, *filter(None, [explanation.fault])],
+        "notes": [*explanation.notes, *faults],
     }
     return {key: value for key, value in account.items() if value or key == "text"}
 

@@ -5,9 +5,13 @@ import shutil
 
 import pytest
 
+from qrl.api import Hits
+from qrl.evaluation.fates import Fate, FateTracer
+from qrl.evaluation.retrieval import System
 from qrl.runs import findings
 from qrl.runs.findings import read_findings
 from qrl.runs.folder import Run
+from qrl.workflows import open_task
 from qrl_plugins.datasets.readers.study_ids import study_link
 from support import read_jsonl
 from support.pages import train_review
@@ -43,6 +47,18 @@ def test_each_missed_study_has_its_reason(review_run):
         "intervention: yoga",
         None,
     ]
+
+
+def test_no_block_is_blamed_where_nothing_was_searched_or_there_is_only_one(review_run):
+    with open_task(review_run, [], progress=False) as (task, _):
+        topic = task.splits.by_id["yoga"]
+
+        def fate(rewrites, hits):
+            return FateTracer(task, [topic], System(rewrites, {}), None)(topic, hits)["13"]
+
+        assert fate({}, Hits()) == fate({"yoga": "yoga AND"}, Hits(rejected="no operand")) == Fate("unsearched")
+        assert fate({"yoga": "yoga OR (rest AND migraine)"}, Hits()) == Fate("unmatched")
+        assert fate({"yoga": "migraine AND (yoga OR rest)"}, Hits()) == Fate("unmatched", reason="lost by #2")
 
 
 def test_the_screening_curve_agrees_with_the_metrics(review_run):

@@ -25,7 +25,7 @@ export async function showDetail(report, row, isAbridged) {
       row.parts?.length ? showParts(row.parts) : element("p", {}, row.text),
     ],
     element("h3", {}, "Rewrite"),
-    query.date && aside(`The search is dated ${query.date}.`),
+    query.date && aside(`The ${report.words.query} is dated ${query.date}.`),
     query.account ? showAccount(query.account, report) : warning("The model's output was unusable, so nothing was searched."),
     query.rejected && warning(`The search engine rejected it: ${query.rejected}`),
     element("div", { class: "columns" }, itemSections(report, row, query, items)),
@@ -68,7 +68,7 @@ function factsOf(report, { kind, rank, reason, changed, grade }) {
   if (kind === "found") return [position, changed && tag("better", "gained by RL"), graded];
   if (!kind) return [];
   const why = kind === "unreachable" ? report.reasons[reason] : [report.fates[kind], reason].filter(Boolean).join(": ");
-  const style = { unmatched: "worse", unreachable: "same" }[kind] ?? "noise";
+  const style = { unmatched: "worse", unsearched: "worse", unreachable: "same" }[kind] ?? "noise";
   return [tag(style, capitalised(why)), position, changed && tag("worse", "found before RL"), graded];
 }
 
