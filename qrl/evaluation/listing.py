@@ -11,6 +11,7 @@ from qrl.recipe.schema import Recipe
 
 LARGEST_CORPUS_READ = 1_000_000_000
 """A corpus whose files have more bytes than this is not read for its titles."""
+OPENING_LENGTH = 160
 _BLANK = Record("", "")
 
 
@@ -19,10 +20,16 @@ def read_titles(corpus: Corpus, wanted: Collection[str] | None = None) -> dict[s
     titles: dict[str, str] = {}
     for item in corpus.read():
         if wanted is None or item.id in wanted:
-            titles[item.id] = item.text
+            titles[item.id] = item.text or _opening(item)
             if wanted is not None and len(titles) == len(wanted):
                 break
     return titles
+
+
+def _opening(item: Record) -> str:
+    """The start of an item's other text. It stands in for a title, which a passage seldom has."""
+    text = next(filter(None, map(str.strip, item.fields.values())), "")
+    return text if len(text) <= OPENING_LENGTH else f"{text[:OPENING_LENGTH].rsplit(maxsplit=1)[0]} …"
 
 
 def is_too_large_to_read(recipe: Recipe) -> bool:

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
-from qrl.api import Hits
+from qrl.api import Hits, Record
 from qrl.evaluation.fates import Fate, FateTracer
+from qrl.evaluation.listing import read_titles
 from qrl.evaluation.retrieval import System
 from qrl.runs import findings
 from qrl.runs.findings import read_findings
@@ -94,6 +96,11 @@ def test_a_live_service_is_asked_nothing_more_and_long_lists_are_cut(tmp_path, s
     assert (topic["fates"], len(topic["lists"]["missed"])) == ({"found": 1, "unfetched": 13}, 4)
     assert {request.path for request in server.requests} == {"/esearch.fcgi"}
     assert not any("[pmid]" in request.form["term"] or "[uid]" in request.form["term"] for request in server.requests)
+
+
+def test_an_item_without_a_title_is_shown_by_the_start_of_its_text():
+    items = [Record("1", "", {"title": "", "abstract": "wording " * 100}), Record("2", "", {"abstract": "字" * 200})]
+    assert read_titles(SimpleNamespace(read=lambda: items)) == {"1": "wording " * 19 + "…", "2": "字" * 160 + " …"}
 
 
 def test_findings_that_are_stale_or_damaged_are_not_used(review_run, tmp_path, caplog):
