@@ -15,10 +15,10 @@ def warnings(subject: Subject) -> Iterator[str]:
     """Sentences that change how the answer should be read, and so stand beside it."""
     summary, scored = subject.summary, len(subject.details)
     if seen := summary.get("trained_on"):
-        yield f"This is no fair test: training saw {seen:,} of these {subject.count_queries(scored)}."
+        yield f"This is not a fair test: training saw {seen:,} of these {subject.count_queries(scored)}."
     yield from _unreachable(subject)
     if errors := summary["format_errors"].get("trained"):
-        yield f"The trained model's output was unusable for {subject.count_queries(errors)}, so nothing was searched."
+        yield f"The trained model's output was unusable for {subject.count_queries(errors)}, where it finds nothing."
     if failed := summary["counts"]["unscorable"]:
         yield f"The search service failed on {subject.count_queries(failed)}, left out here for every system."
     if (stages := summary.get("stages")) and stages["finished"] < stages["planned"]:
@@ -65,8 +65,8 @@ def notes(subject: Subject) -> Iterator[str]:
         yield f"Left out for every system: {subject.count_queries(left_out)} for which nothing was judged relevant."
     if subject.is_judged and not words.screened and (share := summary["unjudged"]["trained"]) >= MUCH_UNJUDGED:
         yield (
-            f"Nobody judged {share:.0%} of the trained rewriter's hits. They count as not relevant, so its precision"
-            " may be understated."
+            f"Nobody judged {share:.0%} of the hits that the trained rewriter fetched. They count as not relevant, so its"
+            " scores may be understated."
         )
     if errors := [f"`{name}` {count:,}" for name, count in summary["format_errors"].items() if count]:
         yield f"Unusable outputs, which find nothing: {', '.join(errors)}."

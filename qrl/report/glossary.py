@@ -44,6 +44,8 @@ def name_system(subject: Subject, system: str) -> str:
 
 def describe_system(subject: Subject, system: str) -> str:
     """A baseline is described by the first paragraph of its plugin's docstring, and any options that were set."""
+    if system == "trained" and subject.kept_start:
+        return "What you would ship. It is the same as `start`, since no stage of RL has improved on that."
     if not is_baseline(system):
         return _OWN_SYSTEMS[system][1].format(query=subject.presentation.query)
     if not (baseline := subject.recipe.chosen_baselines().get(system) if subject.recipe else None):

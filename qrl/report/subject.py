@@ -76,6 +76,11 @@ class Subject:
         return self.metric != REWARD
 
     @property
+    def kept_start(self) -> bool:
+        """Whether the best stage is the one before RL, so that `trained` is `start`."""
+        return bool(self.summary.get("stages", {}).get("best") == 0)
+
+    @property
     def presentation(self) -> Presentation:
         return self.recipe.data.presentation if self.recipe else Presentation()
 
@@ -95,6 +100,10 @@ class Subject:
 
     def mean(self, system: str) -> float:
         return float(self.scores[system].mean())
+
+    def tie(self, system: str, other: str) -> bool:
+        """Whether two systems have the same mean, though they may differ on single queries."""
+        return round(self.mean(system), 9) == round(self.mean(other), 9)
 
     def compare(self, system: str, against: str) -> Row:
         """A stored summary's tests are not used, since an earlier version may have had another procedure."""

@@ -1,6 +1,5 @@
 """The report's tables of systems, of their differences, and of what became of the relevant items."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 
@@ -16,11 +15,10 @@ def systems(subject: Subject) -> Iterator[Row]:
     """A row for each system, best first."""
     summary, best, close = subject.summary, next(iter(subject.scores)), close_to_best(subject)
     for name, scores in subject.scores.items():
-        is_highest = math.isclose(subject.mean(name), subject.mean(best))
         yield {
             "name": name,
             "description": describe_system(subject, name),
-            "mark": "highest" if is_highest else "within noise of the highest" if name in close else "",
+            "mark": "highest" if subject.tie(name, best) else "within noise of the highest" if name in close else "",
             "score": subject.mean(name),
             "interval": interval(scores),
             "others": {metric: summary["systems"][name][metric] for metric in secondary_metrics(summary)},

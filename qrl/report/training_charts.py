@@ -25,7 +25,7 @@ _PLACE_KEYS = ("stage", "side", "phase", "step")
 def training_charts(rows: Sequence[Row], metric: str) -> tuple[list[Chart], list[Chart]]:
     """The main charts of a run's `metrics.jsonl`, and the further ones. `metric` names the primary metric."""
     stages = _series((row["stage"], row) for row in rows if not row["side"])
-    caption = "Scores on a few inputs that were kept out of training. Stage 0 is before RL."
+    caption = "Scores on inputs that were kept out of training. Stage 0 is before RL."
     main = list(_charts("Validation", "stage", _validation(_under("", stages), metric), caption))
     further = [chart for title, series in _rewrite_groups(stages) for chart in _charts(title, "stage", series)]
     for side in dict.fromkeys(row["side"] for row in rows if row["side"]):

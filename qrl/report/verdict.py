@@ -51,13 +51,11 @@ def headline(subject: Subject) -> str:
         return f"{leader} is the best system, clearly ahead of every other."
     if best == "trained":
         return f"{leader} scores highest, but its lead over {_listing(subject, close)} is within noise."
-    return {
-        "better": f"{leader} scores highest, and is clearly better than the trained rewriter.",
-        "same": f"{leader} and the trained rewriter share the highest score.",
-    }.get(
-        outcome_of(subject.compare(best, "trained")),
-        f"{leader} scores highest, but its lead over the trained rewriter is within noise.",
-    )
+    if subject.tie(best, "trained"):
+        return f"{leader} and the trained rewriter share the highest score."
+    if "trained" in close:
+        return f"{leader} scores highest, but its lead over the trained rewriter is within noise."
+    return f"{leader} scores highest, and is clearly better than the trained rewriter."
 
 
 def answers(subject: Subject) -> Iterator[Answer]:
@@ -76,8 +74,11 @@ def _on_training(subject: Subject) -> Answer:
     answer = _against(subject, "start", "Did training help?")
     reasons, outcome = list(answer.reasons), answer.outcome
     reply = {"worse": "No, it did harm.", "same": "No, nothing changed."}.get(outcome, answer.reply)
-    if subject.summary.get("stages", {}).get("best") == 0:
-        reasons.insert(0, "No finished stage of RL validated better than the start, so `trained` is `start`.")
+    if subject.kept_start and subject.summary["stages"]["finished"]:
+        reply = "No. The start was kept."
+        reasons = ["Every finished stage of RL did worse than the start on validation, so `trained` is `start`."]
+    elif subject.kept_start:
+        reply, reasons = "Not yet.", ["No stage of RL has finished, so `trained` is `start`."]
     if "guided" in subject.scores:
         reasons.append(_difference(subject, "guided"))
         over_guided = outcome_of(subject.compare("trained", "guided"))
@@ -88,10 +89,11 @@ def _on_training(subject: Subject) -> Answer:
 
 def _against(subject: Subject, system: str, question: str) -> Answer:
     outcome = outcome_of(paired := subject.compare("trained", system))
+    is_lower = paired["mean"] < 0 and not subject.tie("trained", system)
     replies = {
         "better": "Yes.",
         "worse": "No, it is worse.",
-        "noise": "No. It scores lower, though within noise." if paired["mean"] < 0 else "Not clearly.",
+        "noise": "No. It scores lower, though within noise." if is_lower else "Not clearly.",
         "same": "No, it scores the same.",
     }
     return Answer(question, replies[outcome], outcome, [_difference(subject, system)])

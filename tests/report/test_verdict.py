@@ -45,6 +45,7 @@ def subject_of(**gains):
         ({"trained": NOISE - 0.01}, "The rewriter before RL", "No. It scores lower, though within noise."),
         ({"trained": -0.1}, "The rewriter before RL (`start`) scores highest, and is clearly", "No, it did harm."),
         ({"trained": 0}, "The rewriter before RL (`start`) and the trained rewriter share", "No, nothing changed."),
+        ({"trained": NOISE}, "The rewriter before RL (`start`) and the trained rewriter share", "Not clearly."),
         ({"original": 0, "trained": 0}, "No system is best", "No, nothing changed."),
     ],
 )
@@ -52,6 +53,14 @@ def test_it_claims_only_what_is_clear_of_noise(gains, best, helped):
     subject = subject_of(**gains)
     assert headline(subject).startswith(best)
     assert next(answers(subject)).reply == helped
+
+
+@pytest.mark.parametrize(("finished", "reply"), [(2, "No. The start was kept."), (0, "Not yet.")])
+def test_a_start_that_was_kept_is_not_said_to_be_learned(finished, reply):
+    subject = subject_of(trained=0)
+    subject.summary["stages"] = {"best": 0, "finished": finished, "planned": 2}
+    assert next(answers(subject)).reply == reply
+    assert "the same as `start`" in next(row for row in systems(subject) if row["name"] == "trained")["description"]
 
 
 def test_a_gain_on_few_queries_is_explained():

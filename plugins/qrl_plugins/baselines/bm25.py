@@ -15,12 +15,15 @@ if TYPE_CHECKING:
 
 
 class Bm25(Baseline):
-    """Ordinary ranked search: BM25 for the query's own words. Beside keywords, it is cut at the best depth for F1."""
+    """Ordinary ranked search: BM25 for the query's own words, down to a fixed depth.
+
+    The depth is the backend's `k`, or beside keywords the one that is best for F1.
+    """
 
     name = "bm25"
 
     screened: PositiveInt | None = None
-    """Cut the backend's ranking here, and count only those records as hits, to compare it with Boolean strategies."""
+    """Only that many results count as hits, so that it can be compared with Boolean strategies."""
 
     def retrieve(self, job: BaselineJob) -> Sequence[Hits] | None:
         if self.screened and (ranking := job.search.ability(Ranking)):
