@@ -62,6 +62,7 @@ def test_search_reads_whole_beginnings_of_words_and_survives_back(read, review_r
         "population": [],
         "tiab": [],
         '"migr"': [],
+        "“migr”": [],
     }
     for typed, expected in searches.items():
         page.fill("#search", typed)

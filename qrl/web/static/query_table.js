@@ -9,13 +9,16 @@ const REWRITE_SHOWN = 120;
 
 /** `sortBy` is called with a column's key when its heading is pressed. */
 export function headerRow(report, columns, { sort, order }, sortBy) {
-  const heading = (key, label, style) =>
+  const heading = (key, label, attributes) =>
     element(
       "th",
-      { class: style, "aria-sort": key === sort && order },
+      { ...attributes, "aria-sort": key === sort && order },
       element("button", { type: "button", class: "sorter", id: `by-${key}`, onclick: () => sortBy(key) }, label),
     );
-  const figures = Object.entries(columns).map(([key, { label }]) => heading(key, label, "number"));
+  const longestWord = (label) => Math.max(...label.split(" ").map((word) => word.length));
+  const figures = Object.entries(columns).map(([key, { label }]) =>
+    heading(key, label, { class: "number", style: `--letters: ${longestWord(label)}` }),
+  );
   return element("tr", {}, heading("text", report.words.query), element("th", {}, "rewrite"), figures);
 }
 

@@ -15,7 +15,7 @@ export function searchable(text) {
 
 /** A test of a searchable text. It must have a word that begins with each typed one, and each quoted phrase whole. */
 export function matcher(typed) {
-  const pieces = typed.match(/"[^"]*"|\S+/g) ?? [];
+  const pieces = typed.replace(/[“”„]/g, '"').match(/"[^"]*"|\S+/g) ?? [];
   const wanted = pieces.map((piece) => (/^".*"$/.test(piece) ? searchable(piece) : searchable(piece).trimEnd()));
   return (text) => wanted.every((piece) => text.includes(piece));
 }
