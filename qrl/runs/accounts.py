@@ -13,6 +13,7 @@ from qrl.runs.models import RunModels
 
 Account = dict[str, Any]
 """A rewrite as JSON values: its `text`, and any `terms`, `lines`, `sources`, `services` and `notes`."""
+_OWN_TEXT = Explanation(notes=["the input's own text counts as a keyword too"])
 
 
 def explain_rewrites(
@@ -26,9 +27,17 @@ def explain_rewrites(
         return [account_of(settings.language, *pair, explanation=context.explain(*pair)) for pair in pairs]
     chosen = settings.policy.chosen_parts(context, str(models.run.model_at(stage, side)), records)
     labels = {name: suggester.label or name for name, suggester in recipe.suggesters_of(side).items()}
+    index_terms = recipe.backend.open_terms()
     return [
-        account_of(settings.language, *pair, parts=parts, labels=labels)
-        for pair, parts in zip(pairs, chosen, strict=True)
+        account_of(
+            settings.language,
+            record,
+            rewrite,
+            explanation=_OWN_TEXT if index_terms(record, ())[1] else None,
+            parts=parts,
+            labels=labels,
+        )
+        for (record, rewrite), parts in zip(pairs, chosen, strict=True)
     ]
 
 

@@ -74,6 +74,7 @@ def test_products_have_their_keywords_and_a_query_has_its_sources(keywords_run):
     query, details = stored["queries"][0], read_jsonl(keywords_run / "eval.jsonl")[0]
     assert {term["text"] for term in query["account"]["terms"]} == set(details["rewrites"]["trained"])
     assert all(0.5 < term["weight"] <= 1 and term["sources"] == ["its own words"] for term in query["account"]["terms"])
+    assert query["account"]["notes"] == ["the input's own text counts as a keyword too"]
     assert fates(query["lists"]["missed"]) == {"77": ("unreachable", "are missing from the corpus")}
     wrong = {entry["id"]: entry["kind"] for entry in query["lists"]["wrong"]}
     assert wrong == {"3": "irrelevant", **dict.fromkeys(["5", "7", "9", "11"], "unjudged")}
@@ -85,6 +86,7 @@ def test_a_ranking_tells_what_is_too_far_down_from_what_does_not_match(terms_run
     query = first_query(terms_run)
     assert query["fates"] == {"found": 1, "past_cutoff": 2, "unreachable": 1}
     assert [(term["text"], term["weight"]) for term in query["account"]["terms"]] == [("red", 1), ("desk", 1)]
+    assert "notes" not in query["account"]
 
 
 def test_a_live_service_is_asked_nothing_more_and_long_lists_are_cut(tmp_path, serve, monkeypatch):

@@ -20,7 +20,7 @@ export function showAccount(account, { weighted, unfolded = false }) {
     lines && element("ol", { class: "blocks" }, lines.map(strategyLine)),
     notes.map((note) => aside(`Note: ${note}`)),
     sources && termSources(sources, unfolded),
-    services ? queries : text ? copyable("As text", text) : aside("It has no terms, so only the input's own text is used."),
+    services ? queries : text ? copyable("As text", text) : aside("It has no terms."),
   ];
 }
 
