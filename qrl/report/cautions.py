@@ -65,7 +65,7 @@ def notes(subject: Subject) -> Iterator[str]:
         yield f"Left out for every system: {subject.count_queries(left_out)} for which nothing was judged relevant."
     if subject.is_judged and not words.screened and (share := summary["unjudged"]["trained"]) >= MUCH_UNJUDGED:
         yield (
-            f"Nobody judged {share:.0%} of the hits that the trained rewriter fetched. They count as not relevant,"
+            f"Of the hits that the trained rewriter fetched, {share:.0%} were never judged. They count as not relevant,"
             " so its scores may be understated."
         )
     if errors := [f"`{name}` {count:,}" for name, count in summary["format_errors"].items() if count]:

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import qrl, qrl_json, read_jsonl, replace_text, weights, write_shop
+from support.pages import report_of
 
 RELEASE = "3a1303d"
 OPTIONS = ["sides.query.generator.feedback=2", "backend.stem=true", "validation=2", "train.temperature=1.5"]
@@ -58,6 +59,12 @@ def test_it_evaluates_rewrites_exports_and_reports_as_it_did(old_run):
     assert (old_run.parent / "export/items.jsonl").read_text() == items
     assert qrl("report", old_run).exit_code == 0
     assert "this report lacks the products that were found" in (old_run / "report.html").read_text("utf-8")
+
+
+def test_repeating_its_command_completes_its_report_and_trains_nothing(released, old_run):
+    before = weights(old_run)
+    qrl_json("train", released, "--out", old_run, *OPTIONS)
+    assert weights(old_run) == before and 'id="lacking"' not in report_of(old_run)
 
 
 def test_it_resumes_and_then_needs_no_data(released, old_run):
