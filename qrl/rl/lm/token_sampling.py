@@ -52,7 +52,7 @@ class Picker:
 
     def latest(self, rows: np.ndarray) -> np.ndarray:
         """The last token of some live rows."""
-        return self._tokens[:, self.step - 1].take(rows)
+        return np.asarray(self._tokens[rows, self.step - 1])
 
     def choose(self, logits: Tensor, source: Tensor, draws: Tensor) -> Tensor:
         """A token for each entry of `source`, and below it its log-probability, or if greedy its logit.
