@@ -4,7 +4,7 @@ model: HuggingFaceTB/SmolLM2-135M-Instruct
 data: {type: pico}
 backend: {type: local, mode: boolean, sort: newest, k: 100}
 validation: 0.2
-train: {steps: 200, batch_size: 8, group_size: 8, learning_rate: 2.0e-5, validate_every: 20}
+train: {steps: 120, batch_size: 8, group_size: 8, learning_rate: 2.0e-5, validate_every: 20}
 sides:
   query:
     generator: {type: boolean, reasoning: false, max_new_tokens: 48}
