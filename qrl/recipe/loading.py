@@ -40,10 +40,7 @@ def load_recipe(
         tree, base = _copy(source, "the recipe"), Path.cwd()
     else:
         path = _find(source)
-        with open_text(path) as stream:
-            tree, base = _copy(parse_yaml(stream.read(), str(path)), str(path)), path.parent
-        if not isinstance(tree, dict):
-            raise UserError(f"{path} is not a recipe: it should hold keys such as model, data, backend and sides")
+        tree, base = read_tree(path), path.parent
     # Overrides for every side go first, so that one for a single side wins wherever it is written.
     for override in sorted(overrides, key=lambda text: not text.startswith(("train.", "train="))):
         tree = _apply(tree, override)
@@ -53,6 +50,15 @@ def load_recipe(
     except ValidationError as error:
         message = _URL_LOGIN.sub("***", explain(error))
     raise UserError(message.replace(".reward.0", ".reward") if _single_rewards(tree) else message)
+
+
+def read_tree(path: Path) -> dict[str, Any]:
+    """The keys of a recipe file, before they are validated."""
+    with open_text(path) as stream:
+        tree = _copy(parse_yaml(stream.read(), str(path)), str(path))
+    if not isinstance(tree, dict):
+        raise UserError(f"{path} is not a recipe: it should hold keys such as model, data, backend and sides")
+    return tree
 
 
 def _single_rewards(tree: dict[str, Any]) -> bool:

@@ -16,7 +16,7 @@ from qrl.core.types import SideName
 from qrl.hooks.registry import Registry
 from qrl.io.saved import read_json
 from qrl.io.writing import atomic, remove, write_json, write_text
-from qrl.recipe.loading import load_recipe
+from qrl.recipe.loading import load_recipe, read_tree
 from qrl.recipe.schema import Recipe
 from qrl.runs.copies import Copies
 
@@ -58,12 +58,11 @@ class Run:
         A local plugin's file or a backend's file that has gone is replaced by the run's copy.
         """
         self.read_manifest()
-        overrides = [*self._copies.plugin_overrides(self.recipe), *overrides]
-        recipe = load_recipe(self.recipe, overrides, registry, check_paths=False)
-        if unset := {"seed", "sampler", "observers"} - recipe.model_fields_set:
+        if unset := {"seed", "sampler", "observers"} - read_tree(self.recipe).keys():
             # A run stores every key, and these come last. A file without them would silently take the defaults.
             raise UserError(f"{self.recipe} is damaged: it has no '{min(unset)}'")
-        return self._copies.with_backend_files(recipe)
+        overrides = [*self._copies.plugin_overrides(self.recipe), *overrides]
+        return self._copies.with_backend_files(load_recipe(self.recipe, overrides, registry, check_paths=False))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
