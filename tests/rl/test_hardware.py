@@ -35,6 +35,8 @@ def test_the_cache_of_the_gpu_is_emptied_before_vllm_starts(tiny, monkeypatch):
     calls = []
     monkeypatch.setattr(torch.cuda, "empty_cache", lambda: calls.append("empty"))
     monkeypatch.setitem(sys.modules, "vllm", SimpleNamespace(LLM=lambda *_, **__: calls.append("start")))
+    platform = SimpleNamespace(is_cuda=lambda: False)
+    monkeypatch.setitem(sys.modules, "vllm.platforms", SimpleNamespace(current_platform=platform))
     monkeypatch.setenv("VLLM_LOGGING_STREAM", "ext://sys.stderr")
     Vllm().open(tiny(), Lengths(), Sampling())
     assert calls == ["empty", "start"]
