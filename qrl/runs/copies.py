@@ -4,10 +4,9 @@ import json
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from qrl.io.files import open_text
 from qrl.io.writing import atomic
-from qrl.recipe.parsing import parse_yaml
 from qrl.recipe.schema import Recipe
 
 LARGEST_FILE = 50_000_000
@@ -30,13 +29,11 @@ class Copies:
                 with atomic(copy) as scratch:
                     shutil.copyfile(original, scratch)
 
-    def plugin_overrides(self, recipe_file: Path) -> Iterator[str]:
+    def plugin_overrides(self, tree: dict[str, Any]) -> Iterator[str]:
         """Yield an override for each local plugin whose file has gone, since the recipe would not load without it."""
-        with open_text(recipe_file) as stream:
-            tree = parse_yaml(stream.read(), str(recipe_file))
         for key, reference in _references(tree):
             file, _, name = reference.rpartition(":")
-            if not (recipe_file.parent / file).exists() and (copy := self._plugin_file(key, Path(file))).exists():
+            if not (self._folder / file).exists() and (copy := self._plugin_file(key, Path(file))).exists():
                 yield f"{key}.type={json.dumps(f'{copy}:{name}', ensure_ascii=False)}"
 
     def with_backend_files(self, recipe: Recipe) -> Recipe:

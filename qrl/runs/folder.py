@@ -58,10 +58,11 @@ class Run:
         A local plugin's file or a backend's file that has gone is replaced by the run's copy.
         """
         self.read_manifest()
-        if unset := {"seed", "sampler", "observers"} - read_tree(self.recipe).keys():
+        tree = read_tree(self.recipe)
+        if unset := {"seed", "sampler", "observers"} - tree.keys():
             # A run stores every key, and these come last. A file without them would silently take the defaults.
             raise UserError(f"{self.recipe} is damaged: it has no '{min(unset)}'")
-        overrides = [*self._copies.plugin_overrides(self.recipe), *overrides]
+        overrides = [*self._copies.plugin_overrides(tree), *overrides]
         return self._copies.with_backend_files(load_recipe(self.recipe, overrides, registry, check_paths=False))
 
     @contextmanager
