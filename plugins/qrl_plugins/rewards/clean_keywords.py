@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from qrl.api import Reward, RewardContext, RewardFn, Sample, Score
+from qrl.api import Hits, Record, Request, Reward, RewardContext, RewardFn, Sample, Score
 from qrl_plugins.search.keywords.junk import is_junk, record_stems
 
 CACHED_RECORDS = 50_000
@@ -12,7 +12,8 @@ CACHED_RECORDS = 50_000
 class CleanKeywords(Reward):
     """Makes junk cost something. It is 1, halved for each keyword that is junk.
 
-    A keyword is junk if it has stray punctuation, or a word that neither the input nor its relevant records have.
+    A keyword is junk if it is garbled, or has a word that neither the input nor its relevant records have. A query's
+    keyword is also junk if it retrieves nothing.
     """
 
     name = "clean_keywords"
@@ -33,7 +34,15 @@ class CleanKeywords(Reward):
 
         def score(samples: Sequence[Sample]) -> list[Score]:
             known = {key: known_stems(sample) for key, sample in {s.record.id: s for s in samples}.items()}
-            counts = (sum(is_junk(keyword, known[s.record.id]) for keyword in s.rewrite) for s in samples)
+            idle = _finding_nothing(stage, samples) if stage.side == "query" else set()
+            counts = (sum(word in idle or is_junk(word, known[s.record.id]) for word in s.rewrite) for s in samples)
             return [Score(0.5**count, {"junk": count}) for count in counts]
 
         return score
+
+
+def _finding_nothing(stage: RewardContext, samples: Sequence[Sample]) -> set[str]:
+    """The keywords that retrieve no item. An item's are not held to this, since unseen queries may use them."""
+    keywords = list(dict.fromkeys(keyword for sample in samples for keyword in sample.rewrite))
+    results = stage.search([Request(Record("", keyword), (keyword,)) for keyword in keywords])
+    return {word for word, hits in zip(keywords, results, strict=True) if isinstance(hits, Hits) and not hits.total}

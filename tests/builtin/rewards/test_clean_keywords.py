@@ -18,8 +18,10 @@ def test_punctuation_that_belongs_to_a_word_is_no_junk(keyword):
     assert not is_junk(keyword, record_stems(record))
 
 
-@pytest.mark.parametrize("keyword", ["three)", "(sofa", "sofa.", "- sofa", '"sofa"', "sofa: three", "...", "red sofa"])
-def test_stray_punctuation_and_unknown_words_are_junk(keyword):
+@pytest.mark.parametrize(
+    "keyword", ["three)", "(sofa", "sofa.", "- sofa", '"sofa"', "sofa: three", "...", "red sofa", "sofa sofas"]
+)
+def test_garbled_keywords_and_unknown_words_are_junk(keyword):
     assert is_junk(keyword, record_stems(Record("1", "Sofa (seats three)")))
 
 
@@ -30,10 +32,10 @@ def test_each_junk_keyword_halves_the_reward(shop):
     assert rewards(shop, "item", [(0, text) for text in written], reward) == [1, 1, 0.5, 0.25, 0.5]
 
 
-def test_a_query_may_use_the_words_of_its_relevant_items(shop):
-    pairs = [(2, "sofa"), (2, "sofa, unicorn")]
-    assert rewards(shop, "query", pairs) == [1, 1]
-    assert rewards(shop, "query", pairs, "sides.query.reward=[f1, clean_keywords]") == pytest.approx([1.1, 1.05])
+def test_a_querys_keyword_must_retrieve_something(shop):
+    pairs = [(2, "sofa"), (2, "sofa, unicorn"), (2, "sofa, sofa couch")]
+    assert rewards(shop, "query", pairs) == [1, 1, 1]
+    assert rewards(shop, "query", pairs, "sides.query.reward=[f1, clean_keywords]") == pytest.approx([1.1, 1.05, 1.05])
 
 
 def test_a_clean_warm_start_keeps_the_first_keywords_that_are_no_junk():

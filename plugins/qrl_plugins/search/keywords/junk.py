@@ -1,6 +1,7 @@
 """Telling a keyword that describes a record from one that a language model made up or garbled."""
 
 from collections.abc import Set
+from itertools import pairwise
 
 import regex
 
@@ -18,5 +19,7 @@ def record_stems(record: Record) -> set[str]:
 
 
 def is_junk(keyword: str, known: Set[str]) -> bool:
-    """Whether `keyword` has stray punctuation, or a word whose stem is not among the `known` ones."""
-    return not (_PHRASE.fullmatch(keyword) and known >= set(text_stems(keyword)))
+    """Whether `keyword` has stray punctuation, a word twice in a row, or a word whose stem is not `known`."""
+    stems = text_stems(keyword)
+    stutters = any(first == second and len(first) > 1 and first.isalpha() for first, second in pairwise(stems))
+    return stutters or not _PHRASE.fullmatch(keyword) or not known >= set(stems)
