@@ -12,7 +12,7 @@ sides:
     reward: [f1, clean_keywords]
     # The paper's targets, with five keywords where it has fifteen.
     warm_start: {type: frequent, keywords: 5, source: index, epochs: 2, batch_size: 8}
-    train: {steps: 60, learning_rate: 2.0e-5, validate_every: 20}
+    train: {steps: 120, learning_rate: 2.0e-5, validate_every: 20}
   item:
     # Descriptions would take most of the time, so the model sees a product's name and class.
     generator:
