@@ -37,12 +37,12 @@ def _compare(folder: str, precision: str) -> Result:
     hardware, rng = choose_hardware(precision=precision), random.Random(0)
     network = Network(folder, hardware, trains=True)
     prompts = [(5,) * 40 + tuple(rng.choices(range(3, 500), k=rng.randint(10, 60))) for _ in range(4)]
-    # One token in 40 ends a completion, so samples finish at all times, and some run through several bursts.
+    # One token in 40 ends a completion, so samples finish at all times.
     completions = network.sample(prompts, range(4), 4, 80, Sampling(temperature=0.8), tuple(range(0, 152_000, 40)))
     pairs = [(prompts[row // 4], drawn.tokens) for row, drawn in enumerate(completions)]
     ours = network.logprobs(pairs, 0.8)
     weights = torch.randn_like(ours)
-    network.backward(ours @ weights)
+    (ours @ weights).backward()
 
     model, pieces = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).to(hardware.device).eval(), []
     for prompt, completion in pairs:

@@ -35,14 +35,16 @@ CHECKS = {
     cuda_training.shortage: cuda_training.ADVICE,
     cuda_training.memory: cuda_training.PEAKS,
     cuda_speed.speed: cuda_speed.RACES,
-    cuda_speed.ablations: cuda_speed.VARIANTS,
+    cuda_speed.ablations: cuda_speed.CUDNN,
 }
 
 
 def run(check: Callable[[Bench, str], Result], bench: Bench, case: str) -> Result:
     """One case's result, with how long it took. If it raises, it has failed, and the other cases still run."""
     release_memory()
-    torch.backends.cuda.enable_cudnn_sdp(False)  # This is qrl's setting, which the timed cases change.
+    # Some cases change these two settings from qrl's.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    torch.use_deterministic_algorithms(False)
     began = time.perf_counter()
     try:
         result = check(bench, case)

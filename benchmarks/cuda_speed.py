@@ -18,8 +18,7 @@ GOAL = 2
 STEPS = 3
 # Each case's prompt tokens, prompts per step, new tokens, and TRL's micro-batch, which is the largest that fits 80 GB.
 RACES = {"short": (50, 8, 32, 64), "long": (210, 8, 32, 32), "large": (210, 32, 128, 16)}
-# Whether decoding replays CUDA graphs, and whether attention may use cuDNN.
-VARIANTS = {"default": (True, False), "no graphs": (False, False), "cuDNN": (True, True), "both": (False, True)}
+CUDNN = {"default": False, "cuDNN": True}
 
 
 def speed(bench: Bench, case: str) -> Result:
@@ -58,13 +57,11 @@ def _trl(work: Workload, micro_batch: int, weights: str, cudnn: bool) -> tuple[f
 
 
 def ablations(bench: Bench, case: str) -> Result:
-    """A step without CUDA graphs, with cuDNN's attention, or both. Prompts differ in length, as real ones do."""
-    (graphs, cudnn), lengths, events = VARIANTS[case], Lengths(max_new_tokens=4 if bench.tiny else 32), []
+    """A step with cuDNN's attention off and on. Prompts differ in length, as real ones do."""
+    lengths, events = Lengths(max_new_tokens=4 if bench.tiny else 32), []
     job = contenders.rl_job(workload(bench.model(MODEL), lengths, Training(), range(20, 100), 256), events)
     policy, stage = open_stage(job, fit_job(job, contenders.HARDWARE), 0)
-    if not graphs:
-        policy.network.recorder = None
-    torch.backends.cuda.enable_cudnn_sdp(cudnn)
+    torch.backends.cuda.enable_cudnn_sdp(CUDNN[case])
     loop = Loop(policy, stage)
     for step in range(1, contenders.WARM_UP + STEPS + 1):
         loop.step(step)

@@ -60,6 +60,7 @@ def resume(bench: Bench, case: str) -> Result:
     work = workload(bench.model("medium"), lengths, training, range(20, 40 if bench.tiny else 200), 64)
     # The reward must follow from the sample alone, so that a step that is done again gets the same.
     work = replace(work, score=lambda pairs: [Score(len(text) % 7) for _, text in pairs])
+    torch.use_deterministic_algorithms(True)  # CUDA otherwise sums gradients in no fixed order.
     whole = _stage(bench, work, f"{case} whole", 4, free * GB)
     _stage(bench, work, f"{case} broken", 2, free * GB)
     resumed = _stage(bench, work, f"{case} broken", 4, 1000 * GB)

@@ -16,7 +16,7 @@ from qrl.core.errors import UserError
 
 POOLING = "1_Pooling/config.json"
 PROMPTS = "config_sentence_transformers.json"
-BATCH_TOKENS, GPU_BATCH_TOKENS = 2048, 32768
+BATCH_TOKENS = 2048
 
 
 class SentenceNetwork:
@@ -45,10 +45,9 @@ class SentenceNetwork:
         tokens = self._tokenizer([prefix + text for text in texts], truncation=True, max_length=self._max_tokens)
         sequences = [ids or [0] for ids in tokens["input_ids"]]
         order = sorted(range(len(texts)), key=lambda row: -len(sequences[row]))
-        budget = BATCH_TOKENS if self._device.type == "cpu" else GPU_BATCH_TOKENS
         parts, start = [], 0
         while start < len(order):
-            size = max(1, budget // len(sequences[order[start]]))
+            size = max(1, BATCH_TOKENS // len(sequences[order[start]]))
             parts.append(self._pooled([sequences[row] for row in order[start : start + size]]))
             start += size
         return np.asarray(torch.nn.functional.normalize(torch.cat(parts)).cpu().numpy()[np.argsort(order)])

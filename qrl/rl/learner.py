@@ -164,7 +164,7 @@ def _descend[R: Rollouts](
     for part in model.micro_batches(batch.rollouts, rows) if len(rows) else ():
         (name, loss), *others = compute(batch, part).items()
         loss = loss.sum() / int(actions)
-        model.backward(loss)
+        loss.backward()
         totals[name] += loss.item()
         for name, values in others:
             totals[name] += values.sum().item() / computed

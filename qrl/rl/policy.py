@@ -82,10 +82,6 @@ class Trainable[R: Rollouts](ABC):
         """Divide `rows`, in any order, into parts that each fit in memory."""
         return [rows]
 
-    def backward(self, loss: Tensor) -> None:
-        """Add the gradient of one micro-batch's loss."""
-        loss.backward()
-
 
 class Critic[R: Rollouts](Trainable[R]):
     """PPO's estimate of the reward that is still to come."""

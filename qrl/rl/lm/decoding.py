@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers import GenerationConfig, LogitsProcessorList
 
 from qrl.rl.lm.chat import Tokens
-from qrl.rl.lm.prefix_tree import ALIGNMENT, Mask, Tree, split
+from qrl.rl.lm.prefix_tree import Mask, Tree, split
 from qrl.rl.lm.prefixes import shared_length
 from qrl.rl.lm.token_sampling import Picker
 
@@ -19,7 +19,7 @@ SHARERS = 8
 """How many samples may share a row of the cache."""
 
 
-class Cache:
+class _Cache:
     """A key-value cache in which several samples share a row. Each attends only to its own tokens' columns."""
 
     def __init__(self, rows: int, columns: int, device: torch.device) -> None:
@@ -45,14 +45,6 @@ class Cache:
         self._tree, self._used, self._mask = None, visible.shape[1], Mask(self._tensor(padded), fused=True)
         self._places = None if len(rows) == self._height * self._width else self._tensor(rows * self._width + slots)
         return visible
-
-    def reserve(self, columns: int) -> list[Tensor]:
-        """Take more columns, for the caller to fill. Returns each layer's keys and values up to an aligned width."""
-        first, self._used = self._used, self._used + columns
-        layers = [states[..., : self._used + -self._used % ALIGNMENT, :] for states in self._layers.values()]
-        for states in layers:
-            states[..., first:, :] = 0  # A mask does not hide a NaN that was left in the memory.
-        return layers
 
     def drop_finished(self, rows: np.ndarray) -> np.ndarray:
         """Once a quarter of the rows have finished, keep only `rows`. Returns their new numbers."""
@@ -86,9 +78,9 @@ class Cache:
         return torch.as_tensor(values, device=self._device)
 
 
-def prefill(
+def _prefill(
     model: Any, prompts: Sequence[Tokens], picker: Picker, budget: int
-) -> tuple[Cache, list[int], Tensor, np.ndarray, np.ndarray]:
+) -> tuple[_Cache, list[int], Tensor, np.ndarray, np.ndarray]:
     """Run the prompts through the model, and fill a cache with their keys and values.
 
     Returns the cache, the order in which the prompts ran, and in that order their last logits, their rows of the cache
@@ -101,7 +93,7 @@ def prefill(
     trees = deque(Tree([prompts[index] for index in part], model.device) for part in parts)
     bundles = [[tree.paths[at : at + size] for at in range(0, len(tree.paths), size)] for tree in trees]
     used = max(len(np.unique(np.concatenate(bundle))) for of_tree in bundles for bundle in of_tree)
-    cache = Cache(sum(map(len, bundles)), used + size * picker.samples * picker.length + ALIGNMENT, model.device)
+    cache = _Cache(sum(map(len, bundles)), used + size * picker.samples * picker.length, model.device)
     logits, rows, visible, first = [], [], [], 0
     for of_tree in bundles:
         tree, nodes = trees.popleft(), np.zeros((len(of_tree), used), np.int64)
@@ -120,7 +112,7 @@ def prefill(
 def decode_shared(model: Any, prompts: Sequence[Tokens], picker: Picker, budget: int) -> None:
     """Decode on the prefix tree. Samples whose tokens agree so far are computed once, and finished ones not at all."""
     device = model.device
-    cache, order, logits, rows, visible = prefill(model, prompts, picker, budget)
+    cache, order, logits, rows, visible = _prefill(model, prompts, picker, budget)
     positions = visible.sum(axis=1)  # For each node, as are `logits`, `rows` and `visible`.
     nodes = np.argsort(order)[picker.live // picker.samples]  # For each live sample.
     while True:

@@ -78,9 +78,7 @@ class Footprint:
         sampling = max(self._sampling(prompts, size, tokens, width) for prompts, size in batches)
         # The gradient of a matrix that embeds tokens and predicts them is the sum of two that are as large.
         updating = tokens * self.activations(hardware) + 3 * self._largest * width if self.trained else 0
-        # What a recorded pass allocates stays with it, even during the update.
-        graphs = max(self._drawing(prompts * size) for prompts, size in batches) * (hardware.device.type == "cuda")
-        return LIBRARIES + weights + graphs + int(FRAGMENTATION * max(sampling, updating))
+        return LIBRARIES + weights + int(FRAGMENTATION * max(sampling, updating))
 
     def activations(self, hardware: Hardware) -> int:
         """The bytes that the backward pass needs for each token."""

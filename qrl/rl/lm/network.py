@@ -11,7 +11,6 @@ from transformers import GradientCheckpointingLayer
 
 from qrl.core.settings import Lora, Sampling
 from qrl.rl.hardware import Hardware
-from qrl.rl.lm.bursts import Recorder, decode_in_bursts
 from qrl.rl.lm.chat import Tokens
 from qrl.rl.lm.decoding import decode_plain, decode_shared, forward
 from qrl.rl.lm.loading import adapt, load_model
@@ -52,9 +51,6 @@ class Network:
         """Whether batches run as prefix trees, which compute shared tokens once."""
         if self.shares:
             model.set_attn_implementation(ATTENTION)
-            model.config.pad_token_id = None  # GPT-2 would read its input back from the device to look for padding.
-        self.recorder = Recorder(hardware.device) if hardware.device.type == "cuda" else None
-        """With one, a prefix tree is decoded in bursts of recorded passes."""
         for layer in model.modules() if trains and hardware.gradient_checkpointing else ():
             if isinstance(layer, GradientCheckpointingLayer):
                 layer.forward = partial(checkpoint, layer.forward, use_reentrant=False)
@@ -79,9 +75,7 @@ class Network:
         budget = PREFILL * self.hardware.micro_batch_tokens
         for start in range(0, len(prompts), size):
             picker = Picker(seeds[start : start + size], samples, length, sampling, stops)
-            if self.shares and self.recorder:
-                decode_in_bursts(self.model, prompts[start : start + size], picker, budget, self.recorder)
-            elif self.shares:
+            if self.shares:
                 decode_shared(self.model, prompts[start : start + size], picker, budget)
             else:
                 decode_plain(self.model, prompts[start : start + size], picker)
@@ -109,18 +103,6 @@ class Network:
         """A critic's value before every completion token, end to end."""
         logits, rows = self._logits(pairs)
         return logits[:, 0].float().index_select(0, rows)
-
-    def backward(self, loss: Tensor) -> None:
-        """Back-propagate. A GPU is told to sum in a fixed order, so that a run repeats and resumes exactly.
-
-        Other architectures than the prefix tree's may have operators that cannot, and are left as they are.
-        """
-        mode = torch.get_deterministic_debug_mode()
-        torch.set_deterministic_debug_mode("error" if self.shares and loss.is_cuda else mode)
-        try:
-            loss.backward()
-        finally:
-            torch.set_deterministic_debug_mode(mode)
 
     def _logits(self, pairs: Sequence[Pair]) -> tuple[Tensor, Tensor]:
         """Logits, and the row of them that predicts each completion token."""

@@ -95,9 +95,6 @@ class _TrainedNetwork(Trainable[TextRollouts]):
     def micro_batches(self, rollouts: TextRollouts, rows: np.ndarray) -> Iterator[np.ndarray]:
         return (rows[part] for part in self.network.micro_batches(rollouts.token_pairs(rows)))
 
-    def backward(self, loss: Tensor) -> None:
-        self.network.backward(loss)
-
 
 class LmCritic(_TrainedNetwork, Critic[TextRollouts]):
     """A copy of the language model, with a value head in place of its vocabulary."""

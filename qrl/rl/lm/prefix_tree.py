@@ -19,8 +19,6 @@ from qrl.rl.lm.chat import Tokens
 from qrl.rl.lm.prefixes import shared_length
 
 ATTENTION = "qrl_tree"
-ALIGNMENT = 16
-"""A GPU's attention copies its mask in every layer, unless the number of keys is a multiple of this."""
 
 # Architectures in which tokens meet only through plain causal attention. Tests compare each with the stock path.
 SHARING = frozenset({"gpt2", "granite", "llama", "mistral", "olmo2", "phi3", "qwen2", "qwen3", "smollm3"})
@@ -125,8 +123,7 @@ class Tree:
 
         # Nodes past `size` fill the last block, and see only themselves.
         nodes = np.arange(len(above) * block).reshape(-1, block)
-        depth = max(map(len, above))
-        keys = np.full((len(above), block + depth + (0 if device.type == "cpu" else -depth % ALIGNMENT)), -1)
+        keys = np.full((len(above), max(map(len, above)) + block), -1)
         keys[:, :block] = nodes
         for row, ancestors in zip(keys, above, strict=True):
             row[block : block + len(ancestors)] = ancestors

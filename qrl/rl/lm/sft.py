@@ -36,7 +36,7 @@ def fine_tune(job: SftJob, hardware: Hardware, checkpoint_seconds: float) -> Non
             tokens, loss = sum(len(target) for _, target in pairs), 0.0
             for part in network.micro_batches(pairs):
                 share = -network.logprobs([pairs[index] for index in part]).sum() / tokens
-                network.backward(share)
+                share.backward()
                 loss += share.item()
             norm = optimizer.step(min(step / math.ceil(total / 10), (total + 1 - step) / (0.9 * total), 1))
             metrics = {"loss": loss, "grad_norm": norm, "seconds": time.perf_counter() - began}

@@ -43,16 +43,8 @@ class Picker:
     def pick(self, logits: Tensor, source: Tensor) -> np.ndarray:
         """Give live row `i` a token from `logits[source[i]]`. Returns the tokens; finished rows then leave `live`."""
         # MPS has no float64, so there the draws are turned into tokens on the CPU.
-        draws = torch.from_numpy(self.draws(self.live, 1)[:, 0]).to("cpu" if logits.is_mps else logits.device)
+        draws = torch.from_numpy(self._draws[self.live, self.step]).to("cpu" if logits.is_mps else logits.device)
         return self.record(self.choose(logits, source, draws).cpu().numpy())
-
-    def draws(self, rows: np.ndarray, steps: int) -> np.ndarray:
-        """The random numbers for the next `steps` tokens of some live rows."""
-        return self._draws[rows, self.step : self.step + steps]
-
-    def latest(self, rows: np.ndarray) -> np.ndarray:
-        """The last token of some live rows."""
-        return np.asarray(self._tokens[rows, self.step - 1])
 
     def choose(self, logits: Tensor, source: Tensor, draws: Tensor) -> Tensor:
         """A token for each entry of `source`, and below it its log-probability, or if greedy its logit.
