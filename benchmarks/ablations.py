@@ -14,8 +14,6 @@ from qrl.evaluation.statistics import compare, interval
 
 PROMPT = 'sides.item.generator.prompt="List search keywords for this product, separated by commas.\\n{title}%s"'
 BASE = [
-    "sides.query.reward=f1",
-    "sides.item.reward=marginal_f1",
     PROMPT % " ({category})",
     "sides.item.warm_start.fields=[category]",
     "sides.item.warm_start.limit=500",

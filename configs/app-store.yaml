@@ -10,15 +10,14 @@ data:
   eval_share: 0.25
 backend: {type: keywords, stem: true, blocked: [cheat, hack]}
 keep_checkpoint: false
-primary_metric: f1
 train: {steps: 16, batch_size: 8, group_size: 8, learning_rate: 2.0e-5}
 sides:
   query:
     generator: {type: keywords, max_new_tokens: 16}
-    reward: [f1, clean_keywords]
+    reward: f1
     warm_start: {type: searched, epochs: 4, batch_size: 8}
     train: {temperature: 1.5}
   item:
     generator: {type: keywords, max_new_tokens: 24, examples: []}
-    reward: [marginal_f1, clean_keywords]
+    reward: marginal_f1
     warm_start: {type: template, epochs: 4, batch_size: 8}

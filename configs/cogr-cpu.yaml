@@ -9,7 +9,7 @@ train: {batch_size: 8, group_size: 8}
 sides:
   query:
     generator: {type: keywords, max_new_tokens: 24}
-    reward: [f1, clean_keywords]
+    reward: [f1, {type: clean_keywords, weight: 0.1}]
     # The paper's targets, with five keywords where it has fifteen.
     warm_start: {type: frequent, keywords: 5, source: index, epochs: 2, batch_size: 8}
     train: {steps: 120, learning_rate: 2.0e-5, validate_every: 20}
@@ -19,6 +19,6 @@ sides:
       type: keywords
       max_new_tokens: 56
       prompt: "List search keywords for this product, separated by commas.\n{title} ({category})"
-    reward: [marginal_f1, clean_keywords]
+    reward: [marginal_f1, {type: clean_keywords, weight: 0.1}]
     warm_start: {type: template, epochs: 1, limit: 640, batch_size: 8}
     train: {steps: 10, learning_rate: 5.0e-6}

@@ -20,7 +20,7 @@ class CleanKeywords(Reward):
     languages = ("keywords",)
     sides = ("query", "item")
 
-    weight: float = 0.1
+    weight: float = 0.01
 
     def needs_judgments(self) -> bool:
         return False
