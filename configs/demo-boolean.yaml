@@ -1,4 +1,4 @@
-# DeepRetrieval in about five minutes on two cores: Boolean queries for synthetic, model-labelled reviews.
+# DeepRetrieval in about four minutes on two cores with bf16: Boolean queries for synthetic, model-labelled reviews.
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 data: {type: pico, train: data/reviews/train.jsonl, eval: data/reviews/eval.jsonl, corpus: data/reviews/corpus.jsonl}
 backend: {type: local, mode: boolean, sort: newest, k: 10}

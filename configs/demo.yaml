@@ -1,4 +1,5 @@
-# CoGR in about five minutes on two cores: query and item keywords co-evolve on a synthetic, model-labelled shop.
+# CoGR on two cores: query and item keywords co-evolve on a synthetic, model-labelled shop.
+# It takes about 5 minutes on a CPU with bf16 instructions, and 13 without.
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 data: {type: wands, path: data/shop, eval_ids: data/shop/eval_ids.txt}
 backend: keywords

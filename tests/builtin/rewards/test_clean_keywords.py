@@ -35,7 +35,8 @@ def test_each_junk_keyword_halves_the_reward(shop):
 def test_a_querys_keyword_must_retrieve_something(shop):
     pairs = [(2, "sofa"), (2, "sofa, unicorn"), (2, "sofa, sofa couch")]
     assert rewards(shop, "query", pairs) == [1, 1, 1]
-    assert rewards(shop, "query", pairs, "sides.query.reward=[f1, clean_keywords]") == pytest.approx([1.01, 1.005, 1.005])
+    summed = rewards(shop, "query", pairs, "sides.query.reward=[f1, clean_keywords]")
+    assert summed == pytest.approx([1.01, 1.005, 1.005])
 
 
 def test_a_clean_warm_start_keeps_the_first_keywords_that_are_no_junk():
