@@ -34,6 +34,8 @@ class RewardContext:
     """The frozen side, which `search` runs on."""
     search: Search
     judgments: Judgments
+    search_items: Search | None = None
+    """For the item side, the backend over the items with their `rewrites`."""
 
 
 @dataclass(frozen=True)

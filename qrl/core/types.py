@@ -48,6 +48,8 @@ class Record:
     """For question answering: a passage that contains one of these strings answers the query."""
     excluded: tuple[str, ...] = ()
     """The ids of items that are removed from this query's hits, such as the query's own copy in the corpus."""
+    in_training: bool = False
+    """For an item: its suggesters must not use the judgments of `FitJob.rewarding`, since those will reward it."""
 
     def content(self) -> tuple[object, ...]:
         """The record as JSON values, for hashing and for saving."""

@@ -7,23 +7,23 @@ import numpy as np
 
 from qrl.core.errors import TrainingError, UserError, blaming
 from qrl.core.metrics import Values
-from qrl.core.types import FormatError, Hits, Record, RewriteFn, Rewrites, Unscorable
+from qrl.core.types import FormatError, Hits, Record, RewriteFn, Rewrites, SideName, Unscorable
 from qrl.evaluation.comparison import Evaluation
 from qrl.evaluation.long_rankings import IdTable, batches, until_last_relevant
 from qrl.evaluation.novelty import novel_queries
 from qrl.evaluation.retrieval import System, measure_hits, retrieve, rewards
 from qrl.hooks.baseline import BaselineJob
 from qrl.hooks.policy import SideContext
-from qrl.recipe.schema import REWARD
+from qrl.recipe.schema import REWARD, Recipe
 from qrl.task.scoring import Scorer
+from qrl.task.sides import Sides
 from qrl.task.task import Task
 
 
 def evaluate(task: Task, trained: Mapping[str, System], guided: System | None = None) -> Evaluation:
     """A query that a service fails on for any system is left out of all of them."""
     queries, labelled = task.splits.scorable(), task.splits.labelled
-    generator = task.recipe.sides["query"].generator
-    original = System({query.id: generator.original(query) for query in queries}, task.initial_rewrites("item"))
+    original = System(task.as_typed(queries), task.initial_rewrites("item"))
     untrained = {"original": original} | ({"guided": guided} if guided else {})
     systems = {**untrained, **trained}
 
@@ -59,21 +59,35 @@ def evaluate(task: Task, trained: Mapping[str, System], guided: System | None = 
     return Evaluation(task, metric, scored, systems, baselines, hits, values, counts, novel)
 
 
-def guided_rule(task: Task, side: SideContext, items: Rewrites) -> RewriteFn | None:
-    """The query policy's rule over its suggestions, if it has one. `side` must be opened over `items`."""
-    if "item" in task.recipe.sides and not items:
-        return None
-    scorer = cache(lambda: Scorer(task, "query", {"item": items}))
-    policy = task.recipe.sides["query"].policy
-    return policy.guided(side, task.splits.train, lambda groups: scorer().score_groups(groups))
+def guided_side(recipe: Recipe) -> SideName:
+    return "query" if "query" in recipe.trained_sides() else "item"
 
 
-def guided_system(task: Task, side: SideContext, items: Rewrites) -> System | None:
-    if (rule := guided_rule(task, side, items)) is None:
+def guided_rule(sides: Sides, side: SideContext, items: Rewrites) -> RewriteFn | None:
+    """The policy's rule over its suggestions, if it has one. `side` must be opened over `items`.
+
+    It is tuned on the backend that the suggesters search, which spares a cluster some hundred thousand searches.
+    """
+    task, recipe = sides.task, sides.task.recipe
+    if "item" in recipe.sides and not items and not recipe.backend.ranks_item_text:
         return None
-    queries = task.splits.scorable()
-    pairs = zip(queries, rule(queries), strict=True)
-    return System({query.id: rewrite for query, rewrite in pairs if not isinstance(rewrite, FormatError)}, items)
+    frozen: dict[SideName, Rewrites] = {"item": items}
+    if side.name == "item":
+        frozen["query"] = task.as_typed(task.splits.rewarding)
+    backend = sides.backend if sides.backend.name != recipe.backend.name else None
+    scorer = cache(lambda: Scorer(task, side.name, frozen, backend=backend))
+    policy = recipe.sides[side.name].policy
+    return policy.guided(side, task.rl_inputs(side.name), lambda groups: scorer().score_groups(groups))
+
+
+def guided_system(sides: Sides, side: SideContext, items: Rewrites) -> System | None:
+    if (rule := guided_rule(sides, side, items)) is None:
+        return None
+    queries = sides.task.splits.scorable()
+    records = queries if side.name == "query" else sides.task.items.all
+    pairs = zip(records, rule(records), strict=True)
+    rewrites = {record.id: rewrite for record, rewrite in pairs if not isinstance(rewrite, FormatError)}
+    return System(rewrites, items) if side.name == "query" else System(sides.task.as_typed(queries), rewrites)
 
 
 def _run_baselines(task: Task, queries: Sequence[Record], table: IdTable) -> dict[str, list[Hits | Unscorable]]:

@@ -65,7 +65,7 @@ class Listing:
     def _index_keywords(self, item: str) -> tuple[Sequence[str], Mapping[str, Sequence[str]]]:
         """The item's keywords without any blocked ones, and the same by their index terms."""
         allowed, by_term = self._terms(_BLANK, self._rewrites.get(item, ()))[0], defaultdict(list)
-        keywords = (allowed,) if isinstance(allowed, str) else allowed
+        keywords = allowed.split() if isinstance(allowed, str) else allowed
         for keyword in keywords:
             for term in self._terms(_BLANK, (keyword,))[1]:
                 by_term[term].append(keyword)

@@ -23,6 +23,10 @@ class Backend(Plugin):
     """The languages of the rewrites that it can search with."""
     sides: ClassVar[tuple[SideName, ...]] = ("query",)
     """The sides whose rewrites it uses. With `item`, it is also opened over the training queries."""
+    item_languages: ClassVar[tuple[str, ...] | None] = None
+    """If only some of `languages` suit items, those. Both sides must then write the same one."""
+    ranks_item_text: ClassVar[bool] = False
+    """Whether an item's rewrite only adds to the score of its text. A query's suggesters then search the text alone."""
 
     @abstractmethod
     def open(self, corpus: Corpus) -> Search:
@@ -30,6 +34,10 @@ class Backend(Plugin):
 
     def for_language(self, language: str) -> Self:
         """The backend with any defaults that depend on the language of the queries."""
+        return self
+
+    def for_suggesters(self, language: str) -> "Backend":
+        """The backend that suggesters search, in training and whenever a query is rewritten."""
         return self
 
     def metrics(self) -> Sequence[str]:

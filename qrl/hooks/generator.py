@@ -63,6 +63,10 @@ class Generator(Plugin, Lengths):
     def original(self, record: Record) -> Rewrite:
         """What is searched when nothing rewrites the input."""
 
+    def unchanged(self, record: Record, side: SideName) -> Rewrite:
+        """The rewrite of an input that is left as it is."""
+        return self.original(record)
+
     def from_user_input(self, typed: Rewrite) -> Rewrite | FormatError:
         """Normalise a rewrite that a person gave, on the command line or in a file."""
         return typed

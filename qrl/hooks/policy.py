@@ -118,7 +118,7 @@ class SideContext:
 
 def input_key(record: Record) -> tuple[object, ...]:
     """All that an input's suggestions may depend on."""
-    return record.text, record.date, record.excluded, *record.fields.items()
+    return record.text, record.date, record.excluded, record.in_training, *record.fields.items()
 
 
 @dataclass(frozen=True)
@@ -241,7 +241,8 @@ class Policy(Plugin):
         settings = digest(
             [self.fingerprint(), side.generator.fingerprint(), side.search_key(), sampling.model_dump(), side.seed]
         )
-        return [digest([[settings, record.text, dict(record.fields), record.date]])[:12] for record in records]
+        keys = ([settings, r.text, dict(r.fields), r.date, *["in training"] * r.in_training] for r in records)
+        return [digest([key])[:12] for key in keys]
 
     def encoder(self, model: str, saved: Path | None, watch: Watch, caches: bool) -> Encoder:
         """The encoder of the side's suggesters and of the baselines. `saved` is the run's own copy, if it has one."""

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from qrl.core.jobs import RewardContext
 from qrl.core.types import (
@@ -22,6 +22,8 @@ class Reward(Plugin):
     languages: ClassVar[tuple[str, ...] | None] = None
     """The languages of the rewrites that it can score, or None for any."""
     sides: ClassVar[tuple[SideName, ...]] = ("query",)
+    reads_hits: ClassVar[bool] = True
+    """If none of a side's rewards does, its rewrites are not searched."""
     format_reward: ClassVar[float] = 0.0
     """With `format_penalty`, the default for a side whose first reward this is."""
     format_penalty: ClassVar[float] = 0.0
@@ -35,6 +37,10 @@ class Reward(Plugin):
     def needs_judgments(self) -> bool:
         """Whether it teaches nothing for an input that has no relevant record. If so, RL leaves those inputs out."""
         return True
+
+    def query_reward(self) -> Any:
+        """For an item's reward: the query side's reward that it raises, as a recipe would write it."""
+        return "f1"
 
     def metric(self, reported: Sequence[str]) -> str | None:
         """The evaluation metric that it optimises, if there is one. `reported` lists the backend's metrics."""

@@ -1,7 +1,7 @@
 """Suggesters offer the candidates that a policy builds a rewrite from."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Protocol, runtime_checkable
@@ -34,6 +34,8 @@ class FitJob(Sharing):
     """An empty folder for the suggester's state, which is kept in the run."""
     backend: Backend | None = None
     """The recipe's backend, for its options."""
+    rewarding: Collection[str] = ()
+    """If a suggester is `cross_fitted`, the ids of the training queries that will reward the items."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,9 @@ class Suggester(Plugin):
     languages: ClassVar[tuple[str, ...] | None] = None
     """The languages that its candidates suit, or None for any."""
     sides: ClassVar[tuple[SideName, ...]] = ("query", "item")
+    cross_fitted: ClassVar[bool] = False
+    """Whether it offers an item the words of the queries that want it. A third of the training queries is then set
+    aside to give the rewards, and it must not use their judgments for an item that is `in_training`."""
     label: ClassVar[str | None] = None
     """A few words that tell a reader where its candidates come from. By default its name is shown."""
 

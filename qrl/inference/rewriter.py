@@ -90,7 +90,7 @@ class Rewriter:
             if isinstance(by_rule, Result):
                 return replace(by_rule, fallback=presented.reason)
         # An input of only punctuation has no query that a service would accept.
-        original = self._settings.generator.original(record)
+        original = self._settings.generator.unchanged(record, self.side)
         links = self._settings.language.service_links(record, original)
         allowed, terms = self._terms(record, original)
         services = {} if isinstance(links, FormatError) else links

@@ -12,7 +12,10 @@ class Rule(Rewriter):
 
     def __init__(self, task: Task) -> None:
         has_rule, items = task.recipe.sides["query"].generator.has_rule, task.initial_rewrites("item")
-        context = Sides(task, reads_data=False, fits_to_data=not has_rule).context("query", lambda: items)
-        if (rule := context.by_rule if has_rule else guided_rule(task, context, items)) is None:
+        if "query" not in task.recipe.trained_sides():
+            raise UserError("this recipe searches for queries as they were typed, since sides.query is frozen")
+        sides = Sides(task, reads_data=False, fits_to_data=not has_rule)
+        context = sides.context("query", lambda: items)
+        if (rule := context.by_rule if has_rule else guided_rule(sides, context, items)) is None:
             raise UserError("this recipe has no rule to rewrite by; train it, and give the run's folder")
         super().__init__(task, "query", lambda: context, lambda: rule)

@@ -39,6 +39,9 @@ def check_pairing(
 
     problem = f"'{backend.name}' cannot use the rewrites of sides.{side}"
     require("backend", backend, lambda other: side in other.sides, problem)
+    if side == "item" and (languages := backend.item_languages):
+        problem = f"the backend '{backend.name}' cannot give items what '{generator.name}' writes"
+        require("sides.item.generator", generator, lambda other: other.language in languages, problem)
     problem = f"the backend '{backend.name}' cannot search what '{generator.name}' writes"
     require(
         f"sides.{side}.generator",

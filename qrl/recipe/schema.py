@@ -31,7 +31,7 @@ from qrl.hooks.suggester import Suggester
 from qrl.hooks.training import Sampler, Trainer
 from qrl.recipe.choosing import ONE_OR_MORE, as_options, build, chosen, plugin_class, registry_of
 from qrl.recipe.pairing import check_pairing
-from qrl.recipe.side import Side, with_defaults
+from qrl.recipe.side import Side, with_defaults, with_frozen_queries
 
 REWARD = "reward"
 """The name under which the query side's mean reward serves as a metric."""
@@ -91,7 +91,7 @@ class Recipe(Options):
         train = info.data.get("train", Training()).model_dump(exclude_unset=True)
         return {
             name: with_defaults(name, side, train, info) if isinstance(side, dict) else side
-            for name, side in sides.items()
+            for name, side in with_frozen_queries(sides, info).items()
         }
 
     @field_validator("sampler", mode="before")
@@ -121,21 +121,30 @@ class Recipe(Options):
                 "suggesters": side.suggesters or (),
             }
             check_pairing(registry_of(info), self.backend, name, side.generator, parts)
-            if side.frozen and name == "query":
-                raise invalid("only items can be frozen, since unseen queries need a model", "sides.query.frozen")
+            if name == "query" and side.frozen:
+                self._check_frozen_queries()
             if side.generator.feedback and name == "item":
                 raise invalid("only queries have search results to show", "sides.item.generator.feedback")
             if name in self.trained_sides() and not self.model_of(name):
                 raise invalid("this key is required", "model")
-            if side.reads_suggestions() and not self.suggesters_of(name):
+            if name in self.trained_sides() and side.reads_suggestions() and not self.suggesters_of(name):
                 problem = f"'{side.generator.name}' has no default suggester, so name one"
                 raise invalid(problem, f"sides.{name}.suggesters")
+        if self.backend.item_languages and len({side.generator.language for side in self.sides.values()}) > 1:
+            problem = f"with an item side, '{self.backend.name}' needs the same generator on both sides"
+            raise invalid(problem, "sides.query.generator")
         starts = {(self.sides[name].policy.name, self.model_of(name)) for name in self.rl_sides()}
         if self.shared_model and (len(self.rl_sides()) < 2 or len(starts) > 1):
             raise invalid("this needs two sides that are not frozen and begin with the same model", "shared_model")
         names = self.backend.default_baselines(self.sides["query"].generator.language)
         self._default_baselines = [build(name, Baseline, info) for name in names]
         return self
+
+    def _check_frozen_queries(self) -> None:
+        if not self.rl_sides():
+            raise invalid("nothing would be trained; add an item side that is not frozen", "sides.query.frozen")
+        if self.sides["query"].rewrites:
+            raise invalid("frozen queries are searched as they were typed", "sides.query.rewrites")
 
     def model_of(self, side: SideName) -> str:
         return self.sides[side].model or self.model or self.sides[side].policy.default_model or ""
@@ -161,7 +170,17 @@ class Recipe(Options):
 
     def trained_sides(self) -> list[SideName]:
         """The sides that have a model."""
-        return [name for name, side in self.sides.items() if not (side.frozen and side.rewrites)]
+        return [name for name, side in self.sides.items() if not (side.frozen and (side.rewrites or name == "query"))]
+
+    def queries_follow_items(self) -> bool:
+        """Whether a query's rewrite depends on the items' rewrites, which its suggesters search."""
+        has_both = "item" in self.sides and "query" in self.trained_sides()
+        return has_both and self.sides["query"].reads_suggestions() and not self.backend.ranks_item_text
+
+    def is_cross_fitted(self) -> bool:
+        """Whether the items take their candidates from some of the training queries, and rewards from the others."""
+        is_suggested = "item" in self.trained_sides() and self.sides["item"].reads_suggestions()
+        return is_suggested and any(suggester.cross_fitted for suggester in self.suggesters_of("item").values())
 
     def rl_sides(self) -> list[SideName]:
         return [name for name, side in self.sides.items() if not side.frozen]

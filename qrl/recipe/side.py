@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, PrivateAttr, SerializeAsAny, ValidationInfo, model_validator
 from pydantic_core import PydanticCustomError
 
-from qrl.core.options import InputPath, ModelName, Options
+from qrl.core.options import InputPath, ModelName, Options, invalid
 from qrl.core.settings import Training
 from qrl.core.types import SideName
 from qrl.hooks.generator import Generator
@@ -16,7 +16,7 @@ from qrl.hooks.policy import Policy
 from qrl.hooks.reward import Reward
 from qrl.hooks.suggester import Suggester
 from qrl.hooks.training import WarmStart
-from qrl.recipe.choosing import ONE_OR_MORE, chosen, plugin_class, registry_of
+from qrl.recipe.choosing import ONE_OR_MORE, as_options, build, chosen, plugin_class, registry_of
 
 DEFAULT_POLICY = "lm"
 
@@ -41,7 +41,7 @@ class Side(Options):
     rewrites: InputPath | None = None
     """Existing rewrites to start from, as JSON Lines."""
     frozen: bool = False
-    """No RL for this side. It keeps its `rewrites` as they are, or without them what its warm start writes."""
+    """No RL for this side. Queries are searched as typed. Items keep their `rewrites`, or else their warm start's."""
     train: Training = Training()
     """Keys that differ from the recipe's `train`."""
 
@@ -68,6 +68,24 @@ class Side(Options):
 def layer(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
     """Training settings `top` over `base`. A budget in epochs replaces one in steps."""
     return {**base, **({"steps": None} if "epochs" in top else {}), **top}
+
+
+def with_frozen_queries(sides: dict[Any, Any], info: ValidationInfo) -> dict[Any, Any]:
+    """A query side that says only `frozen: true` follows the item side, whose reward says how queries are scored."""
+    match sides:
+        case {"query": {"frozen": True} as query, "item": {"generator": generator, "reward": reward} as item}:
+            defaults = {
+                "policy": item.get("policy", {}),
+                "generator": as_options(generator).get("type"),
+                "reward": "ndcg",
+            }
+            with suppress(ValueError, IndexError):  # A mistake is reported under the item side's own key.
+                first = build(reward[0] if isinstance(reward, list) else reward, Reward, info)
+                defaults["reward"] = first.query_reward()
+            return sides | {"query": defaults | query}
+        case {"query": {"frozen": True}} if "item" not in sides:
+            raise invalid("nothing would be trained; add an item side", "query.frozen")
+    return sides
 
 
 def with_defaults(name: SideName, side: dict[str, Any], train: Mapping[str, Any], info: ValidationInfo) -> Any:

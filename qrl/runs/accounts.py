@@ -20,9 +20,11 @@ def explain_rewrites(
     models: RunModels, stage: int, side: SideName, records: Sequence[Record], rewrites: Sequence[Rewrite]
 ) -> list[Account]:
     """Account for the rewrites that the side's model made at the end of `stage`."""
-    recipe, context = models.task.recipe, models.context(stage, side)
-    settings = recipe.sides[side]
+    recipe, settings = models.task.recipe, models.task.recipe.sides[side]
     pairs = list(zip(records, rewrites, strict=True))
+    if side not in recipe.trained_sides():
+        return [account_of(settings.language, *pair) for pair in pairs]
+    context = models.context(stage, side)
     if settings.generator.has_rule:
         return [account_of(settings.language, *pair, explanation=context.explain(*pair)) for pair in pairs]
     chosen = settings.policy.chosen_parts(context, str(models.run.model_at(stage, side)), records)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from qrl.core.types import Record, Rewrites, SideName
 from qrl.evaluation.comparison import Evaluation
-from qrl.evaluation.evaluate import evaluate, guided_system
+from qrl.evaluation.evaluate import evaluate, guided_side, guided_system
 from qrl.evaluation.retrieval import System
 from qrl.io.hashing import cache_folder, digest
 from qrl.io.writing import write_json, write_jsonl
@@ -25,7 +25,7 @@ def evaluate_run(models: RunModels, others: Mapping[str, System] = {}) -> Evalua
     task, run, best = models.task, models.run, models.run.best()
     queries = task.splits.scorable()
     start = system_after(models, 0, queries)
-    guided = guided_system(task, models.context(0, "query"), start.items)
+    guided = guided_system(models.sides, models.context(0, guided_side(task.recipe)), start.items)
     evaluation = evaluate(task, {"start": start, "trained": system_after(models, best, queries), **others}, guided)
     seen = provenance.of_run(run) | provenance.inherited(task.recipe)
     stages = {"best": best, "finished": max(run.finished()), "planned": len(task.recipe.stages())}
@@ -45,7 +45,8 @@ def evaluate_and_store(models: RunModels) -> Evaluation:
 def evaluate_recipe(sides: Sides, others: Mapping[str, System] = {}) -> Evaluation:
     task = sides.task
     items = task.initial_rewrites("item")
-    evaluation = evaluate(task, others, guided_system(task, sides.context("query", lambda: items), items))
+    guided = guided_system(sides, sides.context(guided_side(task.recipe), lambda: items), items)
+    evaluation = evaluate(task, others, guided)
     seen = provenance.inherited(task.recipe).count_seen(task.splits.scorable())
     return replace(evaluation, facts={"trained_on": seen} if seen else {})
 
@@ -54,6 +55,7 @@ def prompted_system(sides: Sides) -> System:
     """The rewrites of the recipe's untrained models. They are cached, so that none is paid for twice."""
     task, recipe = sides.task, sides.task.recipe
     rewrites: dict[SideName, Rewrites] = {"item": task.initial_rewrites("item")}
+    rewrites["query"] = task.as_typed(task.splits.scorable())
     for name in sorted(recipe.trained_sides()):
         model, side = recipe.model_of(name), sides.context(name, lambda: rewrites["item"])
         weights = recipe.sampler.identify(model)

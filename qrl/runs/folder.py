@@ -112,6 +112,10 @@ class Run:
     def rewrites(self, number: int, side: SideName) -> Path:
         return self.stage(number) / side / "rewrites.jsonl"
 
+    def rewrites_in_training(self, number: int) -> Path:
+        """The items' rewrites as they are without the judgments of the queries that give rewards."""
+        return self.rewrites(number, "item").with_name("rewrites-in-training.jsonl")
+
     def rewrite_cache(self, number: int, side: SideName) -> Path:
         """The rewrites made outside training by the models of a stage. It is deleted when that stage is extended."""
         stage, owner = self.origin(number, side)

@@ -114,15 +114,20 @@ class RunModels:
 
     def rewrites_after(self, stage: int, side: SideName, records: Iterable[Record] | None = None) -> Rewrites:
         """The well-formed rewrites of `records`, which are by default the side's training inputs."""
-        if side not in self.task.recipe.trained_sides():
+        has_model = side in self.task.recipe.trained_sides()
+        if side == "item" and not has_model:
             return self.task.initial_rewrites(side)
         records = self.task.inputs(side) if records is None else records
+        if not has_model:
+            return self.task.as_typed(records)
         return well_formed((record.id, rewrite) for record, rewrite in self.stream(stage, side, records))
 
     def frozen_for(self, stage: int, side: SideName) -> dict[SideName, Rewrites]:
         """The rewrites that the rewards of `side` need: the items', and for the item side the queries' too."""
-        needed: tuple[SideName, ...] = ("item",) if side == "query" else ("item", "query")
-        return {name: self.rewrites_after(stage, name) for name in needed}
+        items = self._items_in_training(stage)
+        if side == "query":
+            return {"item": items}
+        return {"item": items, "query": self.rewrites_after(stage, "query", self.task.splits.rewarding)}
 
     def adopt_initial_rewrites(self, side: SideName) -> None:
         """Store the recipe's `rewrites` as those of stage 0.
@@ -140,16 +145,29 @@ class RunModels:
             }
             store.publish(rows)
 
+    def _items_in_training(self, stage: int) -> Rewrites:
+        """Cross-fitted items must not have learnt by heart the queries that give the rewards."""
+        task, run = self.task, self.run
+        if not task.recipe.is_cross_fitted():
+            return self.rewrites_after(stage, "item")
+        changed, context = run.origin(stage, "item")[0], self.context(stage, "item")
+        paths = run.rewrites_in_training(changed), run.rewrite_cache(changed, "item")
+        store = RewriteStore(*paths, "item", context.language, self._access)
+        model = str(run.model_at(stage, "item")) if self._loads else None
+        results = rewrite_through(store, task, context, model, task.items_in_training, task.recipe.sampling)
+        return well_formed((item.id, rewrite) for item, rewrite in results)
+
     def _open(self, stage: int, side: SideName) -> tuple[SideContext, RewriteStore]:
         settings, run = self.task.recipe.sides[side], self.run
         # Suggestions come from the items' rewrites, so a query's rewrite changes when either model does.
-        sources: tuple[SideName, ...] = (side, "item") if settings.reads_suggestions() else (side,)
+        follows_items = side == "query" and self.task.recipe.queries_follow_items()
+        sources: tuple[SideName, ...] = (side, "item") if follows_items else (side,)
         changed = max(run.origin(stage, source)[0] for source in sources)
         if side not in self._stores or self._stores[side][0] != changed:
             paths = run.rewrites(changed, side), run.rewrite_cache(changed, side)
             self._stores[side] = changed, RewriteStore(*paths, side, settings.language, self._access)
         # A context keeps what its policy has made of the suggestions, which last until the items' rewrites change.
-        searched = run.origin(stage, "item")[0] if side == "query" else 0
+        searched = run.origin(stage, "item")[0] if follows_items else 0
         if side not in self._contexts or self._contexts[side][0] != searched:
             self._contexts[side] = searched, self.sides.context(side, partial(self._searched_items, searched))
         return self._contexts[side][1], self._stores[side][1]

@@ -19,7 +19,7 @@ def read_initial_rewrites(path: Path, name: SideName, side: Side, known: Mapping
         if (record := known.get(as_id(require(row, "id", place), place))) is None:
             continue
         if "error" in row and key not in row:  # This is how a run's own rewrites record malformed output.
-            rewrites.setdefault(record.id, generator.original(record))
+            rewrites.setdefault(record.id, generator.unchanged(record, name))
             continue
         if (value := row[key] if key in row else require(row, key, place)) is None:
             continue
@@ -28,7 +28,7 @@ def read_initial_rewrites(path: Path, name: SideName, side: Side, known: Mapping
         except ValueError as expected:
             raise UserError(f"{place}: '{key}' should be {expected}") from None
         if isinstance(rewrite := generator.from_user_input(typed), FormatError):
-            rewrite = generator.original(record)
+            rewrite = generator.unchanged(record, name)
         if rewrites.setdefault(record.id, rewrite) != rewrite:
             raise UserError(f"{place}: '{record.id}' already has a different rewrite")
     if has_lines and not rewrites:

@@ -13,6 +13,7 @@ from qrl.core.scores import Scores
 from qrl.core.types import (
     FormatError,
     Group,
+    Hits,
     Judgments,
     Outcome,
     Record,
@@ -25,6 +26,7 @@ from qrl.core.types import (
     SideName,
     Unscorable,
 )
+from qrl.hooks.backend import Backend
 from qrl.hooks.base import by_name
 from qrl.task.group_scoring import GroupScorer
 from qrl.task.task import OTHER, Task
@@ -37,7 +39,7 @@ class Scorer:
     """Scores one side's rewrites against the other side, which is frozen at `rewrites`.
 
     It knows only the side's training inputs, so training cannot reach a held-out label. Validation and evaluation
-    pass the `queries` that they may score instead.
+    pass the `queries` that they may score instead. `backend` stands in for the recipe's.
     """
 
     def __init__(
@@ -46,12 +48,18 @@ class Scorer:
         side: SideName,
         rewrites: Mapping[SideName, Rewrites],
         queries: Sequence[Record] | None = None,
+        backend: Backend | None = None,
     ) -> None:
         self._side, self._settings = side, task.recipe.sides[side]
-        self._search = task.searcher(OTHER[side], rewrites.get(OTHER[side]))
-        corpus, judgments = self._search.corpus, task.splits.training_judgments
+        self._search = task.searcher(OTHER[side], rewrites.get(OTHER[side]), backend)
+        self._reads_hits = any(reward.reads_hits for reward in self._settings.reward)
+        corpus, judgments, search_items = self._search.corpus, task.splits.training_judgments, None
+        if side == "item":
+            judgments = task.splits.judgments_of(task.splits.rewarding)
+            search_items = task.searcher(side, rewrites.get(side), backend)
         self._lookup = cache(lambda: {record.id: record for record in corpus.read()})
-        context = RewardContext(side, task.inputs(side), rewrites.get(side, {}), corpus, self._search, judgments)
+        own = rewrites.get(side, {})
+        context = RewardContext(side, task.inputs(side), own, corpus, self._search, judgments, search_items)
         self._rewards: dict[str, tuple[float, RewardFn]] = {}
         for name, reward in by_name(self._settings.reward).items():
             with blaming("reward", name):
@@ -121,7 +129,8 @@ class Scorer:
                 requests.append(Request(record, rewrite))
 
         searched, samples = [], []
-        for row, (record, rewrite), hits in zip(asked, requests, self._search(requests), strict=True):
+        found = self._search(requests) if self._reads_hits else [Hits()] * len(requests)
+        for row, (record, rewrite), hits in zip(asked, requests, found, strict=True):
             if isinstance(hits, Unscorable):
                 outcomes[row] = hits
             else:

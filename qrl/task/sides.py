@@ -31,7 +31,8 @@ class Sides:
         reads_data: bool = True,
         fits_to_data: bool = True,
     ) -> None:
-        self.task, self.backend = task, backend or task.recipe.backend
+        self.task = task
+        self.backend = (backend or task.recipe.backend).for_suggesters(task.recipe.sides["query"].generator.language)
         self._saved, self._reads_data, self._fits_to_data = saved, reads_data, fits_to_data
         task.saved_encoders |= {side: folder / ENCODER for side, folder in saved.items() if (folder / ENCODER).is_dir()}
         self.suggesters = cache(self._fitted)
@@ -39,7 +40,8 @@ class Sides:
     def context(self, name: SideName, item_rewrites: Callable[[], Rewrites | None] = lambda: None) -> SideContext:
         """`item_rewrites` gives the index that a query's suggesters search, where a policy rewrites the items."""
         recipe, side = self.task.recipe, self.task.recipe.sides[name]
-        opened = cache(lambda: self.suggesters(name).open(item_rewrites() if name == "query" else None))
+        reads_items = name == "query" and not self.backend.ranks_item_text
+        opened = cache(lambda: self.suggesters(name).open(item_rewrites() if reads_items else None))
 
         def suggest(records: Sequence[Record]) -> Sequence[Suggestions]:
             return opened().suggest(records) if records else []

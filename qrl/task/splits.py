@@ -11,6 +11,8 @@ from qrl.core.types import Judgments, Record, normalize
 from qrl.io.hashing import derive_seed
 from qrl.recipe.schema import Recipe
 
+REWARDING_SHARE = 1 / 3
+
 
 def wording(query: Record) -> str:
     """Queries with the same wording count as one query when splitting."""
@@ -30,7 +32,7 @@ class Splits:
         held_out = set(map(wording, queries.eval))
         unseen = [query for query in queries.train if wording(query) not in held_out]
         usable = [query for query in unseen if self.judgments.get(query.id) or not self._needs_judgments]
-        train, validation = _cut_validation(usable, recipe.validation, recipe.seed)
+        train, validation = _cut(usable, recipe.validation, recipe.seed, "validation")
         self.dropped = {
             "repeat an evaluation query": len(queries.train) - len(unseen),
             "have nothing relevant": len(unseen) - len(usable),
@@ -50,6 +52,9 @@ class Splits:
             [self.by_id[query.id] for query in split] for split in (train, validation, queries.eval)
         )
         self.training_judgments = self.judgments_of(self.train)
+        is_shared = recipe.is_cross_fitted()
+        self.rewarding = _cut(self.train, REWARDING_SHARE, recipe.seed, "rewarding")[1] if is_shared else self.train
+        """The training queries that give rewards while the items have rewrites."""
 
     def judgments_of(self, queries: Iterable[Record]) -> Judgments:
         return {query.id: self.judgments.get(query.id, {}) for query in queries}
@@ -74,12 +79,12 @@ class Splits:
         return queries
 
 
-def _cut_validation(queries: Sequence[Record], validation: float, seed: int) -> tuple[list[Record], list[Record]]:
-    """Split queries into training and validation ones. Those with the same wording stay together."""
-    wanted = round(validation * len(queries) if validation < 1 else validation)
+def _cut(queries: Sequence[Record], size: float, seed: int, purpose: str) -> tuple[list[Record], list[Record]]:
+    """The queries that stay, and a share or a number that is set aside. Those with the same wording stay together."""
+    wanted = round(size * len(queries) if size < 1 else size)
     counts = Counter(map(wording, queries))
     chosen = set()
-    for text in sorted(counts, key=lambda text: derive_seed(seed, "validation", text)):
+    for text in sorted(counts, key=lambda text: derive_seed(seed, purpose, text)):
         if wanted <= 0:
             break
         chosen.add(text)

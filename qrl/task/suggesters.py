@@ -34,6 +34,7 @@ def fit_suggesters(task: Task, side: SideName, folder: Path, *, standalone: bool
     if to_data:
         splits = task.splits
         job = replace(job, items=task.corpus("item"), queries=splits.train, judgments=splits.training_judgments)
+        job = replace(job, rewarding={query.id for query in splits.rewarding if recipe.is_cross_fitted()})
     with atomic(folder) as scratch:
         scratch.mkdir()
         for name, suggester in recipe.suggesters_of(side).items():
@@ -51,7 +52,7 @@ def fit_suggesters(task: Task, side: SideName, folder: Path, *, standalone: bool
         if not to_data:
             save_snapshot(scratch, NO_CORPUS, copy_records=True)
             return
-        fixed = side == "query" and "item" not in recipe.trained_sides()
+        fixed = side == "query" and "item" not in recipe.trained_sides() and not recipe.backend.ranks_item_text
         corpus = task.corpus(OTHER[side], task.initial_rewrites("item") if fixed else {})
         small = side == "item" or sum(path.stat().st_size for path in recipe.data.item_files()) <= LARGEST_SNAPSHOT
         save_snapshot(scratch, corpus, copy_records=standalone and small)

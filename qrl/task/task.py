@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
@@ -9,6 +10,7 @@ from typing import Self
 from qrl.core.errors import UserError
 from qrl.core.types import Corpus, Record, Rewrites, SideName, Watch
 from qrl.encoding.encoder import Encoder
+from qrl.hooks.backend import Backend
 from qrl.io.hashing import digest
 from qrl.recipe.schema import Recipe
 from qrl.task.initial_rewrites import read_initial_rewrites
@@ -53,19 +55,30 @@ class Task:
 
     def rl_inputs(self, side: SideName) -> Sequence[Record]:
         """The records that its RL stages train on."""
-        if side == "query" or not self.recipe.sides[side].needs_judgments():
+        if side == "query":
             return self.inputs(side)
-        return [item for item in self.items.all if item.id in self.splits.wanted]
+        is_judged = self.recipe.sides[side].needs_judgments()
+        return [item for item in self.items_in_training if not is_judged or item.id in self.splits.wanted]
+
+    @cached_property
+    def items_in_training(self) -> Sequence[Record]:
+        """The items, marked so that their suggesters leave out the queries that will reward them."""
+        is_marked = self.recipe.is_cross_fitted()
+        return [replace(item, in_training=True) for item in self.items.all] if is_marked else self.items.all
+
+    def as_typed(self, queries: Iterable[Record]) -> Rewrites:
+        generator = self.recipe.sides["query"].generator
+        return {query.id: generator.original(query) for query in queries}
 
     def corpus(self, side: SideName, rewrites: Rewrites | None = None) -> Corpus:
         """A side's inputs, frozen with `rewrites`, for the other side to search."""
         if side == "query":
-            return Corpus(self._read_queries, lambda: digest(map(Record.content, self.splits.train)), rewrites or {})
+            return Corpus(self._read_queries, lambda: digest(map(Record.content, self._read_queries())), rewrites or {})
         return Corpus(self._read_items, lambda: self.items.fingerprint, rewrites or {}, self.items.parts, self.watch)
 
-    def searcher(self, side: SideName, rewrites: Rewrites | None = None) -> OpenBackend:
-        """The backend over `corpus(side, rewrites)`."""
-        return self.searchers.over(self.recipe.backend, self.corpus(side, rewrites))
+    def searcher(self, side: SideName, rewrites: Rewrites | None = None, backend: Backend | None = None) -> OpenBackend:
+        """The recipe's backend, or another, over `corpus(side, rewrites)`."""
+        return self.searchers.over(backend or self.recipe.backend, self.corpus(side, rewrites))
 
     def require_trainable(self) -> None:
         """Refuse data that would only fail later, once a model is loaded."""
@@ -74,6 +87,8 @@ class Task:
             causes = {**splits.dropped, "went to validation": len(splits.validation)}
             listed = "".join(f"; {count} {reason}" for reason, count in causes.items() if count)
             raise UserError(f"data: no training query is left{listed}")
+        if not splits.rewarding:
+            raise UserError("data: there are too few training queries to give the items both terms and rewards")
         for name, side in self.recipe.sides.items():
             self.initial_rewrites(name)
             if not self.inputs(name):
@@ -97,7 +112,7 @@ class Task:
         return policy.encoder(model, self.saved_encoders.get(side), self.watch, self._caches)
 
     def _read_queries(self) -> Iterable[Record]:
-        return self.splits.train
+        return self.splits.rewarding
 
     def _read_items(self) -> Iterable[Record]:
         return self.items.all if "item" in self.recipe.sides else self.items.stream()

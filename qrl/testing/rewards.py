@@ -68,9 +68,8 @@ class _AnyLanguage(Language):
 def _stage(side: SideName) -> RewardContext:
     inputs, others = (QUERIES, ITEMS) if side == "query" else (ITEMS, QUERIES)
     corpus = corpus_of(others)
-    return RewardContext(
-        side, inputs, corpus_of(inputs).rewrites, corpus, OpenBackend(SharedWords(), corpus), JUDGMENTS
-    )
+    search, search_items = (OpenBackend(SharedWords(), searched) for searched in (corpus, corpus_of(ITEMS)))
+    return RewardContext(side, inputs, corpus_of(inputs).rewrites, corpus, search, JUDGMENTS, search_items)
 
 
 def _value(graded: float | Score | Unscorable) -> float | None:

@@ -139,12 +139,14 @@ class Engine:
             validate=validate_weights,
             record=record,
         )
+        if side == "query" and any(frozen["item"].values()):
+            job = replace(job, inputs=task.splits.rewarding)
         self._recipe.sides[side].policy.train(job)
 
     def _queries_against(self, models: RunModels, stage: int, items: Rewrites) -> Rewrites:
         """The validation queries as the query model of `stage` would rewrite them if the items had these rewrites."""
         settings, queries = self._recipe.sides["query"], self._task.splits.validation
-        if not settings.reads_suggestions():
+        if not self._recipe.queries_follow_items():
             return models.rewrites_after(stage, "query", queries)
         side, model = models.sides.context("query", lambda: items), str(models.run.model_at(stage, "query"))
         with settings.policy.load(side, model, self._recipe.sampling) as rewrite:
@@ -165,7 +167,8 @@ class Engine:
     def _finish(self, models: RunModels, stage: int) -> None:
         """Store the stage's rewrites, log statistics of them, and validate its pair of models."""
         # Only the items' rewards read the training queries' rewrites. Without them, the validation queries stand in.
-        queries = None if "item" in self._recipe.rl_sides() else self._task.splits.validation
+        splits = self._task.splits
+        queries = splits.rewarding if "item" in self._recipe.rl_sides() else splits.validation
         statistics = {
             f"{name}/{figure}": value
             for name, side in sorted(self._recipe.sides.items())

@@ -75,5 +75,8 @@ def _some(words: Sequence[str], count: int, rng: random.Random) -> list[str]:
 
 
 def _own_words(task: Task, side: SideName) -> Rewrites:
-    read = task.recipe.sides[side].generator.from_user_input
+    generator = task.recipe.sides[side].generator
+    if side not in task.recipe.trained_sides() or task.recipe.backend.ranks_item_text:
+        return {record.id: generator.unchanged(record, side) for record in task.inputs(side)}
+    read = generator.from_user_input
     return well_formed((record.id, read("\n".join(_words(record)[:12]))) for record in task.inputs(side))

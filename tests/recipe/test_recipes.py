@@ -120,7 +120,10 @@ def test_every_shipped_recipe_loads(name, shop, reviews):
         "pico-cpu": [f"data.{key}={folder / key}.jsonl" for key in ("train", "eval", "corpus")],
         **dict.fromkeys(("cogr-cpu", "wands-cpu", "wands-selector"), (f"data.path={folder}/shop",)),
         **dict.fromkeys(("nfcorpus", "nfcorpus-selector"), (f"data.path={folder}",)),
-        "ranked-selector": [f"data.items={folder}/shop/product.csv", f"data.queries={folder}/shop/query.csv"],
+        **dict.fromkeys(
+            ("ranked-selector", "ranked-items"),
+            (f"data.items={folder}/shop/product.csv", f"data.queries={folder}/shop/query.csv"),
+        ),
         **dict.fromkeys(("deepretrieval-pubmed", "deepretrieval-trials"), (f"data.train={folder}/train.jsonl",)),
     }
     assert load_recipe(name, paths.get(name, [])).stages()

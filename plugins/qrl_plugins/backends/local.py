@@ -5,15 +5,19 @@ from typing import Any, Literal, Self
 
 from qrl.api import Corpus, Judgments, Record, Search
 from qrl_plugins.backends.top_k import RANKING_BASELINES, BooleanOrRanked
+from qrl_plugins.search.item_terms import ItemTermOptions
 
 ALL_HITS = 1_000_000
 SCREENED = 300
 
 
-class Local(BooleanOrRanked):
+class Local(BooleanOrRanked, ItemTermOptions):
     """Searches an inverted index on this machine, up to each query's date."""
 
     name = "local"
+    sides = ("query", "item")
+    item_languages = ("terms",)
+    ranks_item_text = True
 
     sort: Literal["newest", "relevance"] = "newest"
     """The order of Boolean hits. Higher ids count as newer, as PMIDs are."""

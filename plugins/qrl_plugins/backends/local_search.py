@@ -8,21 +8,25 @@ from pyroaring import FrozenBitMap
 from qrl.api import Corpus, GroupHits, GroupRequest, Hits, Record, Request, WeightedTerms
 from qrl_plugins.backends.local import Local
 from qrl_plugins.backends.local_checks import MirrorChecks
+from qrl_plugins.search.abilities import ItemScores
 from qrl_plugins.search.boolean.building import locate
 from qrl_plugins.search.boolean.index import Index
 from qrl_plugins.search.boolean.mesh import Mesh
 from qrl_plugins.search.boolean.syntax import parse
 from qrl_plugins.search.boolean.tree import Leaf, QueryError
+from qrl_plugins.search.item_terms import ItemTerms
 
 
 class LocalSearch(MirrorChecks):
     """Searches in the backend's own mode when called.
 
-    It has the abilities `Ranking`, `GroupRanking`, `Matching`, `TermSets`, `SeedChecking` and `Reporting`.
+    It has the abilities `Ranking`, `GroupRanking`, `ItemScoring`, `Matching`, `TermSets`, `SeedChecking` and
+    `Reporting`.
     """
 
     def __init__(self, options: Local, corpus: Corpus) -> None:
-        super().__init__(options, corpus, Index(locate(corpus), Mesh(options.mesh)))
+        item_terms = ItemTerms(corpus.rewrites, options.item_boost)
+        super().__init__(options, corpus, Index(locate(corpus), Mesh(options.mesh), item_terms))
 
     def __call__(self, requests: Sequence[Request]) -> Sequence[Hits]:
         ranks, k = self._options.ranks, self._options.k
@@ -37,6 +41,10 @@ class LocalSearch(MirrorChecks):
         k, spare = min(depth, self._options.k), max((len(request.record.excluded) for request in requests), default=0)
         found = self._index.weighted.rank_groups(requests, self._options.dates, k + spare)
         return [hits.without(request.record.excluded, k) for request, hits in zip(requests, found, strict=True)]
+
+    def item_scores(self, requests: Sequence[Request]) -> ItemScores:
+        dates = [self._options.date_limit(record) for record, _ in requests]
+        return self._index.weighted.item_scores([WeightedTerms(rewrite) for _, rewrite in requests], dates)
 
     def match(self, requests: Sequence[Request]) -> Sequence[Hits]:
         """Read each request as a Boolean query."""

@@ -80,6 +80,10 @@ class Terms(Generator):
         words = _TERM.findall(composed(without_function_words(record.text)).lower())
         return WeightedTerms.of((word, 1) for word in words)
 
+    def unchanged(self, record: Record, side: SideName) -> Rewrite:
+        """An item is found by its own text without any terms."""
+        return WeightedTerms() if side == "item" else self.original(record)
+
     def max_parts(self) -> int | None:
         return self.max_terms
 

@@ -11,7 +11,10 @@ class TermsLanguage(Language):
 
     name = "terms"
     weighted = True
-    selector_suggesters = {"query": ("words", "spelling", "vocabulary", "first_search", "similar_queries")}
+    selector_suggesters = {
+        "query": ("words", "spelling", "vocabulary", "first_search", "similar_queries"),
+        "item": ("query_words",),
+    }
 
     def compose(self, parts: Sequence[str], weights: Sequence[float]) -> Rewrite:
         return WeightedTerms.of(zip(parts, weights, strict=True))

@@ -1,4 +1,4 @@
-"""Optional abilities of a Boolean backend, which built-in suggesters and baselines use where they are offered."""
+"""Optional abilities of a backend, which built-in suggesters, rewards and baselines use where they are offered."""
 
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
@@ -15,6 +15,23 @@ class Matching(Protocol):
     """The ability to run Boolean queries, even when the backend is set to rank bags of words."""
 
     def match(self, requests: Sequence[Request]) -> Sequence[Hits]: ...
+
+
+class ItemScores(Protocol):
+    """How some queries score any item, however far down it ranks."""
+
+    def of(self, item: str) -> np.ndarray:
+        """Each query's score for the item's text and terms, before rounding. It is NaN if the query cannot see it."""
+
+    def tie_order(self, items: Sequence[str]) -> np.ndarray:
+        """Of two items whose scores round to the same `WeightedTerms.STEPS`, the one with the lower number is first."""
+
+
+@runtime_checkable
+class ItemScoring(Protocol):
+    """The ability to score one item for many queries at once."""
+
+    def item_scores(self, requests: Sequence[Request]) -> ItemScores: ...
 
 
 @runtime_checkable

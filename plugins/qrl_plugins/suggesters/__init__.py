@@ -6,6 +6,7 @@ from qrl_plugins.suggesters.concepts import Concepts
 from qrl_plugins.suggesters.first_search import FirstSearch
 from qrl_plugins.suggesters.hit_counts import HitCounts
 from qrl_plugins.suggesters.index_keywords import IndexKeywords
+from qrl_plugins.suggesters.query_words import QueryWords
 from qrl_plugins.suggesters.result_keywords import ResultKeywords
 from qrl_plugins.suggesters.shopper_words import ShopperWords
 from qrl_plugins.suggesters.similar_queries import SimilarQueries
@@ -24,6 +25,7 @@ def qrl_suggesters() -> list[type[Suggester]]:
         SimilarQueries,
         ResultKeywords,
         ShopperWords,
+        QueryWords,
         Concepts,
         HitCounts,
         Clauses,

@@ -51,6 +51,8 @@ def recipe_schema(installed: list[type[Plugin]]) -> dict[str, Any]:
     for plugin in installed:
         definition(plugin).setdefault("properties", {})["type"] = {"const": plugin.name}
         definition(plugin).pop("required", None)  # An override may supply it.
+    # A frozen query side needs no other key.
+    definition(Side)["anyOf"] = [{"required": definition(Side).pop("required")}, {"required": ["frozen"]}]
     for base in KINDS.values():
         own = [plugin for plugin in installed if plugin.kind == base.kind]
         local = {"type": "string", "pattern": r"\.py:\w+$"}

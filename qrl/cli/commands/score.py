@@ -50,9 +50,10 @@ def _of_recipe(task: Task, side: str | None, stage: int | None) -> tuple[SideNam
     sides, name = task.recipe.sides, named_side(task.recipe, side)
     required: list[SideName] = ["item", "query"] if name == "item" else ["item"]
     for other in required:
-        if other in sides and sides[other].rewrites is None:
+        if other in task.recipe.trained_sides() and sides[other].rewrites is None:
             raise UserError(f"sides.{other}.rewrites: scoring a recipe loads no model, so it needs this file")
-    return name, {other: task.initial_rewrites(other) for other in required}
+    frozen = {other: task.initial_rewrites(other) for other in required}
+    return name, frozen | ({"query": task.as_typed(task.splits.train)} if sides["query"].frozen else {})
 
 
 def _of_stage(task: Task, run: Run, side: str | None, stage: int | None) -> tuple[SideName, dict[SideName, Rewrites]]:

@@ -3,13 +3,13 @@
 import math
 from array import array
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from qrl_plugins.search.boolean.schema import STEMS
-from qrl_plugins.search.boolean.spelling import standard_spelling
 from qrl_plugins.search.boolean.store import Store
+from qrl_plugins.search.item_terms import ItemTerms, term_stems
 
 CACHED_POSTINGS = 100_000_000
 """Impacts are full once they take as much memory as this many postings do, which is 800 MB."""
@@ -22,11 +22,12 @@ _GRID = 2.0**20
 class Impacts:
     """A sparse matrix of terms by places, which gains a row when a term is first used.
 
-    The row of a term with several stems lists the postings of each in turn, and so may have a place twice.
+    A row lists the postings of each of its stems in turn, in the text and then in the items' terms, and so may have a
+    place twice.
     """
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, item_terms: ItemTerms | None = None) -> None:
+        self._store, self._item_terms = store, item_terms
         self._row_of_term: dict[str, int] = {}
         self._row_of_stems: dict[tuple[str, ...], int] = {}
         self._rows_of_input: dict[str, tuple[list[str], np.ndarray]] = {}
@@ -61,7 +62,7 @@ class Impacts:
 
     def _add_term(self, term: str) -> int:
         self._overhead += _TERM_OVERHEAD
-        self._row_of_term[term] = row = self._row_of(tuple(STEMS.analyze(standard_spelling(term))))
+        self._row_of_term[term] = row = self._row_of(term_stems(term))
         return row
 
     def _row_of(self, stems: tuple[str, ...]) -> int:
@@ -79,12 +80,27 @@ class Impacts:
         rows, counts = self._store.postings.frequencies(stem)
         places = self._store.place_of_row[rows]
         order = places.argsort(kind="stable")[np.count_nonzero(places < 0) :]
-        if (end := start + len(order)) > len(self._places):
+        places, scores = places[order], _bm25(self._store, places[order], counts[order])
+        if self._item_terms:
+            holders, points = self._item_terms.postings(stem)
+            is_held = self._places_of_holders[holders] >= 0
+            places = np.concatenate([places, self._places_of_holders[holders[is_held]]])
+            scores = np.concatenate([scores, points[is_held]])
+        if (end := start + len(places)) > len(self._places):
             # SciPy would copy an array of which less than half is used.
             self._places, self._scores = (_grown(values, end * 3 // 2) for values in (self._places, self._scores))
-        self._places[start:end] = places = places[order]
-        self._scores[start:end] = np.maximum(np.rint(_bm25(self._store, places, counts[order]) * _GRID), 1) / _GRID
+        self._places[start:end] = places
+        self._scores[start:end] = np.maximum(np.rint(scores * _GRID), 1) / _GRID
         return end
+
+    @cached_property
+    def _places_of_holders(self) -> np.ndarray:
+        assert self._item_terms
+        return np.array([self.place_of.get(key, -1) for key in self._item_terms.ids], int)
+
+    @cached_property
+    def place_of(self) -> dict[str, int]:
+        return {key: place for place, key in enumerate(self._store.ids.tolist())}
 
 
 def _bm25(store: Store, places: np.ndarray, counts: np.ndarray) -> np.ndarray:

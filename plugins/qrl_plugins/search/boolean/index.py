@@ -18,6 +18,7 @@ from qrl_plugins.search.boolean.spelling import standard_spelling
 from qrl_plugins.search.boolean.store import ORDER, Store, first_day, last_day
 from qrl_plugins.search.boolean.tree import Dates, Group, Leaf, Node, QueryError, Term, leaves
 from qrl_plugins.search.boolean.weighted import WeightedRanker
+from qrl_plugins.search.item_terms import ItemTerms
 from qrl_plugins.search.words import without_function_words
 
 CACHED_PLACES = 500_000_000
@@ -32,10 +33,10 @@ class Index:
     again, so each term's places are fetched once and kept as a bitmap.
     """
 
-    def __init__(self, folder: Path, mesh: Mesh) -> None:
+    def __init__(self, folder: Path, mesh: Mesh, item_terms: ItemTerms | None = None) -> None:
         self._store = store = Store(folder)
         self._compiler = Compiler(store.fields, mesh)
-        self.weighted = WeightedRanker(store)
+        self.weighted = WeightedRanker(store, item_terms)
         self._bitmaps: dict[Leaf, FrozenBitMap] = {}
         self._cached = 0
         self._until = lru_cache(max(16, 4 * CACHED_PLACES // len(store.ids)))(self._published_by)

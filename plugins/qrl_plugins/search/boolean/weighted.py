@@ -5,7 +5,8 @@ decimals. Where they tie, the newest record is first. So a rewrite has the same 
 """
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -15,6 +16,8 @@ from qrl.api import GroupHits, GroupRequest, Hits, WeightedTerms
 from qrl_plugins.search.bm25 import ranking
 from qrl_plugins.search.boolean.impacts import Impacts
 from qrl_plugins.search.boolean.store import Store, last_day
+from qrl_plugins.search.item_terms import ItemTerms, query_weights
+from qrl_plugins.search.sparse_rows import Rows
 from qrl_plugins.search.top_scores import Batch
 
 BATCH_SLOTS = 1 << 19
@@ -27,8 +30,9 @@ _SPARSE = 32
 class WeightedRanker:
     """Scores a record by the sum of its terms' BM25 scores, each times the term's weight."""
 
-    def __init__(self, store: Store) -> None:
-        self._store, self._impacts, self._lock = store, Impacts(store), threading.Lock()
+    def __init__(self, store: Store, item_terms: ItemTerms | None = None) -> None:
+        self._store, self._item_terms = store, item_terms
+        self._impacts, self._lock = Impacts(store, item_terms), threading.Lock()
 
     def rank(self, rewrite: WeightedTerms, date: str | None, k: int) -> Hits:
         """The best `k` records up to `date` that have any of the terms."""
@@ -61,6 +65,14 @@ class WeightedRanker:
             alike = list(run)
             for start in range(0, len(alike), size):
                 yield from self._rank_batch(alike[start : start + size], dates, k)
+
+    def item_scores(self, queries: Sequence[WeightedTerms], dates: Sequence[str | None]) -> "_ItemScores":
+        stems, weights = query_weights(queries)
+        with self._lock:
+            impacts = self._impacts_with_room()
+            postings = impacts.take(impacts.rows_of_stems(stems))
+        by_place = postings.astype(float).T.tocsr()
+        return _ItemScores(impacts.place_of, by_place, weights, self._store.days, np.array(list(map(last_day, dates))))
 
     def _scores_of_stems(self, stems: Sequence[str], date: str | None) -> tuple[np.ndarray, np.ndarray]:
         with self._lock:
@@ -98,13 +110,36 @@ class WeightedRanker:
 
     def _impacts_with_room(self) -> Impacts:
         if self._impacts.is_full():
-            self._impacts = Impacts(self._store)
+            self._impacts = Impacts(self._store, self._item_terms)
         return self._impacts
 
     def _hide_later(self, postings: sparse.csr_array, dates: Sequence[str | None], counts: np.ndarray) -> None:
         """Set the scores of records that are too new to 0. Each date applies to the next `counts` postings."""
         if any(dates):
             postings.data *= self._store.days[postings.indices] <= np.repeat(list(map(last_day, dates)), counts)
+
+
+@dataclass(frozen=True)
+class _ItemScores:
+    """The `ItemScores` of some queries."""
+
+    place_of: Mapping[str, int]
+    impacts: sparse.csr_array
+    """A row for each place, and a column for each of the queries' stems."""
+    weights: sparse.csr_array
+    """A row for each of those stems, and a column for each query."""
+    days: np.ndarray
+    last_days: np.ndarray
+
+    def of(self, item: str) -> np.ndarray:
+        place, scores = self.place_of[item], np.zeros(len(self.last_days))
+        own = slice(*self.impacts.indptr[place : place + 2])
+        asking = Rows(self.weights, self.impacts.indices[own])
+        scores[asking.columns] = asking.mix(self.impacts.data[own])
+        return np.where(self.days[place] <= self.last_days, scores, np.nan)
+
+    def tie_order(self, items: Sequence[str]) -> np.ndarray:
+        return np.array([self.place_of[item] for item in items], int)
 
 
 def _best(places: np.ndarray, steps: np.ndarray, k: int) -> tuple[np.ndarray, int, np.ndarray]:

@@ -1,0 +1,90 @@
+"""Which words people type when they want each item, according to the training queries."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from qrl.api import FitJob, Record, normalize
+from qrl_plugins.search.lexicon import analysed_items, item_embeddings
+from qrl_plugins.search.negation import negated_terms
+from qrl_plugins.search.phrases import UNITS, typed_terms
+from qrl_plugins.search.sparse_rows import by_row, unit
+from qrl_plugins.search.stems import stem_key
+
+
+def item_key(item: Record) -> str:
+    """Items with the same title share their queries, so an item keeps them when its id or its description changes."""
+    return normalize(item.text or " ".join(item.fields.values())[:500])
+
+
+def demand_state(job: FitJob) -> dict[str, Any]:
+    """What `Demand` is made from. Its items are those that any training query wants, and its words theirs."""
+    from scipy import sparse
+
+    corpus, keys = job.shared(analysed_items), [item_key(item) for item in job.items.read()]
+    row_of = {key: row for row, key in enumerate(corpus.ids)}
+    typed = [_wanted_words(query.text) for query in job.queries]
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for stem, word in (pair for words in typed for pair in words.items()):
+        spellings[stem][word] += 1
+    columns = {stem: column for column, stem in enumerate(spellings)}
+    postings = [corpus.bm25.postings(stem) for stem in columns]
+    states = by_row([*postings, (np.zeros(0, int), np.zeros(0))], len(keys))[:-1].T.astype(bool).astype(np.float32)
+    item_counts = np.array([len(rows) for rows, _ in postings], int)
+    rarity = np.log1p(len(keys) / (item_counts + 1))
+
+    asks, wants = [], []
+    for query, words in zip(job.queries, typed, strict=True):
+        own = np.array(sorted(map(columns.__getitem__, words)), int)
+        asks.append((own, unit(rarity[own]) ** 2))
+        grades = {row_of[key]: grade for key, grade in job.judgments[query.id].items() if key in row_of}
+        wants.append((np.array(list(grades), int), np.array(list(grades.values())) / max(grades.values(), default=1)))
+    asked, wanted = by_row(asks, len(columns)), by_row(wants, len(keys))
+    stating = (wanted.astype(bool) @ states).multiply(asked.astype(bool)) / np.diff(wanted.indptr).clip(1)[:, None]
+
+    firsts = {keys[row]: row for row in np.unique(wanted.indices)[::-1].tolist()}
+    merged = {key: number for number, key in enumerate(firsts)}
+    pairs = np.array([(row, merged[key]) for row, key in enumerate(keys) if key in merged], int).reshape(-1, 2)
+    merging = sparse.csr_array((np.ones(len(pairs), np.float32), pairs.T), shape=(len(keys), len(merged)))
+    return job.shared(item_embeddings)[list(firsts.values())].state("items") | {
+        "keys": list(firsts),
+        "stems": list(columns),
+        "spellings": [counts.most_common(1)[0][0] for counts in spellings.values()],
+        "item_counts": item_counts,
+        "asked": asked,
+        "wanted": (wanted @ merging).minimum(1).tocsr(),
+        "stating": sparse.csr_array(stating),
+        "rewarding": np.array([query.id in job.rewarding for query in job.queries]),
+    }
+
+
+def _wanted_words(query: str) -> dict[str, str]:
+    """A query's words by their stems. A size, a code or a negated word is no word to describe other items with."""
+    unwanted = negated_terms(query) | UNITS | {"not", "non", "without"}
+    words = (word for word in typed_terms(query) if word.isalpha() and (len(word) > 2 or not word.isascii()))
+    return {stem_key(word): word for word in words if word not in unwanted}
+
+
+class Demand:
+    """The evidence of some of the training queries. Each matrix has a row for an item and a column for a word."""
+
+    def __init__(self, state: Mapping[str, Any], queries: np.ndarray) -> None:
+        from scipy import sparse
+
+        asked, wanted = state["asked"][queries], state["wanted"][queries]
+        has_word, sizes = asked.astype(bool).astype(np.float32), np.diff(wanted.indptr).clip(1)
+        self.uses = np.asarray(has_word.sum(axis=0))
+        """How many queries have each word."""
+        self.stated = np.asarray(state["stating"][queries].sum(axis=0)) / (self.uses + 0.5)
+        """How often the items that those queries want have the word in their own text."""
+        self.importance = np.asarray(asked.sum(axis=0)) / self.uses.clip(1)
+        """How much of such a query the word is, by its rarity."""
+        self.breadth = (sizes @ has_word) / self.uses.clip(1)
+        """How many items such a query wants."""
+        self.popularity = np.asarray(wanted.sum(axis=0))
+        self.precision = (wanted.T @ has_word @ sparse.diags_array(1 / (self.uses + 1))).tocsr()
+        """The share of the queries with the word that want the item."""
+        self.focus = (wanted.T @ sparse.diags_array(sizes**-0.5) @ asked).tocsr()
+        """Their number, in which one counts for less if it has other words or wants other items."""

@@ -1,0 +1,125 @@
+"""Suggesting, as an item's expansion terms, the words of the queries that want it or items like it."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import numpy as np
+from pydantic import PositiveInt
+
+from qrl.api import Candidate, FitJob, Record, Suggest, Suggester, SuggesterContext, Vectors, load_state, save_state
+from qrl_plugins.search.bm25 import ranking
+from qrl_plugins.search.demand import Demand, demand_state, item_key
+from qrl_plugins.search.lexicon import ranked_text
+from qrl_plugins.search.sparse_rows import Rows, softmax, values_at
+from qrl_plugins.search.stems import text_stems
+
+NEIGHBOURS = 24
+COMPARED_ITEMS = 20_000
+"""An item's neighbours are found among at most this many, so that the work grows only with the catalogue."""
+LEAST_SHARE = 0.01
+BINDING = 0.5
+"""If the items that are wanted with a word state it this often, as with a brand or a colour, no other item gets it."""
+
+
+class QueryWords(Suggester):
+    """Words of the training queries that want an item or similar items, and its title's words that people type."""
+
+    name = "query_words"
+    label = "training queries"
+    languages = ("terms",)
+    sides = ("item",)
+    cross_fitted = True
+
+    count: PositiveInt = 24
+    """The most words to offer of each kind."""
+
+    def fit(self, job: FitJob) -> None:
+        state = demand_state(job)
+        words = job.encoder.texts(state["spellings"], "query", "Encoding words", len(state["spellings"]))
+        save_state(job.folder / "demand.npz", state | words.state("words"))
+
+    def open(self, context: SuggesterContext) -> Suggest:
+        return _Expansions(context, self.count)
+
+
+class _Expansions:
+    def __init__(self, context: SuggesterContext, count: int) -> None:
+        state = load_state(context.folder / "demand.npz")
+        self._encoder, self._count, self._spellings = context.encoder, count, state["spellings"]
+        self._words, self._item_counts = Vectors.from_state(state, "words"), state["item_counts"]
+        self._rows = {key: row for row, key in enumerate(state["keys"])}
+        self._columns = {stem: column for column, stem in enumerate(state["stems"])}
+        self._column_of = {word: column for column, word in enumerate(self._spellings)}
+        self._compared = np.arange(0, len(self._rows), len(self._rows) // COMPARED_ITEMS + 1)
+        self._items = Vectors.from_state(state, "items")[self._compared]
+        self._demand = cache(lambda in_training: Demand(state, np.flatnonzero(~(state["rewarding"] & in_training))))
+        self._batch: list[tuple[np.ndarray, dict[str, np.ndarray]]] = []
+
+    def __call__(self, items: Sequence[Record]) -> list[list[Candidate]]:
+        embeddings, offers = self._encoder.documents(items), []
+        nearest, cosines = embeddings.nearest(self._items, NEIGHBOURS + 1)
+        self._batch = []
+        for n, item in enumerate(items):
+            columns, numbers = self._evidence(item, self._compared[nearest[n]], cosines[n])
+            allowed = (numbers["in_text"] > 0) | (numbers["stated"] < BINDING)
+            scores = {
+                "wanted": np.sqrt(numbers["precision"] * np.tanh(numbers["focus"])),
+                "similar": np.where(
+                    numbers["near"] >= LEAST_SHARE, np.sqrt(numbers["near"] * numbers["importance"]), 0
+                ),
+                "title": (numbers["from_end"] > 0) * numbers["stated"] * numbers["importance"],
+            }
+            best = {kind: ranking(values * allowed, self._count) for kind, values in scores.items()}
+            offers.append(
+                [
+                    Candidate(self._spellings[column], score, kind=kind)
+                    for kind, rows in best.items()
+                    for column, score in zip(columns[rows].tolist(), scores[kind][rows].tolist(), strict=True)
+                ]
+            )
+            kept = np.unique(np.concatenate(list(best.values())))
+            likeness = self._words[columns[kept]].dot(embeddings[n : n + 1])[:, 0]
+            self._batch.append((columns[kept], {name: v[kept] for name, v in numbers.items()} | {"likeness": likeness}))
+        return offers
+
+    def annotate(self, items: Sequence[Record], texts: Sequence[Sequence[str]]) -> list[Mapping[str, np.ndarray]]:
+        annotations: list[Mapping[str, np.ndarray]] = []
+        for (columns, numbers), own in zip(self._batch, texts, strict=True):
+            rows = dict(zip(columns.tolist(), range(len(columns)), strict=True))
+            found = [rows.get(self._column_of.get(text, -1), -1) for text in own]
+            table = np.pad(np.array(list(numbers.values()), float), ((0, 0), (0, 1)))[:, found]
+            annotations.append(dict(zip(numbers, table, strict=True)))
+        return annotations
+
+    def _evidence(
+        self, item: Record, neighbours: np.ndarray, cosines: np.ndarray
+    ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """The words that anything is known of, and named numbers for each."""
+        demand, row = self._demand(item.in_training), self._rows.get(item_key(item), -1)
+        neighbours, cosines = neighbours[neighbours != row][:NEIGHBOURS], cosines[neighbours != row][:NEIGHBOURS]
+        around, own = Rows(demand.precision, neighbours), np.array([row] * (row >= 0), int)
+        precision, focus = Rows(demand.precision, own), Rows(demand.focus, own)
+        title, text = self._known(item.text), self._known(ranked_text(item))
+        columns = np.unique(np.concatenate([around.columns, precision.columns, title[title >= 0]]))
+
+        from_end = np.zeros(len(columns))
+        from_end[columns.searchsorted(title[title >= 0])] = 1 / np.arange(len(title), 0, -1)[title >= 0]
+        text.sort()
+        by_word = {"uses": demand.uses, "stated": demand.stated, "importance": demand.importance}
+        by_word |= {"breadth": demand.breadth, "items": self._item_counts}
+        overall = {"popularity": demand.popularity[own].sum(), "nearest": cosines.max(initial=0), "length": len(text)}
+        numbers = {
+            "precision": values_at(columns, precision.columns, precision.mix(np.ones(len(own)))),
+            "focus": values_at(columns, focus.columns, focus.mix(np.ones(len(own)))),
+            "near": values_at(columns, around.columns, around.mix(softmax(20 * cosines))),
+            "around": values_at(columns, around.columns, around.mix(softmax(2 * cosines))),
+            "neighbours": values_at(columns, around.columns, around.mix(softmax(8 * cosines), binary=True)),
+            "in_text": text.searchsorted(columns, "right") - text.searchsorted(columns),
+            "from_end": from_end,
+        }
+        numbers |= {name: values[columns] for name, values in by_word.items()}
+        return columns, numbers | {name: np.full(len(columns), value) for name, value in overall.items()}
+
+    def _known(self, text: str) -> np.ndarray:
+        """The column of each word of a text, or -1 if no training query has it."""
+        return np.array([self._columns.get(stem, -1) for stem in text_stems(text)], int)
