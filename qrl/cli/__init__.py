@@ -175,10 +175,13 @@ def export(
     form: Annotated[
         str | None, typer.Option("--format", help="jsonl, csv or opensearch.", show_default="jsonl")
     ] = None,
+    queries: Annotated[
+        Path | None, typer.Option(help="The queries to write rewrites of.", show_default="the run's own")
+    ] = None,
     json: Json = False,
 ) -> None:
-    """Write every item's rewrite as files for a search engine."""
-    _run("export", run, overrides or [], out, form, json)
+    """Write the rewrites of a run's items and queries as files for a search engine."""
+    _run("export", run, overrides or [], out, form, queries, json)
 
 
 @app.command()

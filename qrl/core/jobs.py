@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from qrl.core.options import Options
 from qrl.core.settings import Lengths, Lora, Sampling, Training
 from qrl.core.types import (
     Complete,
@@ -100,6 +102,8 @@ class Entry:
     rewrite: Rewrite
     terms: Sequence[str]
     """The index terms that the backend matches it on."""
+    params: Mapping[str, Any] = field(default_factory=dict)
+    """For a query, the parameters of an exported search template, if its language has any."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +113,11 @@ class ExportJob:
     out: Path
     items: Iterable[Entry]
     queries: Sequence[Entry]
+    sides: Sequence[SideName] = ("query", "item")
+    """The sides that have rewrites. Any other has no entries."""
+    language: str = "keywords"
+    backend: Options | None = None
+    """The recipe's backend, for its options."""
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,8 @@ class Backend(Plugin):
     """If only some of `languages` suit items, those. Both sides must then write the same one."""
     ranks_item_text: ClassVar[bool] = False
     """Whether an item's rewrite only adds to the score of its text. A query's suggesters then search the text alone."""
+    existing_search: ClassVar[str] = "original"
+    """The system that stands for the search which an export would change."""
 
     @abstractmethod
     def open(self, corpus: Corpus) -> Search:

@@ -65,6 +65,10 @@ class Language(Plugin):
         """Figures about a side's rewrites, which are logged after each stage."""
         return {}
 
+    def search_params(self, record: Record, rewrite: Rewrite) -> Mapping[str, Any]:
+        """The parameters with which an exported search template runs a query's rewrite."""
+        return {}
+
     def service_links(self, record: Record, rewrite: Rewrite) -> Mapping[str, Any] | FormatError:
         """The `query`, `link` and `notes` for each public service that can run the rewrite, or why none can."""
         return {}

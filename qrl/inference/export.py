@@ -1,15 +1,22 @@
-"""Exporting the rewrites of every item and query of a run."""
+"""Exporting the rewrites of a run's items and queries."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from qrl.core.errors import UserError, blaming
+import numpy as np
+
+from qrl.core.errors import UserError, blaming, warn
 from qrl.core.jobs import Entry, ExportJob
+from qrl.core.types import Record, SideName
+from qrl.evaluation.statistics import compare
+from qrl.hooks.backend import Backend
 from qrl.inference.model import Model
 from qrl.inference.rewriter import Result
+from qrl.io.files import read_jsonl
 from qrl.io.outputs import move_in, staging
 from qrl.runs import provenance
+from qrl.runs.folder import Run
 from qrl.runs.models import RunModels
 
 
@@ -24,12 +31,16 @@ class Exported:
     """How many items had unusable output, and so have only their own text."""
 
 
-def export(models: RunModels, out: Path) -> Exported:
-    """Stream the items as the data files now have them through the recipe's exporter, into the folder `out`."""
+def export(models: RunModels, out: Path, query_file: Path | None = None) -> Exported:
+    """Stream the items as the data files now have them through the recipe's exporter, into the folder `out`.
+
+    The queries are those of `query_file`, or else the run's own.
+    """
     task, recipe = models.task, models.task.recipe
-    if "item" not in recipe.sides:
-        raise UserError(f"{models.run.path} is not a run with an item side, so it has nothing to export")
-    queries = [_entry(result) for result in Model(models).stream(task.splits.by_id.values())]
+    sides: list[SideName] = [name for name in recipe.sides if name == "item" or name in recipe.trained_sides()]
+    if query_file and "query" not in sides:
+        raise UserError("--queries: this run searches for queries as they were typed, so it has no rewrites of them")
+    queries = list(map(_entry, Model(models).stream(_queries(models, query_file)))) if "query" in sides else []
     exported = Exported([], queries=len(queries))
 
     def items() -> Iterator[Entry]:
@@ -38,20 +49,46 @@ def export(models: RunModels, out: Path) -> Exported:
                 exported.items += 1
                 exported.malformed += result.fallback is not None
                 yield _entry(result)
-        else:
+        elif "item" in sides:
             terms, given = recipe.backend.open_terms(), task.initial_rewrites("item")
             for item in task.items.all:
                 exported.items += 1
-                rewrite = given[item.id] if item.id in given else recipe.sides["item"].generator.original(item)
+                rewrite = given[item.id] if item.id in given else recipe.sides["item"].generator.unchanged(item, "item")
                 yield Entry(item.id, item.text, *terms(item, rewrite))
 
+    language = recipe.sides["query"].generator.language
     with staging(out) as scratch:
         with blaming("exporter", recipe.exporter.name):
-            recipe.exporter.export(ExportJob(scratch, items(), queries))
+            recipe.exporter.export(ExportJob(scratch, items(), queries, sides, language, recipe.backend))
         provenance.of_run(models.run).save(scratch)
         exported.files = [name for name in move_in(scratch, out) if name != provenance.PROVENANCE]
     return exported
 
 
+def warn_unless_better(run: Run, backend: Backend) -> None:
+    """Compare the run, by its stored evaluation, with the search that it would change."""
+    if not run.details.exists() or not run.evaluation.exists():
+        warn(f"{run.path} has not been evaluated, so it may be no better than the search that it would change")
+        return
+    rows = [row["values"] for _, row in read_jsonl(run.details)]
+    existing = backend.existing_search if backend.existing_search in rows[0] else "original"
+    trained, before = (np.array([row[name] for row in rows]) for name in ("trained", existing))
+    if not compare(trained, before)["interval"][0] > 0:
+        warn(
+            f"this run is not clearly better than the search that it would change: it scored {trained.mean():.3f} on"
+            f" {len(rows):,} evaluation queries, and '{existing}' {before.mean():.3f}. See qrl report"
+        )
+
+
+def _queries(models: RunModels, file: Path | None) -> Iterable[Record]:
+    if file is None:
+        return models.task.splits.by_id.values()
+    data = models.task.recipe.data
+    with blaming("dataset", data.name):
+        if not (queries := [query for query in data.read_queries(file) if query.text]):
+            raise UserError(f"--queries: {file} has no queries")
+    return queries
+
+
 def _entry(result: Result) -> Entry:
-    return Entry(result.id, result.input, result.rewrite, result.terms)
+    return Entry(result.id, result.input, result.rewrite, result.terms, result.params)

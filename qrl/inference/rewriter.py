@@ -1,7 +1,7 @@
 """Reading a user's inputs, rewriting them, and presenting the results."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import batched, chain
 from typing import Any
@@ -38,6 +38,8 @@ class Result:
     """Where each term came from, if the generator has a rule."""
     notes: Sequence[str] = ()
     """What a person should check."""
+    params: Mapping[str, Any] = field(default_factory=dict)
+    """For weighted terms, the parameters of the exported search template."""
 
 
 class Rewriter:
@@ -94,7 +96,9 @@ class Rewriter:
         links = self._settings.language.service_links(record, original)
         allowed, terms = self._terms(record, original)
         services = {} if isinstance(links, FormatError) else links
-        return Result(record.id, record.text, allowed, presented.reason, terms, services)
+        return Result(
+            record.id, record.text, allowed, presented.reason, terms, services, params=self._params(record, allowed)
+        )
 
     def fit_to_seeds(self, record: Record, seeds: Sequence[str], max_hits: int | None) -> tuple[Result, Choice]:
         """Of the rewrites that it could make, the one that finds most `seeds` in at most `max_hits` hits."""
@@ -118,7 +122,11 @@ class Rewriter:
         if account.fault:
             return FormatError(account.fault)
         allowed, terms = self._terms(record, rewrite)
-        return Result(record.id, record.text, allowed, None, terms, links, account.sources, account.notes)
+        params = self._params(record, allowed)
+        return Result(record.id, record.text, allowed, None, terms, links, account.sources, account.notes, params)
+
+    def _params(self, record: Record, rewrite: Rewrite) -> Mapping[str, Any]:
+        return self._settings.language.search_params(record, rewrite) if self.side == "query" else {}
 
 
 def _rows(inputs: Iterable[Input]) -> Iterable[Input]:

@@ -130,9 +130,8 @@ class Recipe(Options):
             if name in self.trained_sides() and side.reads_suggestions() and not self.suggesters_of(name):
                 problem = f"'{side.generator.name}' has no default suggester, so name one"
                 raise invalid(problem, f"sides.{name}.suggesters")
-        if self.backend.item_languages and len({side.generator.language for side in self.sides.values()}) > 1:
-            problem = f"with an item side, '{self.backend.name}' needs the same generator on both sides"
-            raise invalid(problem, "sides.query.generator")
+        if self.backend.item_languages and "item" in self.sides:
+            self._check_item_terms()
         starts = {(self.sides[name].policy.name, self.model_of(name)) for name in self.rl_sides()}
         if self.shared_model and (len(self.rl_sides()) < 2 or len(starts) > 1):
             raise invalid("this needs two sides that are not frozen and begin with the same model", "shared_model")
@@ -145,6 +144,15 @@ class Recipe(Options):
             raise invalid("nothing would be trained; add an item side that is not frozen", "sides.query.frozen")
         if self.sides["query"].rewrites:
             raise invalid("frozen queries are searched as they were typed", "sides.query.rewrites")
+
+    def _check_item_terms(self) -> None:
+        name, (query, item) = self.backend.name, (self.sides["query"], self.sides["item"])
+        if query.generator.language != item.generator.language:
+            raise invalid(
+                f"with an item side, '{name}' needs '{item.generator.name}' here too", "sides.query.generator"
+            )
+        if self.backend.calls_service() and not item.frozen and any(reward.reads_hits for reward in item.reward):
+            raise invalid(f"'{name}' cannot search the training queries, whose hits this reads", "sides.item.reward")
 
     def model_of(self, side: SideName) -> str:
         return self.sides[side].model or self.model or self.sides[side].policy.default_model or ""

@@ -46,6 +46,7 @@ class KeywordBackend(KeywordRules):
     name = "keywords"
     languages = ("keywords",)
     sides = ("query", "item")
+    existing_search = "bm25"
 
     def open(self, corpus: Corpus) -> Search:
         return KeywordIndex(corpus, self.terms()).search

@@ -21,6 +21,7 @@ class Answer(TypedDict):
 
     ids: list[str]
     total: int
+    scores: NotRequired[list[float]]
     notes: NotRequired[list[str]]
     rejected: NotRequired[str]
     titles: NotRequired[dict[str, str]]
@@ -86,5 +87,7 @@ class LiveSearch:
                 found[index] = answer
             else:
                 notes = [*losses[index], *answer.get("notes", [])]
-                found[index] = Hits(answer["ids"], answer["total"], answer.get("rejected"), notes.copy)
+                found[index] = Hits(
+                    answer["ids"], answer["total"], answer.get("rejected"), notes.copy, answer.get("scores", ())
+                )
         return [found[index] for index in range(len(requests))]

@@ -5,29 +5,40 @@ plain words in place of the rewrite and of the input show which of the three is 
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, TypedDict
 
+import numpy as np
 from pydantic import Field, PositiveFloat
 
-from qrl.api import Corpus, Hits, InputPath, Outage, Request, Unscorable, UserError, WeightedTerms, warn
+from qrl.api import Backend, Corpus, Hits, InputPath, Outage, Request, Unscorable, UserError, WeightedTerms, warn
 from qrl_plugins.backends.keywords import KeywordRules
 from qrl_plugins.backends.live import Answer, Live, LiveSearch, rejection
+from qrl_plugins.backends.local import Local
+from qrl_plugins.backends.opensearch_clauses import ClusterScale, WordClause, WordClauses, boosted
 from qrl_plugins.backends.opensearch_client import TOO_LARGE, Client, Refused, Result
-from qrl_plugins.backends.opensearch_template import Template
-from qrl_plugins.backends.opensearch_weights import fill_weighted, require_weighable
+from qrl_plugins.backends.opensearch_template import Template, Verbatim, fill_slots
+from qrl_plugins.search.additions import additions
 from qrl_plugins.search.boolean.tree import QueryError
+from qrl_plugins.search.item_terms import ItemTerms
 
 PLAIN_WORDS = "template check"
 """Any sound template can search for this. Words break a numeric field, and two of them a field without positions."""
+SUGGESTING_HITS = 100
+POINT_STEPS = 128
+"""What the items' terms add to a score is sent as a whole number of steps, of which this many make 1."""
 GROUPS_COUNTED = 40_000
 """The highest precision threshold of OpenSearch's `cardinality` aggregation. Counts below it are close to exact."""
 
 
-class OpenSearch(Live, KeywordRules):
+class OpenSearch(Live, KeywordRules, ClusterScale):
     """Searches your own cluster, read-only. OPENSEARCH_USER and OPENSEARCH_PASSWORD come from the environment."""
 
     name = "opensearch"
     languages = ("keywords", "text", "boolean", "terms")
+    sides = ("query", "item")
+    item_languages = ("terms",)
+    ranks_item_text = True
 
     url: str = "http://localhost:9200"
     """The address of the cluster."""
@@ -53,7 +64,14 @@ class OpenSearch(Live, KeywordRules):
         return list(dict.fromkeys(["ndcg@10" if self.ranked else "f1", *super().metrics()]))
 
     def open(self, corpus: Corpus) -> LiveSearch:
-        return _ClusterSearch(self)
+        return _ClusterSearch(self, corpus)
+
+    def for_suggesters(self, language: str) -> Backend:
+        """Weighted terms are suggested from a local index of the catalogue, so that rewriting needs no cluster."""
+        return Local(mode="bm25", k=SUGGESTING_HITS) if language == WeightedTerms.LANGUAGE else self
+
+    def item_points(self) -> float:
+        return self.points_in(Template.read(self.template))
 
 
 class _Question(TypedDict):
@@ -66,15 +84,16 @@ class _Question(TypedDict):
 class _ClusterSearch(LiveSearch):
     """The opened backend. It tries the template on the cluster before it runs the first real search."""
 
-    def __init__(self, options: OpenSearch) -> None:
-        self._options, self._template, self._terms = options, Template(options.template), options.terms()
+    def __init__(self, options: OpenSearch, corpus: Corpus) -> None:
+        self._options, self._template, self._terms = options, Template.read(options.template), options.terms()
+        self._item_rewrites = corpus.rewrites
         self._client = Client(options.url, options.index, options.ca_certs, **options.service_options())
         self._template_checked = False
         super().__init__(self._client.service, self._question, self._answer)
 
     def __call__(self, requests: Sequence[Request]) -> list[Hits | Unscorable]:
         if any(isinstance(request.rewrite, WeightedTerms) for request in requests):
-            require_weighable(self._template)
+            self._word_clauses  # noqa: B018 - This refuses a template that cannot take them, before any search.
         if requests and not self._template_checked:
             try:
                 self._check_template()
@@ -113,7 +132,7 @@ class _ClusterSearch(LiveSearch):
         if isinstance(rewrite, WeightedTerms):
             if not rewrite.terms:
                 raise QueryError("the query is empty")
-            body = self._with_output(fill_weighted(self._template.body, rewrite, record.text))
+            body = self._with_output(self._with_terms(record.text, rewrite))
             return {"body": body, "control": self._body([PLAIN_WORDS], record.text)}, []
         terms = [rewrite] if isinstance(rewrite, str) else self._terms(record, rewrite)
         if not any(terms):
@@ -121,6 +140,34 @@ class _ClusterSearch(LiveSearch):
         # With keywords, the input's own text is one of the terms, so it stays in the control.
         plain = [PLAIN_WORDS] if isinstance(rewrite, str) else [PLAIN_WORDS, *self._terms(record, ())]
         return {"body": self._body(terms, record.text), "control": self._body(plain, record.text)}, []
+
+    def _with_terms(self, typed: str, rewrite: WeightedTerms) -> dict[str, Any]:
+        params, clauses = additions(typed, rewrite), self._word_clauses
+
+        def added(clause: WordClause) -> list[Any]:
+            terms = [boosted(clause.for_term(Verbatim(one["term"])), one["weight"]) for one in params["added"]]
+            return terms + (self._item_clauses(rewrite) if clause is clauses.main and self._item_rewrites else [])
+
+        body: dict[str, Any] = fill_slots(clauses.extended(params["typed_weight"], added), [typed], typed)
+        return body
+
+    def _item_clauses(self, rewrite: WeightedTerms) -> list[Any]:
+        """The index is never written to, so the items' terms are sent with each search, as points for their ids."""
+        steps, ids = np.rint(self._item_terms.scores(rewrite) * POINT_STEPS).astype(int), self._item_terms.ids
+        holders = {1 << bit: np.flatnonzero(steps >> bit & 1) for bit in range(int(steps.max(initial=0)).bit_length())}
+        return [
+            {"ids": {"values": [Verbatim(ids[row]) for row in rows.tolist()], "boost": value / POINT_STEPS}}
+            for value, rows in holders.items()
+            if len(rows)
+        ]
+
+    @cached_property
+    def _word_clauses(self) -> WordClauses:
+        return WordClauses(self._template)
+
+    @cached_property
+    def _item_terms(self) -> ItemTerms:
+        return ItemTerms(self._item_rewrites, self._options.item_points())
 
     def _body(self, terms: Sequence[str], text: str) -> dict[str, Any]:
         return self._with_output(self._template.fill(terms, text))
@@ -141,7 +188,7 @@ class _ClusterSearch(LiveSearch):
             result = self._client.search(question["body"])
         except Refused as refusal:
             return self._assign_blame(refusal, question["control"])
-        return {"ids": result.ids, "total": self._total(result)}
+        return {"ids": result.ids, "total": self._total(result), "scores": result.scores}
 
     def _total(self, result: Result) -> int:
         if len(result.ids) < self._options.k and "collapse" in self._template.body:

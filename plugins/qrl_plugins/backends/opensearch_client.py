@@ -21,6 +21,8 @@ class Result(NamedTuple):
     ids: list[str]
     total: int
     aggregations: dict[str, Any]
+    scores: list[float]
+    """Empty if the search sorts by something else."""
 
 
 class Refused(Exception):
@@ -86,8 +88,11 @@ class Client:
             if answer["timed_out"] or answer.get("terminated_early") or answer["_shards"]["failed"]:
                 raise Retry("the search timed out" if answer["timed_out"] else "a shard failed or stopped early")
             # The indexes that a pattern matches may share an id.
-            ids = list(dict.fromkeys(str(hit["_id"]) for hit in answer["hits"]["hits"]))
-            return Result(ids, int(answer["hits"]["total"]["value"]), answer.get("aggregations", {}))
+            hits: dict[str, Any] = {}
+            for hit in answer["hits"]["hits"]:
+                hits.setdefault(str(hit["_id"]), hit.get("_score"))
+            scores = [] if None in hits.values() else list(map(float, hits.values()))
+            return Result(list(hits), int(answer["hits"]["total"]["value"]), answer.get("aggregations", {}), scores)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise Retry("the answer is not a search result") from None
 

@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from qrl.api import UserError, open_text
 
 # Mustache leaves a value unescaped with {{{name}}} or {{&name}}. Slots fill JSON values here, so all three are alike.
 SLOT = re.compile(r"\{\{(\{)?&?\s*(query|terms|text)\s*(?(1)\})\}\}")
+_VARIABLE = re.compile(r"\{\{\{?[^{}]+\}\}\}?")
 _TO_JSON = re.compile(r"\{\{#toJson\}\}\s*(\w+)\s*\{\{/toJson\}\}")
 _STORED_SCRIPT = re.compile(r'\s*\{\s*"script"\s*:')
 _OUTPUT_KEYS = ("size", "from", "aggs", "aggregations", "stored_fields")
@@ -20,24 +21,35 @@ _FIELD_QUERIES = ("match", "match_phrase", "match_phrase_prefix", "match_bool_pr
 _SYNTAX_QUERIES = ("query_string", "simple_query_string", "regexp", "wildcard")
 
 
+class Verbatim(str):
+    """A value that was put into a template, and in which nothing is a slot."""
+
+    __slots__ = ()
+
+
 class Template:
     """A search body with slots. It is parsed before it is filled, so that a rewrite can only ever fill a value."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        with open_text(path) as stream:
-            text = stream.read()
+    def __init__(self, text: str, name: str, other_slots: bool = False) -> None:
+        """With `other_slots`, values may have further Mustache variables, which the cluster will fill."""
+        self.name = name
         try:
             source = json.loads(text)["script"]["source"] if _STORED_SCRIPT.match(text) else text
             source = _TO_JSON.sub(r'"{{\1}}"', source) if isinstance(source, str) else json.dumps(source)
             body = json.loads(source, object_pairs_hook=_without_repeated_keys)
         except (ValueError, KeyError, TypeError) as error:
-            raise UserError(f"backend.template: {path} is not valid JSON for a search: {error}") from error
+            raise UserError(f"{name} is not valid JSON for a search: {error}") from error
         if not isinstance(body, dict) or "query" not in body:
-            raise UserError(f'backend.template: {path} should be a search body with a "query"')
+            raise UserError(f'{name} should be a search body with a "query"')
         self.body: dict[str, Any] = {key: value for key, value in body.items() if key not in _OUTPUT_KEYS}
-        if problem := _find_problem(self.body):
-            raise UserError(f"backend.template: {path} {problem}")
+        self.output = {key: value for key, value in body.items() if key in _OUTPUT_KEYS}
+        if problem := _find_problem(self.body, _VARIABLE if other_slots else SLOT):
+            raise UserError(f"{name} {problem}")
+
+    @classmethod
+    def read(cls, path: Path, key: str = "backend.template", other_slots: bool = False) -> Self:
+        with open_text(path) as stream:
+            return cls(stream.read(), f"{key}: {path}", other_slots)
 
     def fill(self, terms: Sequence[str], text: str) -> dict[str, Any]:
         """Return the body for a rewrite's `terms` and the input's `text`."""
@@ -60,9 +72,9 @@ def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _find_problem(body: dict[str, Any]) -> str | None:
+def _find_problem(body: dict[str, Any], allowed: re.Pattern[str]) -> str | None:
     for keys, text in _strings(body):
-        for unfilled in (*keys, SLOT.sub("", text)):
+        for unfilled in (*keys, allowed.sub("", text)):
             if "{{" in unfilled:
                 return f"has {unfilled!r}, but only values are filled, by {{{{query}}}}, {{{{terms}}}} and {{{{text}}}}"
         is_code = keys[-1] == "script" or keys[-2:] in (("script", "source"), ("script", "inline"))
@@ -115,7 +127,7 @@ def _fill(node: Any, values: dict[str, Any]) -> Any:
         return {key: _fill(value, values) for key, value in node.items()}
     if isinstance(node, list):
         return [_fill(value, values) for value in node]
-    if not isinstance(node, str):
+    if not isinstance(node, str) or isinstance(node, Verbatim):
         return node
     if whole := SLOT.fullmatch(node):
         return values[whole[2]]

@@ -1,4 +1,4 @@
-"""Exporters that write the keywords of items and queries as JSON Lines or CSV."""
+"""Exporters that write the rewrites of items and queries as JSON Lines or CSV."""
 
 import csv
 from collections.abc import Iterable, Iterator
@@ -12,25 +12,35 @@ class JsonLines(Exporter):
     name = "jsonl"
 
     def export(self, job: ExportJob) -> None:
-        write_jsonl(job.out / "items.jsonl", as_rows(job.items))
-        write_jsonl(job.out / "queries.jsonl", as_rows(job.queries))
+        for name, entries in _tables(job):
+            write_jsonl(job.out / f"{name}.jsonl", as_rows(entries))
 
 
 class Csv(Exporter):
-    """Writes items.csv and queries.csv, with a row's keywords in one cell."""
+    """Writes items.csv and queries.csv, with a row's rewrite in one cell."""
 
     name = "csv"
 
     def export(self, job: ExportJob) -> None:
-        for name, entries in (("items", job.items), ("queries", job.queries)):
+        for name, entries in _tables(job):
             with (job.out / f"{name}.csv").open("w", encoding="utf-8-sig", newline="") as stream:
                 writer = csv.writer(stream, quoting=csv.QUOTE_ALL)
-                writer.writerow(["id", "text", "keywords"])
-                rows = ((entry.id, entry.text, ", ".join(entry.rewrite)) for entry in entries)
-                writer.writerows(map(as_spreadsheet_text, row) for row in rows)
+                writer.writerow(["id", "text", "keywords" if job.language == "keywords" else "rewrite"])
+                for entry in entries:
+                    rewrite = entry.rewrite if isinstance(entry.rewrite, str) else ", ".join(entry.rewrite)
+                    writer.writerow(map(as_spreadsheet_text, (entry.id, entry.text, rewrite)))
+
+
+def _tables(job: ExportJob) -> list[tuple[str, Iterable[Entry]]]:
+    tables = {"item": ("items", job.items), "query": ("queries", job.queries)}
+    return [table for side, table in tables.items() if side in job.sides]
 
 
 def as_rows(entries: Iterable[Entry]) -> Iterator[dict[str, object]]:
     """Turn entries into the rows of a JSON Lines file."""
     for entry in entries:
-        yield {"id": entry.id, "text": entry.text, "keywords": entry.rewrite, "terms": entry.terms}
+        row: dict[str, object] = {"id": entry.id, "text": entry.text}
+        if isinstance(entry.rewrite, str):
+            yield row | {"query": entry.rewrite} | ({"params": entry.params} if entry.params else {})
+        else:
+            yield row | {"keywords": entry.rewrite, "terms": entry.terms}

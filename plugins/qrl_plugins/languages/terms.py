@@ -1,8 +1,10 @@
 """Weighted terms."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from qrl.api import Language, Rewrite, WeightedTerms
+from qrl.api import Language, Record, Rewrite, WeightedTerms
+from qrl_plugins.search.additions import additions
 from qrl_plugins.search.stems import stem_key
 
 
@@ -21,6 +23,9 @@ class TermsLanguage(Language):
 
     def join(self, parts: Sequence[str]) -> Rewrite:
         return self.compose(parts, [1.0] * len(parts))
+
+    def search_params(self, record: Record, rewrite: Rewrite) -> Mapping[str, Any]:
+        return additions(record.text, WeightedTerms(rewrite))
 
     def part_key(self, part: str) -> str:
         return stem_key(part)

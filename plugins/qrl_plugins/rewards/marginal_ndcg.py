@@ -46,7 +46,7 @@ class _Marginals:
         stems, self._weights = query_weights(rewrites)
         self._rows, self._before = {stem: row for row, stem in enumerate(stems)}, stage.rewrites
         options = search.backend if isinstance(search.backend, ItemTermOptions) else ItemTermOptions()
-        self._points = options.item_boost / LEVELS
+        self._points = options.item_points() / LEVELS
         self._standings = Standings(search, list(map(Request, queries, rewrites)), stage.judgments, k)
 
     def score(self, samples: Sequence[Sample]) -> list[float]:

@@ -17,8 +17,12 @@ LEVELS = 20
 class ItemTermOptions(Options):
     """The options of a backend on which items can have terms."""
 
-    item_boost: float = Field(10, gt=0, le=1000)
-    """What an item's term of weight 1 adds to its score for a query's term of weight 1."""
+    item_boost: float = Field(25, gt=0, le=1000)
+    """What an item's term of weight 1 adds to its score for a query's term of weight 1, in qrl's BM25."""
+
+    def item_points(self) -> float:
+        """The same on the scale of the backend's own scores."""
+        return self.item_boost
 
 
 @lru_cache(200_000)

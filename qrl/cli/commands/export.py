@@ -11,12 +11,15 @@ from qrl.inference import export as exporting
 from qrl.runs.models import RunModels
 
 
-def export(source: str, overrides: Sequence[str], out: Path | None, form: str | None, as_json: bool) -> None:
+def export(
+    source: str, overrides: Sequence[str], out: Path | None, form: str | None, queries: Path | None, as_json: bool
+) -> None:
     with opened(source, [f"exporter={form}", *overrides] if form else overrides) as (task, run):
         if run is None:
-            raise UserError(f"{source} is not a run with an item side, so it has nothing to export")
+            raise UserError(f"{source} is not a run, so it has nothing to export; train it first")
         out = out or run.path / "export"
-        done = exporting.export(RunModels(task, run, "cache", reads_data=False), out)
+        done = exporting.export(RunModels(task, run, "cache", reads_data=False), out, queries)
+        exporting.warn_unless_better(run, task.recipe.backend)
     text = f"Wrote {', '.join(done.files)} to {out}: {done.items:,} items and {done.queries:,} queries."
     if done.malformed:
         text += f" {done.malformed:,} items had malformed output, and have only their title."
