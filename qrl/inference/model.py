@@ -19,6 +19,8 @@ class Model(Rewriter):
 
     def __init__(self, models: RunModels, side: str = "query", stage: int | None = None) -> None:
         trained = models.task.recipe.trained_sides()
+        if side == "query" and side not in trained:
+            raise UserError(f"{models.run.path} searches for queries as they were typed. Its model is for --side item")
         if side not in trained:
             raise UserError(f"{models.run.path} has no model for a side '{side}'; {suggest(side, trained)}")
         self.models, self.stage = models, (chosen := models.run.best() if stage is None else stage)

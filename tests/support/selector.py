@@ -12,6 +12,13 @@ METHODS = {
         "backend": {"type": "local", "mode": "bm25", "k": 100},
         "sides": {"query": {"policy": "selector", "generator": "terms", "reward": "ndcg"}},
     },
+    "item terms": {
+        "backend": {"type": "local", "mode": "bm25", "k": 100},
+        "sides": {
+            "query": {"frozen": True},
+            "item": {"policy": "selector", "generator": "terms", "reward": "marginal_ndcg"},
+        },
+    },
     "keywords": {
         "backend": {"type": "keywords", "stem": True},
         "sides": {

@@ -6,17 +6,32 @@ from functools import cache
 import numpy as np
 from pydantic import PositiveInt
 
-from qrl.api import Candidate, FitJob, Record, Suggest, Suggester, SuggesterContext, Vectors, load_state, save_state
+from qrl.api import (
+    Candidate,
+    FitJob,
+    Record,
+    Suggest,
+    Suggester,
+    SuggesterContext,
+    Vectors,
+    derive_seed,
+    load_state,
+    save_state,
+)
 from qrl_plugins.search.bm25 import ranking
 from qrl_plugins.search.demand import Demand, demand_state, item_key
 from qrl_plugins.search.lexicon import ranked_text
 from qrl_plugins.search.sparse_rows import Rows, softmax, values_at
 from qrl_plugins.search.stems import text_stems
+from qrl_plugins.search.word_meanings import ON_TOPIC, REFERENCE_WORDS
 
 NEIGHBOURS = 24
 COMPARED_ITEMS = 20_000
 """An item's neighbours are found among at most this many, so that the work grows only with the catalogue."""
-LEAST_SHARE = 0.01
+SHARED = 0.25
+"""A neighbour's word must be on the item's topic, unless this share of the neighbours is wanted with it."""
+NEW_EVERY = 4
+"""In training, one item in this many has its own queries hidden, so that the policy learns what to give new ones."""
 BINDING = 0.5
 """If the items that are wanted with a word state it this often, as with a brand or a colour, no other item gets it."""
 
@@ -58,15 +73,17 @@ class _Expansions:
     def __call__(self, items: Sequence[Record]) -> list[list[Candidate]]:
         embeddings, offers = self._encoder.documents(items), []
         nearest, cosines = embeddings.nearest(self._items, NEIGHBOURS + 1)
-        self._batch = []
+        likeness, self._batch = embeddings.dot(self._words), []
         for n, item in enumerate(items):
             columns, numbers = self._evidence(item, self._compared[nearest[n]], cosines[n])
+            # As for queries, the unit is standard deviations above the average word.
+            usual = likeness[n, :: len(self._words) // REFERENCE_WORDS + 1]
+            numbers["likeness"] = (likeness[n, columns] - usual.mean()) / (usual.std() + 1e-6) if len(usual) else usual
+            is_shared = (numbers["likeness"] >= ON_TOPIC) | (numbers["neighbours"] >= SHARED)
             allowed = (numbers["in_text"] > 0) | (numbers["stated"] < BINDING)
             scores = {
                 "wanted": np.sqrt(numbers["precision"] * np.tanh(numbers["focus"])),
-                "similar": np.where(
-                    numbers["near"] >= LEAST_SHARE, np.sqrt(numbers["near"] * numbers["importance"]), 0
-                ),
+                "similar": is_shared * np.sqrt(numbers["near"] * numbers["importance"]),
                 "title": (numbers["from_end"] > 0) * numbers["stated"] * numbers["importance"],
             }
             best = {kind: ranking(values * allowed, self._count) for kind, values in scores.items()}
@@ -78,8 +95,7 @@ class _Expansions:
                 ]
             )
             kept = np.unique(np.concatenate(list(best.values())))
-            likeness = self._words[columns[kept]].dot(embeddings[n : n + 1])[:, 0]
-            self._batch.append((columns[kept], {name: v[kept] for name, v in numbers.items()} | {"likeness": likeness}))
+            self._batch.append((columns[kept], {name: values[kept] for name, values in numbers.items()}))
         return offers
 
     def annotate(self, items: Sequence[Record], texts: Sequence[Sequence[str]]) -> list[Mapping[str, np.ndarray]]:
@@ -97,7 +113,8 @@ class _Expansions:
         """The words that anything is known of, and named numbers for each."""
         demand, row = self._demand(item.in_training), self._rows.get(item_key(item), -1)
         neighbours, cosines = neighbours[neighbours != row][:NEIGHBOURS], cosines[neighbours != row][:NEIGHBOURS]
-        around, own = Rows(demand.precision, neighbours), np.array([row] * (row >= 0), int)
+        is_new = row < 0 or (item.in_training and not derive_seed(item_key(item)) % NEW_EVERY)
+        around, own = Rows(demand.precision, neighbours), np.array([] if is_new else [row], int)
         precision, focus = Rows(demand.precision, own), Rows(demand.focus, own)
         title, text = self._known(item.text), self._known(ranked_text(item))
         columns = np.unique(np.concatenate([around.columns, precision.columns, title[title >= 0]]))

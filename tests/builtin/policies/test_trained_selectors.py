@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 from qrl import load
 from qrl.api import UserError, WeightedTerms
 from qrl.inference.server import make_app
-from support import qrl, qrl_json, read_jsonl, refusal, steps, write_jsonl
+from support import qrl, qrl_json, read_jsonl, steps, write_jsonl
 from support.selector import shorten_fits, write_selector_recipe
 
 BUDGET = 8
@@ -139,8 +139,15 @@ def test_an_export_has_the_runs_keywords_and_no_blocked_one(trained, tmp_path):
     assert "velvet" not in qrl("rewrite", run, "--side", "item", "Lumo Velvet Sofa").stdout
 
 
-def test_a_run_of_terms_has_nothing_to_export(trained):
-    assert "nothing to export" in refusal("export", trained["terms"])
+def test_a_run_without_an_item_side_exports_a_table_for_a_list_of_queries(trained, tmp_path):
+    (frequent := tmp_path / "frequent.txt").write_text("oak dsek\n\n=sofa\n")
+    expected = load(trained["terms"]).rewrite(["oak dsek", "=sofa"])
+    assert qrl_json("export", trained["terms"], "--queries", frequent, "--out", tmp_path / "out")["queries"] == 2
+    rows = read_jsonl(tmp_path / "out/queries.jsonl")
+    assert [(row["query"], row["params"]) for row in rows] == [(one.rewrite, one.params) for one in expected]
+    files = qrl_json("export", trained["terms"], "--queries", frequent, "--format", "csv", "--out", tmp_path / "csv")
+    assert files["files"] == [str(table := tmp_path / "csv/queries.csv")]
+    assert f'"\'=sofa","{expected[1].rewrite}"' in table.read_text()
 
 
 def test_a_recipe_rewrites_as_guided_does(trained, monkeypatch):

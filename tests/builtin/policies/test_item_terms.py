@@ -1,0 +1,121 @@
+"""Expansion terms for the items of a ranked search, from the recipe to the exported files."""
+
+import csv
+import json
+
+import pytest
+
+from qrl import load
+from qrl.api import WeightedTerms
+from qrl.recipe.loading import load_recipe
+from qrl.task.sides import Sides
+from support import qrl, qrl_json, read_jsonl, refusal, steps, task_of, write_jsonl
+from support.selector import shorten_fits, write_selector_recipe
+
+BOTH_SIDES = "sides.query={policy: selector, generator: terms, reward: ndcg}"
+
+
+@pytest.fixture(scope="module")
+def recipe(tmp_path_factory, tiny_encoder):
+    return write_selector_recipe(tmp_path_factory.mktemp("items"), "item terms", tiny_encoder)
+
+
+@pytest.fixture(scope="module")
+def run(recipe):
+    qrl_json("train", recipe, "--out", recipe.parent / "run", "train.steps=80", "train.learning_rate=0.01")
+    return recipe.parent / "run"
+
+
+def test_items_alone_improve_queries_that_are_searched_as_typed(run):
+    summary = json.loads((run / "eval.json").read_text())
+    scores = {name: metrics["ndcg@10"] for name, metrics in summary["systems"].items()}
+    assert scores["start"] == scores["original"] < min(scores["guided"], scores["trained"]) - 0.05
+    assert all(row["rewrites"]["trained"] == row["rewrites"]["original"] for row in read_jsonl(run / "eval.jsonl"))
+    assert not (run / "suggesters/query").exists() and not (run / "models/query").exists()
+    assert qrl("report", run).exit_code == 0
+    assert "--side item" in refusal("rewrite", run, "couch")
+
+
+def test_an_item_in_training_is_offered_nothing_from_the_queries_that_reward_it(recipe):
+    def offered(marked, without_judgments):
+        with task_of(recipe) as task:
+            if without_judgments:
+                task.splits.training_judgments |= {query.id: {"1": 1} for query in task.splits.rewarding}
+            items = task.items_in_training if marked else task.items.all
+            suggestions = Sides(task).context("item").suggest(items)
+            return [{one.text: one.score for one in own["query_words"] if one.kind == "wanted"} for own in suggestions]
+
+    assert any(offered(True, False)) and offered(True, False) == offered(True, True)
+    assert offered(False, False) != offered(False, True)
+
+
+def test_a_stage_is_scored_against_items_that_have_not_seen_its_rewarding_queries(recipe, tmp_path, monkeypatch):
+    shorten_fits(monkeypatch)
+    out = tmp_path / "run"
+    qrl_json("train", recipe, "--out", out, BOTH_SIDES, "rounds=2", "train.steps=12", "train.learning_rate=0.05")
+    with task_of(recipe, BOTH_SIDES) as task:
+        rewarding = {query.id for query in task.splits.rewarding}
+    rollouts = read_jsonl(out / "rollouts.jsonl")
+    assert {row["id"] for row in rollouts if row["stage"] == 3} <= rewarding
+    assert not {row["id"] for row in rollouts if row["stage"] == 1} <= rewarding
+    assert read_jsonl(out / "stages/2/item/rewrites-in-training.jsonl") != read_jsonl(
+        out / "stages/2/item/rewrites.jsonl"
+    )
+    logged = [row for row in rollouts if row["stage"] == 4 and row["completion"]]
+    scored = qrl_json("score", out, "--stage", 4, write_jsonl(tmp_path / "logged.jsonl", logged))
+    assert logged and [row["reward"] for row in scored] == pytest.approx([row["reward"] for row in logged])
+
+
+def test_a_new_product_gets_terms_and_no_size_or_rival_colour(run, recipe):
+    with task_of(recipe) as task:
+        known = next(item for item in task.items.all if "sofa" in item.text.lower())
+    fields = {**known.fields, "title": f"Newbrand {known.text}"}
+    (result,) = load(run, side="item").rewrite([fields])
+    assert "couch" in dict(WeightedTerms(result.rewrite).terms) and not result.params
+    terms = {word for row in read_jsonl(run / "stages/1/item/rewrites.jsonl") for word in row["query"].split()}
+    assert all(term.partition("^")[0].isalpha() for term in terms)
+
+
+def test_exported_items_can_start_another_recipe(run, recipe, tmp_path):
+    assert qrl("export", run, "--out", tmp_path / "out").stderr == ""
+    assert [path.name for path in (tmp_path / "out").glob("*.jsonl")] == ["items.jsonl"]
+    summary = qrl_json("eval", recipe, f"sides.item.rewrites={tmp_path}/out/items.jsonl")
+    trained = json.loads((run / "eval.json").read_text())["systems"]["trained"]
+    assert summary["systems"]["original"]["ndcg@10"] == pytest.approx(trained["ndcg@10"])
+    qrl_json("export", run, "--format", "csv", "--out", tmp_path / "csv")
+    with (tmp_path / "csv/items.csv").open(encoding="utf-8-sig") as stream:
+        assert any("couch^" in row["rewrite"] for row in csv.DictReader(stream))
+    assert "as they were typed" in refusal("export", run, "--queries", recipe)
+
+
+def test_export_warns_of_a_run_that_is_no_better(recipe, tmp_path):
+    qrl_json("train", recipe, "--out", tmp_path / "run", "train.steps=1", "train.learning_rate=1e-9")
+    assert "not clearly better than the search" in qrl("export", tmp_path / "run").stderr
+
+
+def test_a_language_model_learns_from_the_same_reward(shop, tiny):
+    item = {"generator": {"type": "terms", "max_new_tokens": 8}, "reward": "marginal_ndcg"}
+    keys = {"data": {"type": "wands", "path": "shop"}, "backend": "local", "validation": 2, "baselines": []}
+    sides = {"query": {"frozen": True}, "item": item | {"train": {"steps": 2, "batch_size": 4, "group_size": 4}}}
+    shop.write_text(json.dumps(keys | {"sides": sides, "model": str(tiny())}))
+    assert qrl_json("check", shop)["steps"] == {"item": 2}
+    assert qrl_json("train", shop, "--out", shop.parent / "run")["metric"] == "ndcg@10"
+    assert ["reward/marginal_ndcg" in row for row in steps(shop.parent / "run")] == [True, True]
+
+
+def test_frozen_queries_follow_the_item_side(recipe):
+    assert load_recipe(recipe, ["sides.item.reward={type: marginal_ndcg, k: 3}"]).checkpoint_metric() == "ndcg@3"
+
+
+@pytest.mark.parametrize(
+    "override, message",
+    [
+        ("sides.item.frozen=true", "nothing would be trained"),
+        ("sides={query: {frozen: true}}", "nothing would be trained"),
+        ("sides.query={generator: boolean, reward: ndcg}", "needs 'terms' here too"),
+        ("sides.item={generator: text, reward: marginal_ndcg}", "cannot give items"),
+        ("sides.item.reward=marginal_ndgc", "sides.item.reward"),
+    ],
+)
+def test_a_recipe_that_cannot_work_is_refused(recipe, override, message):
+    assert message in refusal("check", recipe, override)
