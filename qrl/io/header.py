@@ -1,7 +1,7 @@
 """Finding the wanted columns in a table's header, whatever the file's format."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -44,13 +44,15 @@ def _is_named(name: str, alias: str | re.Pattern[str]) -> bool:
 class Header:
     """Recognises one table's header, turns its lines into rows, and records which columns were taken."""
 
-    def __init__(self, path: Path, columns: Columns, required: Required) -> None:
-        self.path, self._columns = path, columns
+    def __init__(self, path: Path, columns: Columns, required: Required, repeated: Collection[str] = ()) -> None:
+        self.path, self._columns, self._repeated = path, columns, repeated
         self._required = [(options,) if isinstance(options, str) else options for options in required]
         self.names: list[str] = []
         """The names of all the file's columns."""
         self.used: dict[str, str] = {}
         """The file's name for each wanted column that it has."""
+        self.gathered: dict[str, list[str]] = {}
+        """All of the file's names for each repeated column that it has."""
         self.remarks: list[str] = []
         """Sentences about other parts of the file that are not read, such as further sheets."""
         self._nearest: tuple[int, list[str], list[tuple[str, ...]]] = (-1, [], self._required)
@@ -67,11 +69,22 @@ class Header:
             shown = [name[:40] for name in names if name]
             self._nearest = max(self._nearest, (len(found), shown, missing), key=lambda near: (near[0], len(near[1])))
             return None
-        for at in found.values():
-            if sum(_is_named(name, names[at]) for name in names) > 1:
+        for column, at in found.items():
+            if column not in self._repeated and sum(_is_named(name, names[at]) for name in names) > 1:
                 raise UserError(f"{place}: the column '{names[at]}' appears twice")
         self.names = list(dict.fromkeys([*self.names, *filter(_words, names)]))
         self.used = {column: names[at] for column, at in found.items()} | self.used
+        return found
+
+    def _gather(self, names: Sequence[str]) -> dict[str, list[int]]:
+        """Return all the positions of each repeated column that a header has."""
+        found = {}
+        for column in self._repeated:
+            aliases = self._columns[column]
+            if positions := [at for at, name in enumerate(names) if any(_is_named(name, alias) for alias in aliases)]:
+                found[column] = positions
+                taken = [*self.gathered.get(column, ()), *(names[at] for at in positions)]
+                self.gathered[column] = list(dict.fromkeys(taken))
         return found
 
     def refusal(self, place: str | None = None) -> MissingColumn:
@@ -87,15 +100,19 @@ class Header:
 
     def pick(self, objects: Iterable[tuple[str, Row]]) -> Iterator[tuple[str, Row]]:
         """Turn JSON objects into rows. A key of a nested object is read as `outer.inner`."""
-        known: dict[tuple[str, ...], dict[str, int] | None] = {}
+        known: dict[tuple[str, ...], tuple[dict[str, int] | None, dict[str, list[int]]]] = {}
         for place, row in objects:
             for outer in [key for key, value in row.items() if type(value) is dict]:
                 row |= {f"{outer}.{inner}": value for inner, value in row.pop(outer).items()}
             if (keys := tuple(row)) not in known:
-                known[keys] = self.match(keys, place)
-            if (found := known[keys]) is None:
+                known[keys] = self.match(keys, place), self._gather(keys)
+            found, gathered = known[keys]
+            if found is None:
                 raise self.refusal(place)
-            yield place, {column: row[keys[at]] for column, at in found.items()}
+            picked = {column: row[keys[at]] for column, at in found.items()}
+            for column, positions in gathered.items():
+                picked[column] = [row[keys[at]] for at in positions]
+            yield place, picked
 
     def rows(self, header: Line, found: dict[str, int], lines: Iterable[Line]) -> Iterator[tuple[str, Row]]:
         """Turn the lines below `header` into rows. Blank lines and repeats of the header are skipped."""
@@ -104,6 +121,7 @@ class Header:
         names, file = [str(cell).strip() for cell in header[1]], str(self.path)
         needed = max((min(found[key] for key in options if key in found) for options in self._required), default=0)
         unnamed = [at for at, name in enumerate(names) if not name]
+        gathered = self._gather(names)
         for number, raw in lines:
             place, cells = f"{file}:{number}", [cell.strip() if type(cell) is str else cell for cell in raw]
             if cells.count("") == len(cells) or cells == names:
@@ -118,4 +136,7 @@ class Header:
             if unnamed and (filled := [at for at in unnamed if cells[at] != ""]):
                 self.remarks += [f"Column {at + 1} has no name, and is not read." for at in filled]
                 unnamed = [at for at in unnamed if at not in filled]
-            yield place, {column: cells[at] for column, at in found.items()}
+            row = {column: cells[at] for column, at in found.items()}
+            for column, positions in gathered.items():
+                row[column] = [cells[at] for at in positions]
+            yield place, row

@@ -1,4 +1,4 @@
-"""Reading tables as people save them: delimited text, workbooks, JSON and parquet."""
+"""Reading tables as people save them: delimited text, workbooks, JSON, parquet and feeds."""
 
 import json
 from collections.abc import Collection, Iterator
@@ -9,6 +9,7 @@ from qrl.io.delimited import SemicolonCell, read_delimited
 from qrl.io.files import file_kind, open_bytes, open_text, read_jsonl
 from qrl.io.header import Columns, Header, MissingColumn, Required, Row
 from qrl.io.workbooks import read_workbook
+from qrl.io.xml_feeds import FEED_KINDS, read_entries
 
 __all__ = ["Columns", "MissingColumn", "Required", "Row", "SemicolonCell", "file_kind", "read_table"]
 
@@ -29,14 +30,20 @@ class TableRows(Iterator[tuple[str, Row]]):
         """Return the file's name for each wanted column that it has, other than the `ignored` ones."""
         return {column: name for column, name in self._header.used.items() if column not in ignored}
 
+    def names(self, column: str) -> list[str]:
+        """Return all of the file's names for a wanted column, which are several only for a repeated one."""
+        first = [self._header.used[column]] if column in self._header.used else []
+        return self._header.gathered.get(column, first)
+
     def unused(self, ignored: Collection[str] = ()) -> list[str]:
         """Return the names of the file's other columns."""
-        taken = self.used(ignored).values()
+        taken = [name for column in self.used(ignored) for name in self.names(column)]
         return [name for name in self._header.names if name not in taken]
 
     def describe(self, what: str, ignored: Collection[str] = ()) -> str:
         """Say which columns were taken for what, and which were left. `what` is a plural, such as "queries"."""
-        taken = ", ".join(f"'{name}' as {column}" for column, name in self.used(ignored).items())
+        quoted = {column: " and ".join(f"'{name}'" for name in self.names(column)) for column in self.used(ignored)}
+        taken = ", ".join(f"{names} as {column}" for column, names in quoted.items())
         sentences = [
             f"The {what} are read from {self._header.path}, " + (f"with {taken}." if taken else "which is empty.")
         ]
@@ -45,9 +52,14 @@ class TableRows(Iterator[tuple[str, Row]]):
         return " ".join([*sentences, *self._header.remarks])
 
 
-def read_table(path: Path, columns: Columns, required: Required) -> TableRows:
-    """Read a table in the format that its name ends with. Its header is the first line with the `required` columns."""
-    header, kind = Header(path, columns, required), file_kind(path)
+def read_table(path: Path, columns: Columns, required: Required, repeated: Collection[str] = ()) -> TableRows:
+    """Read a table in the format that its name ends with. Its header is the first line with the `required` columns.
+
+    A `repeated` column gives a list, of the cells of all the file's columns that have one of its names.
+    """
+    header, kind = Header(path, columns, required, repeated), file_kind(path)
+    if kind in FEED_KINDS:
+        return TableRows(header, header.pick(read_entries(path)))
     if kind == ".json":
         return TableRows(header, header.pick(_read_json(path)))
     if kind in (".jsonl", ".ndjson"):
