@@ -36,7 +36,7 @@ def as_id(value: object, place: str) -> str:
             f"{place}: a spreadsheet has rounded the id {value}; format the column as text and enter it again"
         )
     is_fraction = isinstance(value, float) and not value.is_integer()
-    if not text.strip("-") or type(value) not in (str, int, float) or is_fraction:
+    if not text.strip("-") or not (isinstance(value, str) or type(value) in (int, float)) or is_fraction:
         raise UserError(f"{place}: expected an id, got {value!r}")
     return re.sub(r"^(\d+)\.0$", r"\1", text)
 

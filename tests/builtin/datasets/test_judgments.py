@@ -90,6 +90,10 @@ def test_an_unknown_split_is_refused_unless_the_column_is_switched_off(tmp_path,
     assert "Unused columns: 'split'" in queries.sources[0] and len(queries.eval) == 1
 
 
+def test_an_id_between_semicolons_may_have_punctuation(tmp_path):
+    assert read(tmp_path, "query;sku\ndesk;oak-desk_1\n").judgments == {"desk": {"oak-desk_1": 1}}
+
+
 def test_two_queries_with_one_id_are_refused(tmp_path):
     with pytest.raises(UserError, match="the id '1' is already used by the query 'desk'"):
         read(tmp_path, "query_id,query,sku\n1,desk,a\n1,lamp,b\n")
