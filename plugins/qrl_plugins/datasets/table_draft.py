@@ -22,6 +22,7 @@ from qrl_plugins.datasets.file_roles import (
 )
 from qrl_plugins.datasets.methods import KEYWORDS, SELECTED_KEYWORDS, SELECTED_TERMS
 from qrl_plugins.datasets.readers.columns import ITEMS, JUDGMENTS, QUERIES, with_own_names
+from qrl_plugins.datasets.readers.feeds import feed_format
 from qrl_plugins.datasets.readers.judgments import JUDGED_PAIR, is_trec
 from qrl_plugins.datasets.readers.studies import corpus_kind
 
@@ -119,6 +120,8 @@ def _role(path: Path, columns: Mapping[str, Columns]) -> str | None:
     named = [role for role, (_, _, starts) in _ROLES.items() if any(word.startswith(starts) for word in words)]
     if fits["judgments"]:
         return "judgments"
+    if feed_format(path):
+        return "items"
     if named == ["judgments"] and not fits["items"]:
         _explain(path, "judgments", columns)
     if fits["queries"] and fits["items"]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import groupby
 from pathlib import Path
 
@@ -54,11 +54,25 @@ class Tally:
             )
         return as_number(row[measure], place)
 
-    def add(self, query: str, row: Row, grade: float, place: str, spell: Callable[[str], str] = str) -> None:
-        """Record the grade of the row's item for a query. `spell` gives an item's id as the corpus writes it."""
-        item, grades = spell(as_id(row["item_id"], place)), self._grades[query]
+    def add(self, query: str, row: Row, grade: float, place: str) -> None:
+        """Record the grade of the row's item for a query."""
+        self._add(query, as_id(row["item_id"], place), grade)
+
+    def item_ids(self) -> set[str]:
+        return {item for grades in self._grades.values() for item in grades}
+
+    def rename(self, ids: Mapping[str, str]) -> None:
+        """Give the items the ids that the corpus has for them, and drop those that `ids` lacks."""
+        judged, self._grades = self._grades, defaultdict(dict)
+        for query, grades in judged.items():
+            for item, grade in grades.items():
+                if item in ids:
+                    self._add(query, ids[item], grade)
+
+    def _add(self, query: str, item: str, grade: float) -> None:
+        grades = self._grades[query]
         if item in grades:
-            is_clicks = "clicks" in row
+            is_clicks = "clicks" in self._measures
             self._account.notes[
                 "judgments repeat a pair, " + ("whose clicks add up" if is_clicks else "whose highest grade counts")
             ] += 1
