@@ -1,0 +1,166 @@
+"""Search logs as the judgments of the `table` dataset."""
+
+import importlib.util
+from pathlib import Path
+
+import pytest
+
+from qrl.api import UserError
+from qrl_plugins.datasets.table import Table
+from support import write_jsonl
+
+# Each query's searches, and the clicks on its first and second result. The rates of the positions are 0.4 and 0.1.
+SEARCHES = {"desk": (100, {"a": 4, "b": 15}), "lamp": (100, {"c": 76, "d": 5}), "rug": (5, {"e": 2, "f": 0})}
+SEARCHES["vase"] = (5, {"g": 2, "h": 1})
+IMPRESSIONS = [
+    (query, f"{query}{search}", item, position, search < clicks)
+    for query, (count, results) in SEARCHES.items()
+    for search in range(count)
+    for position, (item, clicks) in enumerate(results.items(), start=1)
+]
+GAINS = {"desk": {"b": 1.45}, "lamp": {"c": 1.88, "d": 0.55}, "rug": {"e": 1}, "vase": {"g": 1, "h": 1.33}}
+
+
+def lines(header, rows):
+    return header + "\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+TOTALS = lines(
+    "Search term,SKU,Clicks,Impressions,Avg. position,CTR",
+    (
+        (query, item, clicks, count, f"{position}.0", "1%")
+        for query, (count, results) in SEARCHES.items()
+        for position, (item, clicks) in enumerate(results.items(), start=1)
+    ),
+)
+LOGS = {
+    "totals": TOTALS + "rug,z,0,0,#DIV/0!,\nTotal,,105,420,,\n",
+    "flags": lines("query,session_id,sku,rank,clicked,score", ((*row, 7.5) for row in IMPRESSIONS)),
+    "0 or 1": lines("query,note,sku,position,clicks", ((*row[:4], int(row[4])) for row in IMPRESSIONS)),
+    "an id for each search": lines("user_query,query_id,object_id,position,is_click", IMPRESSIONS),
+    "times": lines("query,user,sku,position,clicked_at", ((*row[:4], "2026-03-01" * row[4]) for row in IMPRESSIONS)),
+    "events": lines(
+        "query,session,sku,position,event_name",
+        [(*row[:4], "impression") for row in IMPRESSIONS]
+        + [(*row[:3], "", event) for row in IMPRESSIONS if row[4] for event in ("select_item", "purchase")],
+    ),
+}
+
+
+def read(folder, text, **options):
+    (folder / "log.csv").write_text(text)
+    return Table(judgments=folder / "log.csv", **options).queries()
+
+
+def weights(queries):
+    return {query.text: query.weight for query in (*queries.train, *queries.eval)}
+
+
+@pytest.mark.parametrize("shape", LOGS)
+def test_every_shape_of_log_gives_clicks_over_expected_clicks_and_the_traffic(tmp_path, shape):
+    queries = read(tmp_path, LOGS[shape])
+    assert queries.judgments == GAINS
+    # The result with 4 clicks where 40 were expected is irrelevant. That with none of 0.5 is unjudged.
+    assert queries.irrelevant == {"desk": ["a"], "lamp": [], "rug": [], "vase": []}
+    assert weights(queries) == {"desk": 100, "lamp": 100, "rug": 5, "vase": 5}
+
+
+def test_json_lines_may_leave_out_the_flag_of_an_unclicked_result(tmp_path):
+    rows = [
+        {"query": query, "sku": item, "position": position, **({"clicked": True} if clicked else {})}
+        for query, _, item, position, clicked in reversed(IMPRESSIONS)
+    ]
+    assert Table(judgments=write_jsonl(tmp_path / "log.jsonl", rows)).queries().judgments == GAINS
+
+
+def test_clicks_alone_are_judged_against_the_querys_other_clicks(tmp_path):
+    clicks = [row[:4] for row in IMPRESSIONS if row[4]]
+    queries = read(tmp_path, lines("query,session_id,sku,position", clicks + clicks[:1] * 50))
+    assert queries.irrelevant["desk"] == ["a"] and queries.judgments["desk"]["b"] > 1
+    assert weights(queries) == {"desk": 15, "lamp": 76, "rug": 2, "vase": 2}
+    assert queries.notes == {"clicks repeat one of their session, and are counted once": 50}
+
+
+def test_without_positions_a_click_is_relevant_and_other_rows_only_add_traffic(tmp_path):
+    text = "timestamp,user_id,device,query,sku\n1,u,x,Desk,a\n2,v,x,desk ,a\n2,v,x,desk,b\n3,w,x,desk,\n4,w,x,,a\n"
+    queries = read(tmp_path, text)
+    assert (queries.judgments, weights(queries)) == ({"desk": {"a": 1, "b": 1}}, {"Desk": 3})
+    assert queries.notes == {"rows of the log have no query, and are skipped": 1}
+    assert read(tmp_path, text, threshold=2).judgments == {"desk": {"a": 1}}
+
+
+def test_threshold_is_a_count_of_clicks_and_click_ratio_a_share_of_those_expected(tmp_path):
+    assert read(tmp_path, TOTALS, threshold=6).judgments == {"desk": {"b": 1.45}, "lamp": {"c": 1.88}}
+    assert read(tmp_path, TOTALS, click_ratio=1.5).judgments == {"lamp": {"c": 1.88}}
+    assert read(tmp_path, TOTALS, click_ratio=0).judgments["desk"] == {"a": 0.12, "b": 1.45}
+
+
+def test_unread_columns_leave_the_rule_of_any_click(tmp_path):
+    queries = read(tmp_path, TOTALS, columns={"impressions": "", "position": "", "session": ""})
+    assert queries.judgments["desk"] == {"a": 1, "b": 1} and set(weights(queries).values()) == {1}
+    assert set(weights(read(tmp_path, TOTALS, columns={"weight": ""})).values()) == {1}
+
+
+def test_a_grade_beside_totals_is_still_the_judgment(tmp_path):
+    text = "query,sku,rating,clicks,impressions,date\ndesk,a,2,0,9,2026\ndesk,b,0,5,9,2026\n"
+    assert read(tmp_path, text).judgments == {"desk": {"a": 2}}
+    assert list(read(tmp_path, text, columns={"clicks": "clicks"}).judgments["desk"]) == ["b"]
+
+
+@pytest.mark.parametrize(("table", "weight"), [("id,query\n7,Desk\n", 100), ("id,query,weight\n7,Desk,3\n", 3)])
+def test_listed_queries_take_their_traffic_unless_they_have_weights(tmp_path, table, weight):
+    (tmp_path / "q.csv").write_text(table)
+    queries = read(tmp_path, LOGS["an id for each search"], queries=tmp_path / "q.csv")
+    assert (queries.judgments, weights(queries)) == ({"7": GAINS["desk"]}, {"Desk": weight})
+    assert queries.notes == {"of the log's queries are unknown, and are left out": 3}
+
+
+def test_a_logs_own_query_ids_and_splits_are_kept(tmp_path):
+    queries = read(tmp_path, "qid,query,sku,position,split\n1,desk,a,1,train\n1,desk,b,2,train\n2,rug,a,1,test\n")
+    assert [(query.id, query.weight) for query in (*queries.train, *queries.eval)] == [("1", 2), ("2", 1)]
+
+
+def test_ratings_can_evaluate_what_a_log_trains(tmp_path):
+    (tmp_path / "rated.csv").write_text("query,sku,grade\nlamp,c,1\nlamp,d,3\n")
+    queries = read(tmp_path, TOTALS, eval_judgments=tmp_path / "rated.csv", threshold=3)
+    assert queries.judgments == GAINS | {"lamp": {"d": 3}}
+    assert [(query.text, query.weight) for query in queries.eval] == [("lamp", 100)]
+
+
+def test_a_mark_is_of_thousands_in_a_count_and_of_decimals_in_a_position(tmp_path):
+    queries = read(tmp_path, "query;sku;clicks;impressions;position\ndesk;a;9;1.500;1,125\ndesk;b;9;1.500;2,5\n")
+    assert (queries.judgments, weights(queries)) == ({"desk": {"a": 1, "b": 1}}, {"desk": 1500})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("query,sku,user_id,was_selected\ndesk,a,u,no\n", "has 'was_selected', but no column that is known as the"),
+        ("query,sku,impressions\ndesk,a,4\n", "has 'impressions', but no column"),
+        ("query,sku,event\ndesk,a,tap\n", "no row has a query, an item and a click. Its events are tap"),
+        ("query,sku,clicked\ndesk,a,1\ndesk,a,maybe\n", "log.csv:3: expected a number, got 'maybe'"),
+        ("query,sku,clicks,impressions\ndesk,a,-1,4\n", "log.csv:2: the count -1 is negative"),
+        ("query,sku,position\ndesk,a,top\n", "log.csv:2: expected a number, got 'top'"),
+    ],
+)
+def test_a_log_that_could_be_misread_is_refused(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        read(tmp_path, text)
+
+
+def test_the_user_can_say_which_rows_are_clicks(tmp_path):
+    text = "query,sku,user_id,was_selected\ndesk,a,u,no\ndesk,b,u,yes\n"
+    assert list(read(tmp_path, text, columns={"clicks": "was_selected"}).judgments["desk"]) == ["b"]
+    assert list(read(tmp_path, text, columns={"clicks": ""}).judgments["desk"]) == ["a", "b"]
+
+
+def test_simulated_clicks_give_grades_nearer_to_the_real_ones_than_any_click_does(real_data, tmp_path):
+    spec = importlib.util.spec_from_file_location("clicks", Path(__file__).parents[3] / "benchmarks/click_judgments.py")
+    spec.loader.exec_module(benchmark := importlib.util.module_from_spec(spec))
+    truth = benchmark.real_grades(real_data / "wands/query.csv", real_data / "wands/label.csv")
+    rules = benchmark.compare_rules(truth, list(benchmark.simulate(truth, 100, seed=1)), tmp_path, impressions=False)
+    raw = rules.pop("any click")
+    for figures in rules.values():
+        assert figures["Spearman"] > raw["Spearman"] + 0.08 and figures["precision"] > raw["precision"]
+        assert figures["the same, by traffic"] < raw["the same, by traffic"] / 2
+    assert rules["totals"]["recall"] > 0.9 * raw["recall"]
