@@ -1,15 +1,9 @@
 """Real Lucene and OpenSearch. `make test-programs` installs them and runs these."""
 
 import json
-import os
-import shutil
-import socket
 import subprocess
 import sys
-import tempfile
-import time
-from contextlib import closing, suppress
-from pathlib import Path
+from contextlib import closing
 
 import pytest
 import requests
@@ -59,39 +53,6 @@ def test_pyserini_gives_its_published_score_on_nfcorpus(real_data):
         "eval", "nfcorpus", f"data.path={real_data}/nfcorpus", "backend={type: pyserini, mode: bm25, k: 10}"
     )
     assert summary["systems"]["original"]["ndcg@10"] == pytest.approx(0.3218, abs=0.001)
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    """The address of a one-node cluster on loopback. OpenSearch must not run as root, so root runs a copy as nobody."""
-    folder, user = Path(tempfile.mkdtemp()), "nobody" if os.geteuid() == 0 else None
-    home = shutil.copytree(os.environ["OPENSEARCH"], folder / "home")
-    for name in ("plugins", "tmp"):
-        (home / name).mkdir()
-    for path in (folder, *folder.rglob("*")) if user else ():
-        shutil.chown(path, user)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        url = f"http://127.0.0.1:{free.getsockname()[1]}"
-    settings = {"http.port": url.rpartition(":")[2], "network.host": "127.0.0.1", "discovery.type": "single-node"}
-    settings["cluster.routing.allocation.disk.threshold_enabled"] = "false"
-    java = shutil.copytree(os.environ["OPENSEARCH_JAVA_HOME"], folder / "java", ignore_dangling_symlinks=True)
-    environment = {"PATH": os.defpath, "OPENSEARCH_JAVA_HOME": java, "OPENSEARCH_TMPDIR": home / "tmp"}
-    environment["OPENSEARCH_JAVA_OPTS"] = "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1"
-    with (folder / "log").open("w") as log:
-        command = [home / "bin/opensearch", *(f"-E{key}={value}" for key, value in settings.items())]
-        server = subprocess.Popen(command, cwd=home, env=environment, user=user, stdout=log, stderr=log)
-    try:
-        for _ in range(360):
-            assert server.poll() is None, (folder / "log").read_text()
-            with suppress(requests.ConnectionError):
-                if requests.get(f"{url}/_cluster/health").ok:
-                    break
-            time.sleep(0.5)
-        yield url
-    finally:
-        server.kill()
-        server.wait()
-        shutil.rmtree(folder)
 
 
 def load_export(url, out, items):
@@ -241,7 +202,7 @@ WEIGHTED_RANKINGS = {
 
 
 def assert_ranks_by_weight(search):
-    found = search([Request(Record("q", "pipe"), WeightedTerms(rewrite)) for rewrite in WEIGHTED_RANKINGS])
+    found = search([Request(Record("q", "?"), WeightedTerms(rewrite)) for rewrite in WEIGHTED_RANKINGS])
     assert [list(hits.ids) for hits in found] == list(WEIGHTED_RANKINGS.values())
     assert [hits.total for hits in found] == list(map(len, WEIGHTED_RANKINGS.values()))
 

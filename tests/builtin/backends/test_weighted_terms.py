@@ -1,6 +1,7 @@
 """Weighted terms: how they are written and read, and how backends take them."""
 
 import json
+import random
 from contextlib import closing
 
 import pytest
@@ -12,6 +13,7 @@ from qrl.testing import CORPUS, check_generator
 from qrl_plugins.backends.opensearch import OpenSearch
 from qrl_plugins.generators.terms import Terms
 from qrl_plugins.languages.terms import TermsLanguage
+from qrl_plugins.search.additions import additions
 from qrl_plugins.search.boolean import impacts
 from support import open_local, qrl, write_jsonl
 
@@ -141,20 +143,34 @@ def test_a_backend_of_free_text_is_given_the_words_heaviest_first(reviews):
     assert [hits.ids for hits in ranked] == [["b a"], ["x^2"]]
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_the_typed_query_and_its_additions_add_up_to_the_rewrite(seed):
+    rng, words = random.Random(seed), ["cinnamon", "diabetes", "1/2", "2", "rolls", "roll", "pipe", "t-cell"]
+    typed = rng.choices(words, k=rng.randint(1, 4))
+    rewrite = WeightedTerms.of((word, rng.uniform(0.2, 1)) for word in sorted({*typed, *rng.sample(words, 2)}))
+    params, search = additions(" ".join(typed), rewrite), open_local(RECORDS)
+    parts = [(params["query"], params["typed_weight"]), *((one["term"], one["weight"]) for one in params["added"])]
+    expected, hits = find(search, rewrite), find(search, WeightedTerms.of(parts))
+    assert dict(zip(hits.ids, hits.scores, strict=True)) == pytest.approx(
+        dict(zip(expected.ids, expected.scores, strict=True)), abs=0.01
+    )
+
+
+def test_a_query_that_is_left_as_typed_has_no_additions():
+    typed = "Rolls for 2 x 2 pipes"
+    assert additions(typed, Terms().original(Record("", typed))) == {"query": typed, "typed_weight": 1, "added": []}
+
+
 MATCH = {"match": {"title": "{{query}}"}}
 
 
 @pytest.mark.parametrize(
     "body, message",
     [
-        ({"query": {"query_string": {"query": "{{query}}"}}}, "query.query_string.query is not a match"),
-        ({"query": {"terms": {"tags": "{{terms}}"}}}, "query.terms.tags is not a match"),
-        ({"query": {"match": {"title": "{{text}} {{query}}"}}}, "alone"),
-        ({"query": {"bool": {"should": [MATCH, {"match_phrase": MATCH["match"]}]}}}, "should.match_phrase.title"),
-        ({"query": {"multi_match": {"query": "{{query}}", "type": "phrase"}}}, "the type phrase"),
-        ({"query": {"multi_match": {"query": "{{query}}", "operator": "AND"}}}, "requires several words"),
-        ({"query": {"match": {"title": {"query": "{{query}}", "minimum_should_match": "75%"}}}}, "several words"),
-        ({"query": {"constant_score": {"filter": MATCH}}}, "only filters"),
+        ({"query": {"terms": {"tags": "{{terms}}"}}}, "scores the words"),
+        ({"query": {"match": {"title": "{{text}} {{query}}"}}}, "scores the words"),
+        ({"query": {"multi_match": {"query": "{{query}}", "type": "phrase"}}}, "scores the words"),
+        ({"query": {"constant_score": {"filter": MATCH}}}, "scores the words"),
         ({"query": MATCH, "sort": [{"price": "asc"}, "_score"]}, "sort by _score"),
     ],
 )
