@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
@@ -62,7 +62,7 @@ def _warnings_once() -> Iterator[None]:
     """Print each distinct warning of the `qrl` logger once, since a command may read the same file several times."""
     from qrl.display.results import warn
 
-    warn_once = cache(warn)
+    warn_once = lru_cache(1024)(warn)  # A server may meet new ones without end.
 
     class Printer(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
@@ -162,9 +162,10 @@ def serve(
     side: Side = "query",
     host: Annotated[str, typer.Option(help="The server has no login, so guard any other address.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    cache_mb: Annotated[int, typer.Option(min=0, help="Memory for the answers to repeats. 0 keeps none.")] = 32,
 ) -> None:
     """Rewrite over HTTP, with a page for trying inputs."""
-    _run("serve", run, overrides or [], side, host, port)
+    _run("serve", run, overrides or [], side, host, port, cache_mb)
 
 
 @app.command()

@@ -80,8 +80,9 @@ class Batcher:
 
     async def work(self) -> None:
         """Answer the waiting requests, a batch at a time, until this task is cancelled."""
+        crowded = False
         while True:
-            jobs = await self._gather()
+            jobs = await self._gather(GATHER_SECONDS if crowded else 0)
             records = [record for job in jobs for record in job.records]
             outcome = asyncio.get_running_loop().run_in_executor(self._thread, self._rewrite_batch, records)
             await asyncio.wait([outcome])
@@ -94,13 +95,17 @@ class Batcher:
                     job.answer.set_exception(error)
                 else:
                     job.answer.set_result(outcome.result()[start:end])
+            crowded = len(jobs) > 1 or not self._queue.empty()
 
-    async def _gather(self) -> list[_Job]:
-        """Clients that were answered together ask again together, so wait for as long as requests keep coming."""
+    async def _gather(self, patience: float) -> list[_Job]:
+        """Clients that were answered together ask again together, so wait for as long as requests keep coming.
+
+        A client that has had the server to itself gets no `patience`, which would only delay it.
+        """
         jobs = [await self._queue.get()]
         size = len(jobs[0].records)
         while size < BATCH_SIZE:
-            await asyncio.sleep(GATHER_SECONDS)
+            await asyncio.sleep(patience)
             if self._queue.empty():
                 break
             while size < BATCH_SIZE and not self._queue.empty():

@@ -8,7 +8,7 @@ from qrl.inference.server import GRACE_SECONDS, Server
 
 
 class StubModel:
-    """Rewrites a text into capitals. The inputs "unreadable", "crash", "outage" and "slow" do as they say."""
+    """Rewrites into capitals. The inputs "unreadable", "crash", "outage", "garbled" and "slow" do as they say."""
 
     side, stage = "query", 1
 
@@ -36,7 +36,7 @@ class StubModel:
         if "slow" in texts:
             print("rewriting slowly", flush=True)
             time.sleep(GRACE_SECONDS + 0.4)
-        return [Result(text, text, text.upper(), None, (), {}) for text in texts]
+        return [Result(text, text, text.upper(), "no answer" if text == "garbled" else None, (), {}) for text in texts]
 
 
 if __name__ == "__main__":

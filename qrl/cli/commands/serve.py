@@ -7,10 +7,11 @@ from importlib.util import find_spec
 
 from qrl.core.errors import UserError, missing_extra
 from qrl.inference.model import Model
+from qrl.inference.repeats import MEGABYTE
 
 
-def serve(run: str, overrides: Sequence[str], side: str, host: str, port: int) -> None:
-    if not all(map(find_spec, ("fastapi", "fastapi_offline", "uvicorn"))):
+def serve(run: str, overrides: Sequence[str], side: str, host: str, port: int, cache_mb: int) -> None:
+    if not all(map(find_spec, ("fastapi", "fastapi_offline", "prometheus_client", "uvicorn"))):
         raise missing_extra("serve", "qrl serve")
     from qrl.inference.server import Server
 
@@ -19,6 +20,6 @@ def serve(run: str, overrides: Sequence[str], side: str, host: str, port: int) -
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
         raise UserError(f"cannot listen on {host}:{port}: {error.strerror}") from error
-    server = Server(model, host, port)
+    server = Server(model, host, port, cache_mb * MEGABYTE)
     with suppress(KeyboardInterrupt):
         server.run()
