@@ -20,11 +20,10 @@ from qrl.runs.models import RunModels, with_progress
 from qrl.runs.resume import plan_resumption
 from qrl.runs.rewrite_store import well_formed
 from qrl.task.scoring import Scorer
-from qrl.task.suggesters import fit_suggesters
 from qrl.task.task import Task
 from qrl.training.forecast import require_room
 from qrl.training.planning import stage_job
-from qrl.training.warm_start import warm_start
+from qrl.training.warm_start import open_models, warm_start
 
 
 def train(recipe: Recipe, out: Path, watch: Watch = lambda _: None, registry: Registry | None = None) -> Evaluation:
@@ -77,7 +76,7 @@ class Engine:
 
     def warm_up(self) -> RunModels:
         """Fit the suggesters and finish stage 0, unless that has been done."""
-        models = self._open_models(self._run)
+        models = open_models(self._task, self._run)
         if 0 not in self._run.finished():
             for side in sorted(self._recipe.trained_sides()):
                 if not self._run.model(0, side).exists():
@@ -94,17 +93,11 @@ class Engine:
         extension = Run(self._run.path, extending=stage)
         remove(extension.stage(stage))  # An earlier attempt may have had another budget. Its checkpoint stays.
         try:
-            self._run_stage(self._open_models(extension), stage)
+            self._run_stage(open_models(self._task, extension), stage)
         except BaseException:
             remove(extension.stage(stage))
             raise
         self._run.adopt_extensions()
-
-    def _open_models(self, run: Run) -> RunModels:
-        for side in self._recipe.trained_sides():
-            if self._recipe.sides[side].reads_suggestions() and not run.suggesters(side).exists():
-                fit_suggesters(self._task, side, run.suggesters(side), standalone=True)
-        return RunModels(self._task, run, "publish")
 
     def _run_stage(self, models: RunModels, stage: int) -> None:
         side = self._recipe.stages()[stage]

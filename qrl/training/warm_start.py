@@ -1,4 +1,4 @@
-"""Stage 0: gathering a side's warm-start targets, and having its policy learn them."""
+"""Stage 0: fitting the suggesters, gathering a side's warm-start targets, and having its policy learn them."""
 
 import random
 import shutil
@@ -12,11 +12,21 @@ from qrl.hooks.policy import SideContext
 from qrl.hooks.training import WarmStartJob
 from qrl.io.hashing import derive_seed
 from qrl.io.writing import atomic, remove, write_jsonl
-from qrl.runs.folder import finished_model
+from qrl.runs.folder import Run, finished_model
 from qrl.runs.models import RunModels, rewrite_through
 from qrl.runs.rewrite_store import RewriteStore, read_rewrites, to_row, well_formed
 from qrl.task.scoring import Scorer
+from qrl.task.suggesters import fit_suggesters
+from qrl.task.task import Task
 from qrl.training.planning import start_job
+
+
+def open_models(task: Task, run: Run) -> RunModels:
+    """The run's models, over suggesters that are fitted now unless the run has them."""
+    for side in task.recipe.trained_sides():
+        if task.recipe.sides[side].reads_suggestions() and not run.suggesters(side).exists():
+            fit_suggesters(task, side, run.suggesters(side), standalone=True)
+    return RunModels(task, run, "publish")
 
 
 def warm_start(models: RunModels, name: SideName, report: Watch) -> None:
