@@ -29,7 +29,8 @@ def evaluate_run(models: RunModels, others: Mapping[str, System] = {}) -> Evalua
     evaluation = evaluate(task, {"start": start, "trained": system_after(models, best, queries), **others}, guided)
     seen = provenance.of_run(run) | provenance.inherited(task.recipe)
     stages = {"best": best, "finished": max(run.finished()), "planned": len(task.recipe.stages())}
-    return replace(evaluation, facts={"stages": stages, "trained_on": seen.count_seen(queries)})
+    origin = {"trained_in": folder} if (folder := run.trained_in()) else {}
+    return replace(evaluation, facts={"stages": stages, "trained_on": seen.count_seen(queries), **origin})
 
 
 def evaluate_and_store(models: RunModels) -> Evaluation:

@@ -103,6 +103,10 @@ class Run:
         """Whether training has begun, after which only the same recipe and data may go on in the folder."""
         return self.manifest.exists() and (self.stage(0).exists() or self.checkpoints.exists())
 
+    def trained_in(self) -> str | None:
+        """If this run is a refresh, the folder of the run that trained its models."""
+        return self.read_manifest().get("trained_in")
+
     def stage(self, number: int) -> Path:
         return self.path / "stages" / (f"{number}.next" if number == self._extending else str(number))
 

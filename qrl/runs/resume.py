@@ -38,6 +38,9 @@ def plan_resumption(run: Run, task: Task, registry: Registry | None) -> Resumpti
     recipe, splits, inputs = task.recipe, task.splits, fingerprints(task)
     seen, metric, lengthened = provenance.of_splits(splits), recipe.checkpoint_metric(), None
     if run.has_work():
+        if run.trained_in():  # Its stages were validated on other data, so a further one could not be compared.
+            remedy = f"choose another --out, with start_from={run.stage(run.best())}"
+            raise UserError(f"{run.path} is a refresh, in which training cannot go on; {remedy}")
         manifest, old = run.read_manifest(), run.read_recipe(registry=registry)
         before = manifest["inputs"]
         if manifest["format"] == 1:  # It hashed no files of a side's plugins, and validated by one metric.
@@ -57,15 +60,18 @@ def plan_resumption(run: Run, task: Task, registry: Registry | None) -> Resumpti
     else:
         provenance.refuse_leaks(recipe, splits)
         seen |= provenance.inherited(recipe)
-    facts = {
+    prompts = {side: asdict(prompt) for side, prompt in first_prompts(task).items()}
+    return Resumption({"prompts": prompts, "metric": metric, **data_facts(task, inputs, seen)}, metric, lengthened)
+
+
+def data_facts(task: Task, inputs: Fingerprints, seen: provenance.Provenance) -> dict[str, Any]:
+    """What a manifest records of the data."""
+    return {
         "inputs": {name: value for name, (value, _) in inputs.items()},
-        "prompts": {side: asdict(prompt) for side, prompt in first_prompts(task).items()},
-        "metric": metric,
-        "validation": [query.id for query in splits.validation],
-        "trained_on": sorted(set(map(wording, splits.train))),
+        "validation": [query.id for query in task.splits.validation],
+        "trained_on": sorted(set(map(wording, task.splits.train))),
         "provenance": seen.as_json(),
     }
-    return Resumption(facts, metric, lengthened)
 
 
 def first_prompts(task: Task) -> dict[SideName, Prompt]:
@@ -79,9 +85,8 @@ def first_prompts(task: Task) -> dict[SideName, Prompt]:
 
 
 def fingerprints(task: Task) -> Fingerprints:
-    recipe, splits = task.recipe, task.splits
-    paths = {f"data.{name}": path for name, path in recipe.data.files().items()}
-    paths |= {f"sides.{name}.rewrites": side.rewrites for name, side in recipe.sides.items() if side.rewrites}
+    recipe = task.recipe
+    paths = {f"sides.{name}.rewrites": side.rewrites for name, side in recipe.sides.items() if side.rewrites}
     for key, plugin in recipe.plugins().items():
         if _decides_training(key):
             paths |= {f"{key}.{option}": path for option, path in plugin.paths().items() if path.is_file()}
@@ -93,7 +98,12 @@ def fingerprints(task: Task) -> Fingerprints:
         if (folder := Path(recipe.model_of(side))).is_absolute():
             weights = digest(file_digest(path) for path in sorted(folder.iterdir()) if path.is_file())
             hashes[f"the {side} model"] = weights, str(folder)
-    return hashes | {
+    return data_fingerprints(task) | hashes
+
+
+def data_fingerprints(task: Task) -> Fingerprints:
+    splits = task.splits
+    return {f"data.{name}": (file_digest(path), str(path)) for name, path in task.recipe.data.files().items()} | {
         "the queries": (digest(map(Record.content, splits.by_id.values())), ""),
         "the judgments": (digest(splits.judgments_of(splits.by_id.values()).items()), ""),
         "the items": (task.items.fingerprint, ""),
