@@ -1,8 +1,8 @@
 """Train search rewriters by reinforcement learning.
 
-`train`, `evaluate` and `load` do what the commands do. Overrides are `key=value` strings, as on the command line, and
-a mistake in the input raises `qrl.api.UserError`. Plugins import from `qrl.api`, and policies and trainers on torch
-from `qrl.rl`. This module imports nothing until it is needed, so that the command line starts quickly.
+`train`, `evaluate`, `refresh` and `load` do what the commands do. Overrides are `key=value` strings, as on the command
+line, and a mistake in the input raises `qrl.api.UserError`. Plugins import from `qrl.api`, and policies and trainers on
+torch from `qrl.rl`. This module imports nothing until it is needed, so that the command line starts quickly.
 """
 
 from pathlib import Path
@@ -32,6 +32,16 @@ def evaluate(run: "Source", *overrides: str, prompted: bool = False, progress: b
     from qrl import workflows
 
     return workflows.evaluate(run, overrides, prompted, progress)
+
+
+def refresh(run: str | Path, *overrides: str, out: str | Path | None = None, progress: bool = True) -> "Evaluation":
+    """Carry a run's models over to its data files as they now are, in the new run `out`, and evaluate that.
+
+    `out` defaults to `RUN-refreshN`, with the next number.
+    """
+    from qrl import workflows
+
+    return workflows.refresh(run, overrides, out, progress)
 
 
 def load(run: str | Path, *overrides: str, side: Literal["query", "item"] = "query") -> "Model":

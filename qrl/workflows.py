@@ -1,5 +1,6 @@
-"""Training and evaluating from a path, a name or a mapping. `qrl.train`, `qrl.evaluate` and the commands call these."""
+"""Training, evaluating and refreshing from a path, a name or a mapping, for `qrl`'s functions and the commands."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -15,6 +16,7 @@ from qrl.runs.models import RunModels
 from qrl.task.sides import Sides
 from qrl.task.task import Task
 from qrl.training import engine
+from qrl.training import refresh as refreshing
 
 Source = str | Path | Mapping[str, Any]
 """A recipe's file, a shipped recipe's name or a recipe as a mapping. Where it makes sense, a run folder too."""
@@ -24,6 +26,14 @@ def default_folder(recipe: Source) -> Path:
     if isinstance(recipe, Mapping):
         raise UserError("a recipe that is a mapping has no name for its run, so give `out`")
     return Path("runs", Path(recipe).stem)
+
+
+def refreshed_folder(run: str | Path) -> Path:
+    """The folder after the last of `shop-refresh1`, `shop-refresh2` and so on, for `shop` or for any of those."""
+    folder = Path(run).expanduser().resolve()
+    stem = re.sub(r"-refresh\d+$", "", folder.name) + "-refresh"
+    numbers = [other.name.removeprefix(stem) for other in folder.parent.glob("*") if other.name.startswith(stem)]
+    return folder.parent / f"{stem}{max(map(int, filter(str.isdecimal, numbers)), default=0) + 1}"
 
 
 def run_folder(source: Source) -> Run | None:
@@ -47,6 +57,14 @@ def train(source: Source, overrides: Sequence[str], out: str | Path | None, prog
     folder, recipe = default_folder(source) if out is None else Path(out).expanduser(), load_recipe(source, overrides)
     with show_progress(recipe) if progress else nullcontext(lambda _: None) as watch:
         return engine.train(recipe, folder, watch)
+
+
+def refresh(source: str | Path, overrides: Sequence[str], out: str | Path | None, progress: bool) -> Evaluation:
+    run = Run(Path(source).expanduser())
+    recipe = refreshing.refreshed_recipe(run, overrides)
+    folder = refreshed_folder(source) if out is None else Path(out).expanduser()
+    with show_progress(recipe) if progress else nullcontext(lambda _: None) as watch:
+        return refreshing.refresh(run, recipe, folder, watch)
 
 
 def evaluate(source: Source, overrides: Sequence[str], prompted: bool, progress: bool) -> Evaluation:

@@ -186,6 +186,19 @@ def export(
 
 
 @app.command()
+def refresh(
+    run: RunFolder,
+    overrides: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as data.items=new.csv.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The new run folder.", show_default="RUN-refreshN")] = None,
+    json: Json = False,
+) -> None:
+    """Carry a run's models over to a changed catalogue, without training."""
+    _run("refresh", run, overrides or [], out, json)
+
+
+@app.command()
 def index(source: Source, overrides: Overrides = None, json: Json = False) -> None:
     """Build a recipe's index, or rewrite a run's new items."""
     _run("search.index", source, overrides or [], json)

@@ -121,6 +121,8 @@ def evaluation_notes(summary: Mapping[str, Any]) -> Iterator[str]:
     if stages := summary.get("stages"):
         chosen = f"stage {stages['best']}" if stages["best"] else "the warm start"
         yield f"'trained' is {chosen}; {stages['finished']} of {stages['planned']} RL stages have finished."
+    if origin := summary.get("trained_in"):
+        yield f"This run is a refresh: the models of 'start' and 'trained' are those of {origin}, with no further RL."
     if "trained" in summary.get("items", ()):
         start, trained = (summary["items"][name] for name in ("start", "trained"))
         yield "Items that no evaluation query retrieves: {:.0%} at the start, {:.0%} trained.".format(

@@ -16,6 +16,11 @@ def warnings(subject: Subject) -> Iterator[str]:
     summary, scored = subject.summary, len(subject.details)
     if seen := summary.get("trained_on"):
         yield f"This is not a fair test: training saw {seen:,} of these {subject.count_queries(scored)}."
+    if subject.trained_in:
+        yield (
+            f"This run is a refresh of `{subject.trained_in}`, and did no training of its own. The scores are of that"
+            f" run's models on the present {subject.presentation.items}. The charts of training are that run's."
+        )
     yield from _unreachable(subject)
     if errors := summary["format_errors"].get("trained"):
         yield f"The trained model's output was unusable for {subject.count_queries(errors)}, where it finds nothing."

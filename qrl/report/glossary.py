@@ -9,7 +9,7 @@ from qrl.report.subject import Subject
 _OWN_SYSTEMS = {
     "trained": (
         "the trained rewriter",
-        "What this run learned by reinforcement learning (RL), and what you would ship.",
+        "What reinforcement learning (RL) made, and what you would ship.",
     ),
     "start": ("the rewriter before RL", "The same rewriter before RL: its starting rule, or its warm start."),
     "guided": ("the best rule without RL", "The best fixed rule over the same candidate terms. It needs no RL."),

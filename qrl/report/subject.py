@@ -81,6 +81,11 @@ class Subject:
         return bool(self.summary.get("stages", {}).get("best") == 0)
 
     @property
+    def trained_in(self) -> str | None:
+        """If the run is a refresh, the name of the run that trained its models."""
+        return Path(folder).name if (folder := self.summary.get("trained_in")) else None
+
+    @property
     def presentation(self) -> Presentation:
         return self.recipe.data.presentation if self.recipe else Presentation()
 

@@ -19,7 +19,7 @@ def test_the_reference_names_each_public_name(module):
 
 def test_the_reference_gives_each_function_its_parameters():
     functions = {name: getattr(module, name) for module in (api, testing) for name in module.__all__}
-    functions |= {f"qrl.{name}": getattr(qrl, name) for name in ("train", "evaluate", "load")}
+    functions |= {f"qrl.{name}": getattr(qrl, name) for name in ("train", "evaluate", "refresh", "load")}
     shown = {name: re.findall(r"(?:^|, )\**(\w+)", text) for name, text in re.findall(r"`([\w.]+)\((.*?)\)`", PAGE)}
     for name, function in functions.items():
         if inspect.isfunction(function):
