@@ -105,6 +105,25 @@ def test_the_same_data_gives_the_same_models_and_scores(runs, generator, tmp_pat
     assert weights(tmp_path) == weights(old) and read_jsonl(tmp_path / "eval.jsonl") == read_jsonl(old / "eval.jsonl")
 
 
+@pytest.mark.parametrize("queries", [["sides.query={frozen: true}"], []])
+def test_new_items_get_weighted_terms(tiny_encoder, tmp_path, queries):
+    old, new = tmp_path / "old", tmp_path / "new"
+    items = "sides.item={policy: selector, generator: terms, reward: marginal_ndcg}"
+    before = train(write_selector_recipe(tmp_path, "terms", tiny_encoder, 80), old, items, *queries, "validation=0")
+    summary = qrl_json("refresh", old, changed_shop(tmp_path / "shop", tmp_path / "changed"), "--out", new)
+    assert summary["stages"] == before["stages"] and weights(new) == weights(old)
+    stored = read_jsonl(new / f"stages/{summary['stages']['best']}/item/rewrites.jsonl")
+    assert {row["id"] for row in stored} >= NEW_PRODUCTS.keys() and "is a refresh" in report_of(new)
+
+
+def test_an_empty_catalogue_is_refused(runs, tmp_path):
+    old, _ = runs("terms")
+    products = shutil.copytree(old.parent / "shop", tmp_path / "shop") / "product.csv"
+    products.write_text(products.read_text().partition("\n")[0])
+    assert "no items" in refusal("refresh", old, f"data.path={products.parent}", "--out", tmp_path / "new")
+    assert not (tmp_path / "new").exists()
+
+
 def test_only_new_items_are_encoded(runs, tmp_path, monkeypatch):
     (old, _), encoded, embed = runs("terms"), [], SentenceNetwork.embed
 
