@@ -51,7 +51,7 @@ from qrl.hooks.policy import ChosenPart, Cost, Policy, Preferences, SideContext,
 from qrl.hooks.registry import hookimpl
 from qrl.hooks.reward import Reward
 from qrl.hooks.searcher import Ranking, Reporting, Searcher, SeedChecking
-from qrl.hooks.suggester import Annotating, Explaining, FitJob, Suggester, SuggesterContext, Suggestions
+from qrl.hooks.suggester import Annotating, Explaining, FitJob, Revising, Suggester, SuggesterContext, Suggestions
 from qrl.hooks.training import Sampler, Trainer, WarmStart, WarmStartJob
 from qrl.io.arrays import load_state, save_state
 from qrl.io.cells import as_id, as_spreadsheet_text, as_text
@@ -120,6 +120,7 @@ __all__ = [
     "Request",
     "Required",
     "Retry",
+    "Revising",
     "Reward",
     "RewardContext",
     "RewardFn",

@@ -79,6 +79,8 @@ class SideContext:
     """Where a policy may keep what it has made of the suggestions, for as long as those stay the same."""
     explain: Callable[[Record, Rewrite], Explanation] = lambda record, rewrite: Explanation()
     """Returns the suggesters' account of a rewrite."""
+    revise: Callable[[Record, Rewrite], Rewrite] = lambda record, rewrite: rewrite
+    """Returns a rewrite as the suggesters have corrected it."""
 
     def rule_preferences(self, records: Sequence[Record]) -> list[Preferences]:
         """The choices of the rule that follows every suggester."""

@@ -73,6 +73,13 @@ class Explaining(Protocol):
     def explain(self, record: Record, rewrite: Rewrite) -> Explanation: ...
 
 
+@runtime_checkable
+class Revising(Protocol):
+    """The ability of an opened suggester to correct a selector's finished rewrite, though not its samples."""
+
+    def revise(self, record: Record, rewrite: Rewrite) -> Rewrite: ...
+
+
 class Suggester(Plugin):
     """Offers candidates for each input: words, phrases or clauses, with the numbers that support them.
 

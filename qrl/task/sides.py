@@ -58,6 +58,7 @@ class Sides:
             suggest=suggest,
             annotate=lambda records, texts: opened().annotate(records, texts),
             explain=lambda record, rewrite: opened().explain(record, rewrite),
+            revise=lambda record, rewrite: opened().revise(record, rewrite),
             revisits=self._reads_data,
             search_key=cache(lambda: self._search_key(name)),
         )

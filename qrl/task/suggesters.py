@@ -1,7 +1,7 @@
 """Fitting one side's suggesters once, and opening them over the frozen other side."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ from qrl.core.explanations import Explanation
 from qrl.core.types import Candidate, Corpus, Record, Rewrite, Rewrites, SideName, Suggest
 from qrl.hooks.backend import Backend
 from qrl.hooks.policy import DEFAULT_SUGGESTIONS
-from qrl.hooks.suggester import Annotating, Explaining, FitJob, Suggester, SuggesterContext, Suggestions
+from qrl.hooks.suggester import Annotating, Explaining, FitJob, Revising, Suggester, SuggesterContext, Suggestions
 from qrl.io.writing import atomic
 from qrl.task.snapshot import Snapshot, save_snapshot
 from qrl.task.task import OTHER, Task
@@ -137,6 +137,17 @@ class OpenSuggesters:
                 with blaming("suggester", name):
                     return suggester.explain(record, rewrite)
         return Explanation()
+
+    def revise(self, record: Record, rewrite: Rewrite) -> Rewrite:
+        for name, suggester in self._revising:
+            with blaming("suggester", name):
+                rewrite = suggester.revise(record, rewrite)
+        return rewrite
+
+    @cached_property
+    def _revising(self) -> list[tuple[str, Revising]]:
+        opened: Mapping[str, object] = self.by_name
+        return [(name, suggester) for name, suggester in opened.items() if isinstance(suggester, Revising)]
 
     def annotate(self, records: Sequence[Record], texts: Sequence[Sequence[str]]) -> list[dict[str, np.ndarray]]:
         """Each annotation is named `SUGGESTER/NAME`."""

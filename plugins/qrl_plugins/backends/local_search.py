@@ -20,8 +20,8 @@ from qrl_plugins.search.item_terms import ItemTerms
 class LocalSearch(MirrorChecks):
     """Searches in the backend's own mode when called.
 
-    It has the abilities `Ranking`, `GroupRanking`, `ItemScoring`, `Matching`, `TermSets`, `SeedChecking` and
-    `Reporting`.
+    It has the abilities `Ranking`, `GroupRanking`, `HitTerms`, `ItemScoring`, `Matching`, `TermSets`,
+    `SeedChecking` and `Reporting`.
     """
 
     def __init__(self, options: Local, corpus: Corpus) -> None:
@@ -41,6 +41,11 @@ class LocalSearch(MirrorChecks):
         k, spare = min(depth, self._options.k), max((len(request.record.excluded) for request in requests), default=0)
         found = self._index.weighted.rank_groups(requests, self._options.dates, k + spare)
         return [hits.without(request.record.excluded, k) for request, hits in zip(requests, found, strict=True)]
+
+    def hit_terms(self, request: Request, terms: Sequence[str], k: int) -> np.ndarray:
+        return self._index.weighted.hit_terms(
+            WeightedTerms(request.rewrite), terms, self._options.date_limit(request.record), k
+        )
 
     def item_scores(self, requests: Sequence[Request]) -> ItemScores:
         dates = [self._options.date_limit(record) for record, _ in requests]

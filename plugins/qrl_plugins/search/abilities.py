@@ -17,6 +17,14 @@ class Matching(Protocol):
     def match(self, requests: Sequence[Request]) -> Sequence[Hits]: ...
 
 
+@runtime_checkable
+class HitTerms(Protocol):
+    """The ability to say which terms the first hits of a ranking have."""
+
+    def hit_terms(self, request: Request, terms: Sequence[str], k: int) -> np.ndarray:
+        """A row for each term and a column for each of the first `k` hits: whether it has all of the term's words."""
+
+
 class ItemScores(Protocol):
     """How some queries score any item, however far down it ranks."""
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from qrl.api import FitJob, Record, normalize
 from qrl_plugins.search.lexicon import analysed_items, item_embeddings
-from qrl_plugins.search.negation import negated_terms
+from qrl_plugins.search.negation import NEGATING, negated_terms
 from qrl_plugins.search.phrases import UNITS, typed_terms
 from qrl_plugins.search.sparse_rows import by_row, unit
 from qrl_plugins.search.stems import stem_key
@@ -62,7 +62,7 @@ def demand_state(job: FitJob) -> dict[str, Any]:
 
 def _wanted_words(query: str) -> dict[str, str]:
     """A query's words by their stems. A size, a code or a negated word is no word to describe other items with."""
-    unwanted = negated_terms(query) | UNITS | {"not", "non", "without"}
+    unwanted = negated_terms(query) | UNITS | set(NEGATING)
     words = (word for word in typed_terms(query) if word.isalpha() and (len(word) > 2 or not word.isascii()))
     return {stem_key(word): word for word in words if word not in unwanted}
 

@@ -6,7 +6,20 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from qrl.api import Candidate, FitJob, Record, Suggest, Suggester, SuggesterContext, load_state, save_state
+from qrl.api import (
+    Candidate,
+    FitJob,
+    Record,
+    Rewrite,
+    Suggest,
+    Suggester,
+    SuggesterContext,
+    WeightedTerms,
+    load_state,
+    save_state,
+)
+from qrl_plugins.search.abilities import HitTerms
+from qrl_plugins.search.constraints import Guard, brands_of
 from qrl_plugins.search.lexicon import Lexicon, analysed_items
 from qrl_plugins.search.phrases import UNITS, qualified_kinds, typed_terms, words_and_pairs
 from qrl_plugins.search.stems import text_stems
@@ -34,10 +47,11 @@ class Words(Suggester):
         for query in job.queries:
             in_query[[lexicon.columns[stem] for stem in text_stems(query.text) if stem in lexicon.columns]] += 1
         counts = {"in_title": in_title, "ends_title": ends_title, "in_query": in_query}
-        save_state(job.folder / "words.npz", lexicon.state() | counts)
+        brands = brands_of(job.items.read()) if job.language == "terms" else []
+        save_state(job.folder / "words.npz", lexicon.state() | counts | {"brands": brands})
 
     def open(self, context: SuggesterContext) -> Suggest:
-        return _OwnWords(context)
+        return _OwnTerms(context) if context.language == "terms" and context.side == "query" else _OwnWords(context)
 
 
 class _OwnWords:
@@ -70,6 +84,17 @@ class _OwnWords:
         }
         # A training query would count itself, and so look unlike an unseen one.
         return numbers | ({"queries": self._state["in_query"][columns]} if self._side == "item" else {})
+
+
+class _OwnTerms(_OwnWords):
+    """It also holds a query's rewrite to the query's constraints."""
+
+    def __init__(self, context: SuggesterContext) -> None:
+        super().__init__(context)
+        self._guard = Guard(self._state.get("brands", ()), context.search.ability(HitTerms))
+
+    def revise(self, record: Record, rewrite: Rewrite) -> Rewrite:
+        return self._guard(record, WeightedTerms(rewrite))
 
 
 def _terms(record: Record) -> list[Candidate]:

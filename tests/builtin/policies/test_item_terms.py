@@ -6,9 +6,10 @@ import json
 import pytest
 
 from qrl import load
-from qrl.api import WeightedTerms
+from qrl.api import Corpus, Encoder, FitJob, Record, SuggesterContext, WeightedTerms
 from qrl.recipe.loading import load_recipe
 from qrl.task.sides import Sides
+from qrl_plugins.suggesters.query_words import QueryWords
 from support import qrl, qrl_json, read_jsonl, refusal, steps, task_of, write_jsonl
 from support.selector import shorten_fits, write_selector_recipe
 
@@ -66,14 +67,24 @@ def test_a_stage_is_scored_against_items_that_have_not_seen_its_rewarding_querie
     assert logged and [row["reward"] for row in scored] == pytest.approx([row["reward"] for row in logged])
 
 
-def test_a_new_product_gets_terms_and_no_size_or_rival_colour(run, recipe):
+def test_a_new_product_gets_terms(run, recipe):
     with task_of(recipe) as task:
         known = next(item for item in task.items.all if "sofa" in item.text.lower())
     fields = {**known.fields, "title": f"Newbrand {known.text}"}
     (result,) = load(run, side="item").rewrite([fields])
     assert "couch" in dict(WeightedTerms(result.rewrite).terms) and not result.params
-    terms = {word for row in read_jsonl(run / "stages/1/item/rewrites.jsonl") for word in row["query"].split()}
-    assert all(term.partition("^")[0].isalpha() for term in terms)
+
+
+def test_an_item_is_offered_no_size_no_negated_word_and_no_brand_that_it_lacks(tiny_encoder, tmp_path):
+    titles = ["Dewalt 20V Drill", "Dewalt Drill Kit", "Ryobi 18V Drill"]
+    items = [Record(str(n), title, {"title": title}) for n, title in enumerate(titles)]
+    queries = [Record(text, text) for text in ("dewalt driver", "dewalt 20v screwgun", "drill without battery")]
+    judgments = {query.id: dict.fromkeys("012" if n else "01", 1) for n, query in enumerate(queries)}
+    corpus, encoder = Corpus(lambda: items, str), Encoder(str(tiny_encoder))
+    QueryWords().fit(FitJob("item", "terms", corpus, queries, judgments, encoder, tmp_path))
+    suggest = QueryWords().open(SuggesterContext("item", "terms", tmp_path, corpus, None, encoder, 4, list))
+    dewalt, _, ryobi = ({one.text for one in offered} for offered in suggest(items))
+    assert dewalt == {"dewalt", "drill", "driver", "screwgun"} and ryobi == dewalt - {"dewalt"}
 
 
 def test_exported_items_can_start_another_recipe(run, recipe, tmp_path):

@@ -64,5 +64,6 @@ def tuned_rule(
     for suggester in list(range(len(names))) * PASSES:
         rule = best(rule.variants(suggester))
     return lambda records: (
-        side.language.compose(sheet.texts, weights([rule], sheet)[0].tolist()) for sheet in make_sheets(records)
+        side.revise(record, side.language.compose(sheet.texts, weights([rule], sheet)[0].tolist()))
+        for record, sheet in zip(records, make_sheets(records), strict=True)
     )

@@ -52,7 +52,7 @@ BUDGETS: Mapping[tuple[SideName, str], Mapping[str, float]] = {
 COSTS: Mapping[tuple[SideName, str], float] = {
     ("query", "terms"): 5e-5,
     ("query", "keywords"): 8e-4,
-    ("item", "terms"): 2e-5,
+    ("item", "terms"): 5e-6,
     ("item", "keywords"): 3e-5,
 }
 

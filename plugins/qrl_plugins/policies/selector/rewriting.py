@@ -22,8 +22,9 @@ class Rewriter:
         self._network, self._side, self._sheets, self._remember = deepcopy(network).double(), side, sheets, remember
 
     def __call__(self, records: Sequence[Record]) -> Iterator[Rewrite]:
-        for sheet, scores in self.scored(records):
-            yield self._side.language.compose(sheet.texts, self._weights(sheet, scores).tolist())
+        for record, (sheet, scores) in zip(records, self.scored(records), strict=True):
+            weights = self._weights(sheet, scores).tolist()
+            yield self._side.revise(record, self._side.language.compose(sheet.texts, weights))
 
     def chosen_parts(self, records: Sequence[Record]) -> Iterator[list[ChosenPart]]:
         for sheet, scores in self.scored(records):

@@ -53,6 +53,10 @@ class Impacts:
             self._rows_of_input[key] = known = list(terms), self.rows(terms)
         return known[1]
 
+    def places_of(self, stem: str) -> np.ndarray:
+        row = self._row_of((stem,))
+        return self._places[self._ends[row] : self._ends[row + 1]]
+
     def take(self, rows: np.ndarray) -> sparse.csr_array:
         """A copy of some rows."""
         if self._matrix is None:

@@ -16,7 +16,7 @@ from qrl.api import GroupHits, GroupRequest, Hits, WeightedTerms
 from qrl_plugins.search.bm25 import ranking
 from qrl_plugins.search.boolean.impacts import Impacts
 from qrl_plugins.search.boolean.store import Store, last_day
-from qrl_plugins.search.item_terms import ItemTerms, query_weights
+from qrl_plugins.search.item_terms import ItemTerms, query_weights, term_stems
 from qrl_plugins.search.sparse_rows import Rows
 from qrl_plugins.search.top_scores import Batch
 
@@ -36,13 +36,18 @@ class WeightedRanker:
 
     def rank(self, rewrite: WeightedTerms, date: str | None, k: int) -> Hits:
         """The best `k` records up to `date` that have any of the terms."""
+        places, total, scores = self._best_by_weight(rewrite, date, k)
+        return Hits(self._store.ids[places].tolist(), total, scores=scores.tolist())
+
+    def hit_terms(self, rewrite: WeightedTerms, terms: Sequence[str], date: str | None, k: int) -> np.ndarray:
+        places = self._best_by_weight(rewrite, date, k)[0]
+        has = np.ones((len(terms), len(places)), bool)
         with self._lock:
             impacts = self._impacts_with_room()
-            postings = impacts.take(impacts.rows(word for word, _ in rewrite.terms))
-        places, total, scores = _best(
-            *self._scores(postings, np.array([weight for _, weight in rewrite.terms]), date), k
-        )
-        return Hits(self._store.ids[places].tolist(), total, scores=scores.tolist())
+            for row, term in zip(has, terms, strict=True):
+                for stem in term_stems(term):
+                    row &= (impacts.places_of(stem) == places[:, None]).any(axis=1)
+        return has
 
     def best(self, stems: Sequence[str], date: str | None, k: int) -> tuple[np.ndarray, int, np.ndarray]:
         """The best `k` places up to `date` that have any of the stems, the number that do, and the places' scores."""
@@ -73,6 +78,12 @@ class WeightedRanker:
             postings = impacts.take(impacts.rows_of_stems(stems))
         by_place = postings.astype(float).T.tocsr()
         return _ItemScores(impacts.place_of, by_place, weights, self._store.days, np.array(list(map(last_day, dates))))
+
+    def _best_by_weight(self, rewrite: WeightedTerms, date: str | None, k: int) -> tuple[np.ndarray, int, np.ndarray]:
+        with self._lock:
+            impacts = self._impacts_with_room()
+            postings = impacts.take(impacts.rows(word for word, _ in rewrite.terms))
+        return _best(*self._scores(postings, np.array([weight for _, weight in rewrite.terms]), date), k)
 
     def _scores_of_stems(self, stems: Sequence[str], date: str | None) -> tuple[np.ndarray, np.ndarray]:
         with self._lock:

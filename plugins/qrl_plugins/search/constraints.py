@@ -1,0 +1,128 @@
+"""Keeping a rewrite true to the sizes, codes, brands, colours and negations of the query that was typed.
+
+Weights alone cannot promise that, since enough added words outweigh any typed one. So the rewrite is searched, and if
+the typed query's first hits all meet a constraint, as many of the rewrite's first hits must meet it too.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from qrl.api import Record, Request, WeightedTerms
+from qrl_plugins.search.abilities import HitTerms
+from qrl_plugins.search.negation import EXCLUDING, NEGATING, excluded_terms
+from qrl_plugins.search.phrases import UNITS, typed_terms
+from qrl_plugins.search.stems import stem_key, text_stems
+
+CHECKED_HITS = 10
+REPAIRS = 4
+EASING = 0.6
+"""Each repair gives the broken constraints the weight 1, and multiplies the other weights by this."""
+LEAST_TYPED, LEAST_ADDED = 0.2, 0.1
+LEAST_TITLES, BRAND_SHARE = 5, 0.7
+"""A word is a brand if it opens that many titles, and that share of those that have it."""
+_CHOICES = {
+    "colour": "beige black blue brown gold gray green grey ivory navy orange pink purple red silver teal white yellow",
+    "material": "aluminum brass bronze chrome copper cotton leather linen nickel oak pine silk steel velvet wool",
+    "wearer": "baby boys girls kids men women",
+    "size": "twin queen king xs xl xxl",
+    "hand": "left right",
+    "place": "indoor outdoor",
+}
+_MEASURE = re.compile(r"([\d./]+)-?([a-z]+)|([\d./]+(?:x[\d./]+)+)")
+
+
+def brands_of(items: Iterable[Record]) -> list[str]:
+    """The stems of the catalogue's brands."""
+    having: Counter[str] = Counter()
+    opening: Counter[str] = Counter()
+    for item in items:
+        stems = text_stems(item.text)
+        having.update(set(stems))
+        opening.update(stems[:1])
+    return sorted(stem for stem, count in opening.items() if count >= max(LEAST_TITLES, BRAND_SHARE * having[stem]))
+
+
+class Constraint(NamedTuple):
+    """An item meets it by having the term as it was typed, or all of `numbers`. If it is `excluded`, by lacking it."""
+
+    term: str
+    numbers: Sequence[str]
+    """`12v` is met by "12-Volt" too, and `36x80` by "36 in. x 80 in."."""
+    excluded: bool
+
+
+class Guard:
+    """Revises weighted terms. Without `search`, it cannot check what they find."""
+
+    def __init__(self, brands: Collection[str], search: HitTerms | None) -> None:
+        self._search = search
+        self._kinds = dict.fromkeys(brands, "brand")
+        self._kinds |= {stem_key(word): kind for kind, words in _CHOICES.items() for word in words.split()}
+
+    def __call__(self, query: Record, rewrite: WeightedTerms) -> WeightedTerms:
+        # A long query's rewrite has room for only some of its words.
+        kept = {stem_key(term) for term, _ in rewrite.terms}
+        typed, excluded = (
+            [term for term in typed_terms(query.text) if stem_key(term) in kept],
+            excluded_terms(query.text),
+        )
+        constraints = [
+            Constraint(term, _numbers(term), term in excluded)
+            for term in dict.fromkeys(typed)
+            if term in excluded or term in NEGATING or self._kind(term) or any(map(str.isdigit, term))
+        ]
+        if not constraints:
+            return rewrite
+        as_typed, revised = WeightedTerms.of((term, 1) for term in typed), self._consistent(rewrite, typed, excluded)
+        needed = self._leading_hits(query, as_typed, constraints)
+        for _ in range(REPAIRS + 1):
+            met = self._leading_hits(query, revised, constraints) if needed.any() else needed
+            if not (broken := [one for one, lacks in zip(constraints, met < needed, strict=True) if lacks]):
+                return revised
+            revised = _stressing(revised, broken, typed)
+        return as_typed
+
+    def _consistent(self, rewrite: WeightedTerms, typed: Sequence[str], excluded: Collection[str]) -> WeightedTerms:
+        """Leave out what the query excludes, and any other brand or colour beside the one that it names."""
+        own, unwanted = set(map(stem_key, typed)), set(map(stem_key, excluded))
+        named = set(map(self._kind, typed)) - {None}
+        kept = [
+            (term, LEAST_TYPED if excluded and term in EXCLUDING else weight)
+            for term, weight in rewrite.terms
+            if (key := stem_key(term)) not in unwanted and (key in own or self._kind(term) not in named)
+        ]
+        heaviest = max((weight for _, weight in kept), default=1)
+        return WeightedTerms.of((term, round(weight / heaviest, 2)) for term, weight in kept) or rewrite
+
+    def _kind(self, term: str) -> str | None:
+        return self._kinds.get(stem_key(term))
+
+    def _leading_hits(self, query: Record, rewrite: WeightedTerms, constraints: Sequence[Constraint]) -> np.ndarray:
+        """For each constraint, how many hits meet it before the first that does not."""
+        if self._search is None:
+            return np.zeros(len(constraints), int)
+        terms = list(dict.fromkeys(term for one in constraints for term in (one.term, *one.numbers)))
+        has = dict(zip(terms, self._search.hit_terms(Request(query, rewrite), terms, CHECKED_HITS), strict=True))
+        met = (
+            (has[term] | np.all([has[number] for number in numbers or [term]], axis=0)) != excluded
+            for term, numbers, excluded in constraints
+        )
+        return np.array([row.cumprod().sum() for row in met])
+
+
+def _numbers(term: str) -> list[str]:
+    if match := _MEASURE.fullmatch(term):
+        return match[3].split("x") if match[3] else [match[1]] * (match[2] in UNITS)
+    return []
+
+
+def _stressing(rewrite: WeightedTerms, broken: Sequence[Constraint], typed: Sequence[str]) -> WeightedTerms:
+    weights = {term: round(weight * EASING, 2) for term, weight in rewrite.terms}
+    weights |= {term: max(weights[term], LEAST_TYPED) for term in typed if term in weights}
+    for term, numbers, excluded in broken:
+        weights |= {} if excluded else {own: 1 for own in weights if stem_key(own) == stem_key(term) or own in numbers}
+    return WeightedTerms.of((term, weight) for term, weight in weights.items() if weight >= LEAST_ADDED)
