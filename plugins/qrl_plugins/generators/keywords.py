@@ -44,7 +44,7 @@ class Keywords(Generator):
     def default_prompt(self, record: Record, side: SideName) -> Prompt:
         if side == "query":
             return Prompt(_QUERY, {})
-        template = _ITEM + ("\n{description}" if "description" in record.fields else "")
+        template = _ITEM + "".join(f"\n{{{name}}}" for name in ("attributes", "description") if name in record.fields)
         history = []
         for title, description, keywords in _ITEM_EXAMPLES:
             history += [("user", fill(template, {"text": title, "description": description})), ("assistant", keywords)]
