@@ -63,6 +63,8 @@ backend: {type: local, mode: bm25, k: 100}
 sides:
   # A query becomes weighted words, as in: toilet^1 elongated^0.6 bowl^0.1
   query: {policy: selector, generator: terms, reward: ndcg}
+  # To give the items terms too, add the next line. With query: {frozen: true}, nothing runs at query time.
+  # item: {policy: selector, generator: terms, reward: marginal_ndcg}
 """
 SELECTED_KEYWORDS = """\
 # An item is retrieved when it shares a keyword with the query. Add blocked: FILE for words that must never be used.
