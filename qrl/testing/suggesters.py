@@ -12,7 +12,6 @@ import numpy as np
 from qrl.core.types import (
     Judgments,
     Record,
-    SideName,
     Suggest,
 )
 from qrl.encoding.encoder import Encoder
@@ -45,6 +44,9 @@ def check_suggester(
     for side in suggester.sides:
         job = FitJob(side, language, corpus_of(SHOP), SEARCHES, WANTED, encoder, Path())
         inputs = [*(SEARCHES if side == "query" else SHOP), *ODD_QUERIES]
+        if suggester.cross_fitted:
+            job = replace(job, rewarding=[query.id for query in SEARCHES[::3]])
+            inputs = [replace(item, in_training=True) for item in inputs]
         with _fitted(suggester, job, backend) as asker:
             together = asker.ask(inputs)
         with _fitted(suggester, job, backend) as asker:
@@ -53,7 +55,7 @@ def check_suggester(
                     f"the answer for '{record.text}' must not depend on its batch, on earlier calls or on chance"
                 )
         for record, expected in zip(inputs[:3], together, strict=False):
-            with _fitted(suggester, replace(job, judgments=_rejudged(side, record.id)), backend) as asker:
+            with _fitted(suggester, replace(job, judgments=_rejudged(job, record.id)), backend) as asker:
                 assert _alike(asker.ask([record])[0], expected), (
                     f"the answer for '{record.text}' must not depend on its own judgments"
                 )
@@ -113,10 +115,14 @@ def _fitted(suggester: Suggester, job: FitJob, backend: Backend) -> Iterator[_As
         yield asker
 
 
-def _rejudged(side: SideName, key: str) -> Judgments:
-    """The judgments with those of one input inverted, and all others unchanged."""
+def _rejudged(job: FitJob, key: str) -> Judgments:
+    """The judgments with those of one input inverted. If some queries give the rewards, only theirs are."""
+
+    def is_inverted(query: str, item: str) -> bool:
+        return key == (query if job.side == "query" else item) and query in (job.rewarding or WANTED)
+
     return {
-        query: {item.id: 1 for item in SHOP if (item.id in wanted) != (key == (query if side == "query" else item.id))}
+        query: {item.id: 1 for item in SHOP if (item.id in wanted) != is_inverted(query, item.id)}
         for query, wanted in WANTED.items()
     }
 

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from qrl.api import FitJob, Record, normalize
+from qrl.api import FitJob, Record, Vectors, normalize
 from qrl_plugins.search.lexicon import analysed_items, item_embeddings
 from qrl_plugins.search.negation import NEGATING, negated_terms
 from qrl_plugins.search.phrases import UNITS, typed_terms
 from qrl_plugins.search.sparse_rows import by_row, unit
 from qrl_plugins.search.stems import stem_key
+
+COMPARED_ITEMS = 20_000
+"""An item's neighbours are found among at most this many, so that the work grows only with the catalogue."""
 
 
 def item_key(item: Record) -> str:
@@ -88,3 +91,11 @@ class Demand:
         """The share of the queries with the word that want the item."""
         self.focus = (wanted.T @ sparse.diags_array(sizes**-0.5) @ asked).tocsr()
         """Their number, in which one counts for less if it has other words or wants other items."""
+        wanted_items = np.flatnonzero(self.popularity)
+        self._compared = wanted_items[:: len(wanted_items) // COMPARED_ITEMS + 1]
+        self._embeddings = Vectors.from_state(state, "items")[self._compared]
+
+    def nearest(self, embeddings: Vectors, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each embedding, the rows of the nearest items that any of the queries wants, and their cosines."""
+        positions, cosines = embeddings.nearest(self._embeddings, count)
+        return self._compared[positions], cosines

@@ -26,8 +26,6 @@ from qrl_plugins.search.stems import text_stems
 from qrl_plugins.search.word_meanings import ON_TOPIC, REFERENCE_WORDS
 
 NEIGHBOURS = 24
-COMPARED_ITEMS = 20_000
-"""An item's neighbours are found among at most this many, so that the work grows only with the catalogue."""
 SHARED = 0.25
 """A neighbour's word must be on the item's topic, unless this share of the neighbours is wanted with it."""
 NEW_EVERY = 4
@@ -65,17 +63,16 @@ class _Expansions:
         self._rows = {key: row for row, key in enumerate(state["keys"])}
         self._columns = {stem: column for column, stem in enumerate(state["stems"])}
         self._column_of = {word: column for column, word in enumerate(self._spellings)}
-        self._compared = np.arange(0, len(self._rows), len(self._rows) // COMPARED_ITEMS + 1)
-        self._items = Vectors.from_state(state, "items")[self._compared]
         self._demand = cache(lambda in_training: Demand(state, np.flatnonzero(~(state["rewarding"] & in_training))))
         self._batch: list[tuple[np.ndarray, dict[str, np.ndarray]]] = []
 
     def __call__(self, items: Sequence[Record]) -> list[list[Candidate]]:
-        embeddings, offers = self._encoder.documents(items), []
-        nearest, cosines = embeddings.nearest(self._items, NEIGHBOURS + 1)
+        embeddings, offers, nearest = self._encoder.documents(items), [], {}
+        for in_training in {item.in_training for item in items}:
+            nearest[in_training] = self._demand(in_training).nearest(embeddings, NEIGHBOURS + 1)
         likeness, self._batch = embeddings.dot(self._words), []
         for n, item in enumerate(items):
-            columns, numbers = self._evidence(item, self._compared[nearest[n]], cosines[n])
+            columns, numbers = self._evidence(item, *(found[n] for found in nearest[item.in_training]))
             # As for queries, the unit is standard deviations above the average word.
             usual = likeness[n, :: len(self._words) // REFERENCE_WORDS + 1]
             numbers["likeness"] = (likeness[n, columns] - usual.mean()) / (usual.std() + 1e-6) if len(usual) else usual

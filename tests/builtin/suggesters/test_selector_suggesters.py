@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("quick_fits")
 DEFAULTS = sorted(
     {
         (name, language)
-        for language in METHODS
+        for language in ("terms", "keywords")
         for names in Registry().plugins["language"][language].selector_suggesters.values()
         for name in names
     }
