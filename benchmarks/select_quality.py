@@ -3,7 +3,8 @@
 Without --final, NFCorpus is scored on its dev split and Home Depot on a sixth of its training queries, so that choices
 can be made without looking at the reported splits. WANDS is scored on four folds of the queries that are not in
 dev_ids.txt. PICO is scored on three folds of the training topics, with --final of all topics, and pico-dev on the
-evaluation topics. Finished runs in --out that had the same overrides are reused.
+evaluation topics. NAME-items gives terms to the items alone, and NAME-both to the queries and then the items. Finished
+runs in --out that had the same overrides are reused.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +26,8 @@ from qrl.io.hashing import digest
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDS, PICO_FOLDS = 4, 3
+QUERY_TERMS = "{policy: selector, generator: terms, reward: ndcg}"
+ITEM_TERMS = "{policy: selector, generator: terms, reward: marginal_ndcg}"
 
 
 def nfcorpus(data: Path, out: Path, final: bool) -> dict[str, list[str]]:
@@ -82,7 +86,16 @@ def pico(data: Path, out: Path, final: bool) -> dict[str, list[str]]:
     return folds
 
 
+def with_sides(make: Callable[..., dict[str, list[str]]], sides: str) -> Callable[..., dict[str, list[str]]]:
+    return lambda *arguments: {name: [*words, f"sides={sides}"] for name, words in make(*arguments).items()}
+
+
 DATA = {make.__name__.replace("_", "-"): make for make in (nfcorpus, homedepot, wands, wands_one_side, pico, pico_dev)}
+DATA |= {
+    f"{make.__name__}-{name}": with_sides(make, f"{{query: {query}, item: {ITEM_TERMS}}}")
+    for make in (nfcorpus, homedepot)
+    for name, query in {"items": "{frozen: true}", "both": QUERY_TERMS}.items()
+}
 
 
 def train(arguments: list[str], run: Path) -> float:

@@ -121,7 +121,7 @@ def test_every_shipped_recipe_loads(name, shop, reviews):
         **dict.fromkeys(("cogr-cpu", "wands-cpu", "wands-selector"), (f"data.path={folder}/shop",)),
         **dict.fromkeys(("nfcorpus", "nfcorpus-selector"), (f"data.path={folder}",)),
         **dict.fromkeys(
-            ("ranked-selector", "ranked-items"),
+            ("ranked-selector", "ranked-items", "ranked-both"),
             (f"data.items={folder}/shop/product.csv", f"data.queries={folder}/shop/query.csv"),
         ),
         **dict.fromkeys(("deepretrieval-pubmed", "deepretrieval-trials"), (f"data.train={folder}/train.jsonl",)),
