@@ -211,6 +211,11 @@ class Policy(Plugin):
         """Defaults for the keys under `train` and `warm_start` of a side that has this policy."""
         return {}
 
+    @classmethod
+    def service_budget(cls, side: SideName, generator: type[Generator]) -> Mapping[str, Any]:
+        """The defaults under `train` that differ when the backend calls a service, where samples cost far more."""
+        return {}
+
     def default_suggesters(self, side: SideName, generator: Generator, language: Language) -> Sequence[Any]:
         """The side's suggesters if the recipe names none, each as a recipe would write it."""
         return ()

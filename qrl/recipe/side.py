@@ -95,6 +95,8 @@ def with_defaults(name: SideName, side: dict[str, Any], train: Mapping[str, Any]
         policy = plugin_class(side.get("policy", {}), Policy, info, DEFAULT_POLICY)
         generator = plugin_class(side.get("generator"), Generator, info)
         defaults = policy.side_defaults(name, generator)
+        if (backend := info.data.get("backend")) and backend.requests_per_second():
+            defaults = {**defaults, "train": {**defaults.get("train", {}), **policy.service_budget(name, generator)}}
     side = {"train": {}, "warm_start": {}, **side}
     if isinstance(side["train"], dict):
         side["train"] = layer(layer(defaults.get("train", {}), train), side["train"])

@@ -118,6 +118,18 @@ def test_frozen_queries_follow_the_item_side(recipe):
     assert load_recipe(recipe, ["sides.item.reward={type: marginal_ndcg, k: 3}"]).checkpoint_metric() == "ndcg@3"
 
 
+def test_queries_draw_fewer_samples_on_a_cluster(recipe):
+    def steps_of(*overrides):
+        return (
+            load_recipe("ranked-both", [f"data={{type: wands, path: {recipe.parent}/shop}}", *overrides])
+            .sides["query"]
+            .train.steps
+        )
+
+    cluster = f"backend={{type: opensearch, index: shop, template: {recipe}}}"
+    assert steps_of(cluster) < steps_of() and steps_of(cluster, "train.steps=5000") == 5000
+
+
 @pytest.mark.parametrize(
     "override, message",
     [

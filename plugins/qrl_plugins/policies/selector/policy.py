@@ -49,6 +49,7 @@ BUDGETS: Mapping[tuple[SideName, str], Mapping[str, float]] = {
     ("item", "keywords"): {"steps": 200, "batch_size": 32, "group_size": 8, "learning_rate": 1e-3},
 }
 """By side, and by language."""
+SERVICE_BUDGET = {"steps": 200, "batch_size": 16, "group_size": 8, "learning_rate": 4e-3, "validate_every": 100}
 COSTS: Mapping[tuple[SideName, str], float] = {
     ("query", "terms"): 5e-5,
     ("query", "keywords"): 8e-4,
@@ -83,6 +84,10 @@ class Selector(Policy):
     @classmethod
     def side_defaults(cls, side: SideName, generator: type[Generator]) -> Mapping[str, Any]:
         return {"train": TRAINING | dict(BUDGETS.get((side, generator.language), {}))}
+
+    @classmethod
+    def service_budget(cls, side: SideName, generator: type[Generator]) -> Mapping[str, Any]:
+        return SERVICE_BUDGET if (side, generator.language) == ("query", "terms") else {}
 
     def default_suggesters(self, side: SideName, generator: Generator, language: Language) -> Sequence[Any]:
         return language.selector_suggesters.get(side, ())
