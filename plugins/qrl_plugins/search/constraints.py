@@ -13,7 +13,7 @@ import numpy as np
 
 from qrl.api import Record, Request, WeightedTerms
 from qrl_plugins.search.abilities import HitTerms
-from qrl_plugins.search.negation import EXCLUDING, NEGATING, excluded_terms
+from qrl_plugins.search.negation import EXCLUDING, NEGATING, exclusions
 from qrl_plugins.search.phrases import UNITS, typed_terms
 from qrl_plugins.search.stems import stem_key, text_stems
 
@@ -32,7 +32,8 @@ _CHOICES = {
     "hand": "left right",
     "place": "indoor outdoor",
 }
-_MEASURE = re.compile(r"([\d./]+)-?([a-z]+)|([\d./]+(?:x[\d./]+)+)")
+_MEASURE = re.compile(r"([\d./]+)-?([a-z]+)")
+_DIMENSIONS = re.compile(r"[\d./]+(?:x[\d./]+)+")
 
 
 def brands_of(items: Iterable[Record]) -> list[str]:
@@ -55,30 +56,40 @@ class Constraint(NamedTuple):
     excluded: bool
 
 
+class Kinds:
+    """Tells the terms that name a brand, a colour or another choice among products."""
+
+    def __init__(self, brands: Collection[str]) -> None:
+        self._kinds = dict.fromkeys(brands, "brand")
+        self._kinds |= {stem_key(word): kind for kind, words in _CHOICES.items() for word in words.split()}
+
+    def of(self, term: str) -> str | None:
+        return self._kinds.get(stem_key(term))
+
+    def is_constraint(self, term: str) -> bool:
+        return bool(self.of(term)) or any(map(str.isdigit, term))
+
+
 class Guard:
     """Revises weighted terms. Without `search`, it cannot check what they find."""
 
     def __init__(self, brands: Collection[str], search: HitTerms | None) -> None:
-        self._search = search
-        self._kinds = dict.fromkeys(brands, "brand")
-        self._kinds |= {stem_key(word): kind for kind, words in _CHOICES.items() for word in words.split()}
+        self._kinds, self._search = Kinds(brands), search
 
     def __call__(self, query: Record, rewrite: WeightedTerms) -> WeightedTerms:
         # A long query's rewrite has room for only some of its words.
         kept = {stem_key(term) for term, _ in rewrite.terms}
-        typed, excluded = (
-            [term for term in typed_terms(query.text) if stem_key(term) in kept],
-            excluded_terms(query.text),
-        )
+        typed = [term for term in typed_terms(query.text) if stem_key(term) in kept]
+        if not any(term in NEGATING or self._kinds.is_constraint(term) for term in typed):
+            return rewrite
+        as_typed = WeightedTerms.of((term, 1) for term in typed)
+        excluded = self._excluded(query, as_typed)
         constraints = [
             Constraint(term, _numbers(term), term in excluded)
             for term in dict.fromkeys(typed)
-            if term in excluded or term in NEGATING or self._kind(term) or any(map(str.isdigit, term))
+            if term in excluded or term in NEGATING or self._kinds.is_constraint(term)
         ]
-        if not constraints:
-            return rewrite
-        as_typed, revised = WeightedTerms.of((term, 1) for term in typed), self._consistent(rewrite, typed, excluded)
-        needed = self._leading_hits(query, as_typed, constraints)
+        revised, needed = self._consistent(rewrite, typed, excluded), self._leading_hits(query, as_typed, constraints)
         for _ in range(REPAIRS + 1):
             met = self._leading_hits(query, revised, constraints) if needed.any() else needed
             if not (broken := [one for one, lacks in zip(constraints, met < needed, strict=True) if lacks]):
@@ -86,20 +97,26 @@ class Guard:
             revised = _stressing(revised, broken, typed)
         return as_typed
 
+    def _excluded(self, query: Record, as_typed: WeightedTerms) -> set[str]:
+        """If the first hit itself says "without pump", those are the catalogue's words, and both are wanted."""
+        found = exclusions(query.text)
+        phrases = [Constraint(f"{negation} {term}", (), False) for term, negation in found.items()]
+        stated = self._leading_hits(query, as_typed, phrases) if phrases else ()
+        return {term for term, hits in zip(found, stated, strict=True) if not hits}
+
     def _consistent(self, rewrite: WeightedTerms, typed: Sequence[str], excluded: Collection[str]) -> WeightedTerms:
         """Leave out what the query excludes, and any other brand or colour beside the one that it names."""
         own, unwanted = set(map(stem_key, typed)), set(map(stem_key, excluded))
-        named = set(map(self._kind, typed)) - {None}
+        named = set(map(self._kinds.of, typed)) - {None}
         kept = [
             (term, LEAST_TYPED if excluded and term in EXCLUDING else weight)
             for term, weight in rewrite.terms
-            if (key := stem_key(term)) not in unwanted and (key in own or self._kind(term) not in named)
+            if (key := stem_key(term)) not in unwanted and (key in own or self._kinds.of(term) not in named)
         ]
-        heaviest = max((weight for _, weight in kept), default=1)
-        return WeightedTerms.of((term, round(weight / heaviest, 2)) for term, weight in kept) or rewrite
-
-    def _kind(self, term: str) -> str | None:
-        return self._kinds.get(stem_key(term))
+        if excluded:  # The heaviest word may have gone.
+            heaviest = max((weight for term, weight in kept if stem_key(term) in own), default=1)
+            kept = [(term, round(weight / heaviest, 2) if stem_key(term) in own else weight) for term, weight in kept]
+        return WeightedTerms.of(kept) or rewrite
 
     def _leading_hits(self, query: Record, rewrite: WeightedTerms, constraints: Sequence[Constraint]) -> np.ndarray:
         """For each constraint, how many hits meet it before the first that does not."""
@@ -115,9 +132,10 @@ class Guard:
 
 
 def _numbers(term: str) -> list[str]:
-    if match := _MEASURE.fullmatch(term):
-        return match[3].split("x") if match[3] else [match[1]] * (match[2] in UNITS)
-    return []
+    if _DIMENSIONS.fullmatch(term):
+        return term.split("x")
+    measure = _MEASURE.fullmatch(term)
+    return [measure[1]] if measure and measure[2] in UNITS else []
 
 
 def _stressing(rewrite: WeightedTerms, broken: Sequence[Constraint], typed: Sequence[str]) -> WeightedTerms:

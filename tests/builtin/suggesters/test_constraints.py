@@ -7,7 +7,7 @@ import pytest
 
 from qrl.api import Record, Request, WeightedTerms
 from qrl_plugins.search.constraints import Guard, brands_of
-from qrl_plugins.search.negation import excluded_terms, negated_terms
+from qrl_plugins.search.negation import exclusions, negated_terms
 from support import open_local
 
 CHOICES = ["Acme", "Lumo"], ["blue", "red", "white"], ["1", "2", "3"], ["nightstand", "dresser", "rug"]
@@ -63,6 +63,14 @@ def test_an_excluded_word_is_not_searched_for(search):
     assert revised(search, "rug not blue", "blue^1 rug^0.5 not^0.5 navy^0.2") == "rug^1 not^0.4"
 
 
+def test_an_exclusion_that_the_catalogue_itself_states_stays():
+    search = open_local([Record("1", "Tank without Pump"), Record("2", "Tank with Pump"), Record("3", "Tank")])
+    assert (
+        Guard((), search)(Record("q", "tank without pump"), rewrite := WeightedTerms("tank^1 pump^1 without^1"))
+        == rewrite
+    )
+
+
 def test_a_size_is_met_however_the_item_writes_it():
     search = open_local([Record("1", "12V saw"), Record("2", "12-Volt saw"), Record("3", "18-Volt saw")])
     rewrite = WeightedTerms("saw^1 12^1 volt^0.9 12v^0.2")
@@ -75,9 +83,13 @@ def test_a_size_is_met_however_the_item_writes_it():
         ("Rug NOT blue or red", {"blue", "red"}, set()),
         ("faucet without a sprayer", {"sprayer"}, set()),
         ("non-slip mat, lead free", set(), {"slip", "lead"}),
+        ("desk without desk lamp", {"lamp"}, set()),
+        ("not dark navy rug", {"dark", "navy"}, set()),
+        ("pipe not 1/2 inch", {"1/2"}, set()),
+        ("forget-me-not seeds, do not disturb sign", set(), set()),
         ("how not to die", set(), set()),
         ("knot free shipping notebook", set(), {"knot"}),
     ],
 )
 def test_negations(text, excluded, negated):
-    assert (excluded_terms(text), negated_terms(text)) == (excluded, excluded | negated)
+    assert (set(exclusions(text)), negated_terms(text)) == (excluded, excluded | negated)
