@@ -21,6 +21,9 @@ SEARCHES = {
     "filtered": {"bool": {"must": WORDS, "filter": IN_STOCK, "should": {"match_phrase": {"title": "{{query}}"}}}},
     "by popularity": {"function_score": {"query": WORDS, "field_value_factor": {"field": "popularity"}}},
     "every word": {"match": {"title": {"query": "{{query}}", "operator": "and"}}},
+    "all words first": {
+        "bool": {"should": [{"match": {"title": {"query": "{{query}}", "operator": "and", "boost": 5}}}, WORDS]}
+    },
     "query string": {"simple_query_string": {"query": "{{{query}}}", "fields": ["title"]}},
 }
 TYPED = ["couch", "grey sofa", "oak dsek", "sofa -linen", 'rug 48" \\ {{size}}']
@@ -48,7 +51,8 @@ class Shop:
 
     def ship(self, search, folder):
         """Follow the guide's steps, and return the file of the shop's own search."""
-        (own := folder / "search.json").write_text(json.dumps({"query": search, "size": 500}))
+        source = json.dumps({"query": search, "size": 500}).replace('"RANKS"', "{{#toJson}}ranks{{/toJson}}")
+        (own := folder / "search.json").write_text(source)
         qrl_json("export", self.run, "--format", "opensearch", f"exporter.template={own}", "--out", folder / "export")
         self.send("PUT", "/ranked/_mapping", (folder / "export/mapping.json").read_bytes())
         self.send("POST", "/ranked/_bulk?refresh=true", (folder / "export/bulk-0001.ndjson").read_bytes())
@@ -88,6 +92,7 @@ def test_the_exported_search_scores_as_the_backend_measures_and_keeps_the_shops_
                 if name in ("every word", "query string")
                 else after.keys() >= before.keys()
             )
+    assert bool(found["couch"]) == (name not in ("every word", "query string"))
     if name == "filtered":
         in_stock = {item.id for n, item in enumerate(shop.items) if n % 3}
         assert found["couch"] and all(hits.keys() <= in_stock for hits in found.values())
@@ -100,8 +105,9 @@ def test_without_terms_the_exported_search_is_the_shops_own(shop, tmp_path):
 
 
 def test_the_shops_other_parameters_are_left_for_the_cluster_to_fill(shop, tmp_path):
-    shop.ship({"bool": {"must": WORDS, "filter": {"term": {"popularity": "{{rank}}"}}}}, tmp_path)
-    found = shop.scores(id="qrl", params={"query": "sofa", "rank": 2})
+    rules = [{"term": {"in_stock": "{{stocked}}"}}, {"terms": {"popularity": "RANKS"}}]
+    shop.ship({"bool": {"must": WORDS, "filter": rules}}, tmp_path)
+    found = shop.scores(id="qrl", params={"query": "sofa", "stocked": True, "ranks": [2, 9]})
     assert found and found.keys() <= {item.id for item in shop.items[1::5]}
 
 

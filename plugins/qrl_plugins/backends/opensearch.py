@@ -15,7 +15,7 @@ from qrl.api import Backend, Corpus, Hits, InputPath, Outage, Request, Unscorabl
 from qrl_plugins.backends.keywords import KeywordRules
 from qrl_plugins.backends.live import Answer, Live, LiveSearch, rejection
 from qrl_plugins.backends.local import Local
-from qrl_plugins.backends.opensearch_clauses import ClusterScale, WordClause, WordClauses, boosted
+from qrl_plugins.backends.opensearch_clauses import TERMS_FIELD, ClusterScale, WordClause, WordClauses, boosted
 from qrl_plugins.backends.opensearch_client import TOO_LARGE, Client, Refused, Result
 from qrl_plugins.backends.opensearch_template import Template, Verbatim, fill_slots
 from qrl_plugins.search.additions import additions
@@ -68,7 +68,11 @@ class OpenSearch(Live, KeywordRules, ClusterScale):
 
     def for_suggesters(self, language: str) -> Backend:
         """Weighted terms are suggested from a local index of the catalogue, so that rewriting needs no cluster."""
-        return Local(mode="bm25", k=SUGGESTING_HITS) if language == WeightedTerms.LANGUAGE else self
+        stand_in = Local(mode="bm25", k=SUGGESTING_HITS, item_boost=self.item_boost)
+        return stand_in if language == WeightedTerms.LANGUAGE else self
+
+    def finds_by_item_terms(self) -> bool:
+        return not WordClauses(Template.read(self.template)).main.requires_several_words()
 
     def item_points(self) -> float:
         return self.points_in(Template.read(self.template))
@@ -146,7 +150,9 @@ class _ClusterSearch(LiveSearch):
 
         def added(clause: WordClause) -> list[Any]:
             terms = [boosted(clause.for_term(Verbatim(one["term"])), one["weight"]) for one in params["added"]]
-            return terms + (self._item_clauses(rewrite) if clause is clauses.main and self._item_rewrites else [])
+            return terms + (
+                self._item_clauses(rewrite) if clause.node is clauses.main.node and self._item_rewrites else []
+            )
 
         body: dict[str, Any] = fill_slots(clauses.extended(params["typed_weight"], added), [typed], typed)
         return body
@@ -163,7 +169,10 @@ class _ClusterSearch(LiveSearch):
 
     @cached_property
     def _word_clauses(self) -> WordClauses:
-        return WordClauses(self._template)
+        clauses = WordClauses(self._template)
+        if self._item_rewrites:
+            clauses.require_room_for(TERMS_FIELD)
+        return clauses
 
     @cached_property
     def _item_terms(self) -> ItemTerms:

@@ -19,6 +19,8 @@ LEGACY_FACTOR = 2.2
 _BY_WORD = ("best_fields", "most_fields", "cross_fields")
 """The types of `multi_match` that match each word alone."""
 _UNSCORED = ("filter", "must_not", "negative", "post_filter", "highlight", "aggs", "aggregations", "suggest")
+_OTHER_DOCUMENTS = ("nested", "has_child", "has_parent")
+TERMS_FIELD = "qrl_terms"
 
 
 class ClusterScale(ItemTermOptions):
@@ -88,13 +90,17 @@ class WordClauses:
             raise self._refusal("it does not sort by _score first, so weights would not decide the ranking")
         if not self._all:
             raise self._refusal("no match, multi_match or query string scores the words of {{query}} alone")
-        self.main = self._all[0]
+        # An item's terms can find it only beside a clause that any one word matches.
+        candidates = list(_word_clauses(template.body, (*_UNSCORED, *_OTHER_DOCUMENTS, "rescore"))) or self._all
+        self.main = max(candidates, key=lambda clause: (not clause.requires_several_words(), clause.boost()))
         """The clause beside which the items' terms are scored."""
 
-    def require_apart(self, field: str) -> None:
-        """Refuse a search whose own ranking would change as soon as the index had this field."""
+    def require_room_for(self, field: str) -> None:
+        """Refuse a search that could not score the items' terms, or that their field alone would change."""
+        if not any(_word_clauses(self._template.body, (*_UNSCORED, *_OTHER_DOCUMENTS))):
+            raise self._refusal("it scores words only in nested or related documents, where the items' terms are not")
         patterns = (name.partition("^")[0] for clause in self._all for name in clause.fields)
-        if pattern := next((pattern for pattern in patterns if fnmatchcase(field, pattern)), None):
+        if pattern := next((pattern for pattern in patterns if fnmatchcase(f"{field}.", pattern)), None):
             raise self._refusal(f"its fields '{pattern}' would take in {field}; name them one by one")
 
     def extended(self, typed_weight: Any, added: Callable[[WordClause], list[Any]]) -> Clause:
@@ -121,12 +127,12 @@ def boosted(clause: Clause, weight: Any) -> Clause:
     return {"bool": {"must": clause, "boost": weight}}
 
 
-def _word_clauses(node: Any) -> Iterator[WordClause]:
+def _word_clauses(node: Any, skipped: Sequence[str] = _UNSCORED) -> Iterator[WordClause]:
     if clause := WordClause.of(node):
         yield clause
     elif isinstance(node, dict):
-        for key in sorted(node, key=lambda key: key not in ("query", "must")):
-            yield from () if key in _UNSCORED else _word_clauses(node[key])
+        for key, value in node.items():
+            yield from () if key in skipped else _word_clauses(value, skipped)
     elif isinstance(node, list):
         for value in node:
-            yield from _word_clauses(value)
+            yield from _word_clauses(value, skipped)

@@ -11,7 +11,9 @@ from qrl.api import UserError, open_text
 # Mustache leaves a value unescaped with {{{name}}} or {{&name}}. Slots fill JSON values here, so all three are alike.
 SLOT = re.compile(r"\{\{(\{)?&?\s*(query|terms|text)\s*(?(1)\})\}\}")
 _VARIABLE = re.compile(r"\{\{\{?[^{}]+\}\}\}?")
-_TO_JSON = re.compile(r"\{\{#toJson\}\}\s*(\w+)\s*\{\{/toJson\}\}")
+TO_JSON = re.compile(r"\{\{#toJson\}\}\s*(\w+)\s*\{\{/toJson\}\}")
+_SLOT_TO_JSON = re.compile(r"\{\{#toJson\}\}\s*(query|terms|text)\s*\{\{/toJson\}\}")
+_BARE_NUMBER = re.compile(r'("(?:size|from)"\s*:\s*)(\{\{\w+\}\})')
 _STORED_SCRIPT = re.compile(r'\s*\{\s*"script"\s*:')
 _OUTPUT_KEYS = ("size", "from", "aggs", "aggregations", "stored_fields")
 """These choose what is returned, which is qrl's to decide, and do not change what matches."""
@@ -35,10 +37,11 @@ class Template:
         self.name = name
         try:
             source = json.loads(text)["script"]["source"] if _STORED_SCRIPT.match(text) else text
-            source = _TO_JSON.sub(r'"{{\1}}"', source) if isinstance(source, str) else json.dumps(source)
+            source = _as_json(source) if isinstance(source, str) else json.dumps(source)
             body = json.loads(source, object_pairs_hook=_without_repeated_keys)
         except (ValueError, KeyError, TypeError) as error:
-            raise UserError(f"{name} is not valid JSON for a search: {error}") from error
+            hint = ". A Mustache variable must be in quotes or in toJson, and sections cannot be read" * ("{{" in text)
+            raise UserError(f"{name} is not valid JSON for a search: {error}{hint}") from error
         if not isinstance(body, dict) or "query" not in body:
             raise UserError(f'{name} should be a search body with a "query"')
         self.body: dict[str, Any] = {key: value for key, value in body.items() if key not in _OUTPUT_KEYS}
@@ -63,6 +66,12 @@ class Template:
     def searched_fields(self) -> list[str | None]:
         """Return the fields that the rewrite is matched against, with None for a clause that does not name them."""
         return list(dict.fromkeys(_searched_fields(self.body["query"])))
+
+
+def _as_json(source: str) -> str:
+    """Put in quotes the Mustache that commonly stands for a whole value."""
+    source = TO_JSON.sub(r'"\g<0>"', _SLOT_TO_JSON.sub(r'"{{\1}}"', source))
+    return _BARE_NUMBER.sub(r'\1"\2"', source)
 
 
 def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

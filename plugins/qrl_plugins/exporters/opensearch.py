@@ -8,11 +8,11 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from qrl.api import Entry, Exporter, ExportJob, InputPath, UserError, WeightedTerms, warn, write_json, write_jsonl
 from qrl_plugins.backends.opensearch import OpenSearch
-from qrl_plugins.backends.opensearch_clauses import ClusterScale
+from qrl_plugins.backends.opensearch_clauses import TERMS_FIELD, ClusterScale
 from qrl_plugins.backends.opensearch_template import Template
 from qrl_plugins.exporters import opensearch_search as search
 from qrl_plugins.exporters.tables import as_rows
-from qrl_plugins.search.item_terms import ItemTermOptions, level_of, term_stems
+from qrl_plugins.search.item_terms import item_term_options, level_of, term_stems
 
 LONGEST_TERM = 8191
 """Lucene refuses a document with a term of over 32,766 bytes."""
@@ -58,10 +58,10 @@ class OpenSearchFiles(Exporter):
         else:
             warn("template.json adds to a plain search of the field 'title'; give your own as exporter.template=FILE")
             shop = Template(TITLE_SEARCH, "the search of titles")
-        trained = job.backend if isinstance(job.backend, ItemTermOptions) else ItemTermOptions()
+        trained = item_term_options(job.backend)
         is_legacy = self.legacy_bm25 or bool(cluster and cluster.legacy_bm25)
         points = ClusterScale(item_boost=trained.item_boost, legacy_bm25=is_legacy).points_in(shop)
-        field = (self.field or "qrl_terms") if "item" in job.sides else None
+        field = (self.field or TERMS_FIELD) if "item" in job.sides else None
         source = search.with_weighted_terms(shop, field, points)
         if field:
             # With this similarity, a match scores its field's boost, whatever the other items and terms are.

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from qrl.api import Request, Reward, RewardContext, RewardFn, Rewrite, Sample, Searcher, WeightedTerms
-from qrl_plugins.search.item_terms import LEVELS, ItemTermOptions, query_weights, stem_levels
+from qrl_plugins.search.item_terms import LEVELS, item_term_options, query_weights, stem_levels
 from qrl_plugins.search.sparse_rows import Rows
 
 
@@ -45,8 +45,7 @@ class _Marginals:
         rewrites = [WeightedTerms(typed[query.id]) for query in queries]
         stems, self._weights = query_weights(rewrites)
         self._rows, self._before = {stem: row for row, stem in enumerate(stems)}, stage.rewrites
-        options = search.backend if isinstance(search.backend, ItemTermOptions) else ItemTermOptions()
-        self._points = options.item_points() / LEVELS
+        self._points = item_term_options(search.backend).item_points() / LEVELS
         self._standings = Standings(search, list(map(Request, queries, rewrites)), stage.judgments, k)
 
     def score(self, samples: Sequence[Sample]) -> list[float]:

@@ -24,6 +24,15 @@ class ItemTermOptions(Options):
         """The same on the scale of the backend's own scores."""
         return self.item_boost
 
+    def finds_by_item_terms(self) -> bool:
+        """Whether an item's terms can make it a hit. If not, they only reorder the hits."""
+        return True
+
+
+def item_term_options(backend: object) -> ItemTermOptions:
+    """The backend's, or the defaults if it has none."""
+    return backend if isinstance(backend, ItemTermOptions) else ItemTermOptions()
+
 
 @lru_cache(200_000)
 def term_stems(term: str) -> tuple[str, ...]:

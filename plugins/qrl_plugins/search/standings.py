@@ -7,6 +7,7 @@ import numpy as np
 
 from qrl.api import Hits, Judgments, Outage, Ranking, Request, Searcher, UserError, WeightedTerms
 from qrl_plugins.search.abilities import ItemScores, ItemScoring
+from qrl_plugins.search.item_terms import item_term_options
 
 
 class Standings:
@@ -15,7 +16,8 @@ class Standings:
     def __init__(self, search: Searcher, requests: Sequence[Request], judgments: Judgments, k: int) -> None:
         scoring, ranking = search.ability(ItemScoring), search.ability(Ranking)
         found = _answered(ranking.rank(requests, k + 1) if scoring and ranking else search(requests))
-        self._scores: ItemScores = scoring.item_scores(requests) if scoring else _FetchedScores(found)
+        unmatched = 0 if item_term_options(search.backend).finds_by_item_terms() else np.nan
+        self._scores: ItemScores = scoring.item_scores(requests) if scoring else _FetchedScores(found, unmatched)
         self._discounts = 1 / np.log2(np.arange(k) + 2)
         self._steps, self._ties, self._gains = np.zeros((3, len(found), k + 1))
         # For each item, by the query's row: its rank among the first hits, and its grade.
@@ -60,10 +62,12 @@ class Standings:
 class _FetchedScores:
     """`ItemScores` from hits alone. An item that was not fetched is taken to score as much as the last that was."""
 
-    def __init__(self, found: Sequence[Hits]) -> None:
+    def __init__(self, found: Sequence[Hits], unmatched: float) -> None:
         if any(len(hits.scores) < len(hits.ids) for hits in found):
             raise UserError("marginal_ndcg needs a backend that gives the scores of its hits")
-        self._last = np.array([hits.scores[-1] if 0 < len(hits.ids) < hits.total else 0 for hits in found], float)
+        self._last = np.array(
+            [hits.scores[-1] if 0 < len(hits.ids) < hits.total else unmatched for hits in found], float
+        )
         self._scores: dict[str, dict[int, float]] = defaultdict(dict)
         for row, hits in enumerate(found):
             for item, score in zip(hits.ids, hits.scores, strict=True):
