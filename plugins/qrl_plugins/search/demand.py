@@ -1,18 +1,21 @@
 """Which words people type when they want each item, according to the training queries."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from qrl.api import FitJob, Record, Vectors, normalize
-from qrl_plugins.search.lexicon import analysed_items, item_embeddings
+from qrl_plugins.search.constraints import Kinds, brands_of
+from qrl_plugins.search.lexicon import Lexicon, analysed_items, item_embeddings
 from qrl_plugins.search.negation import NEGATING, negated_terms
 from qrl_plugins.search.phrases import UNITS, typed_terms
 from qrl_plugins.search.sparse_rows import by_row, unit
 from qrl_plugins.search.stems import stem_key
+from qrl_plugins.search.words import WORD
 
+CONSTRAINED_SHARE = 0.25
 COMPARED_ITEMS = 20_000
 """An item's neighbours are found among at most this many, so that the work grows only with the catalogue."""
 
@@ -39,8 +42,8 @@ def demand_state(job: FitJob) -> dict[str, Any]:
     rarity = np.log1p(len(keys) / (item_counts + 1))
 
     asks, wants = [], []
-    for query, words in zip(job.queries, typed, strict=True):
-        own = np.array(sorted(map(columns.__getitem__, words)), int)
+    for query, stems in zip(job.queries, typed, strict=True):
+        own = np.array(sorted(map(columns.__getitem__, stems)), int)
         asks.append((own, unit(rarity[own]) ** 2))
         grades = {row_of[key]: grade for key, grade in job.judgments[query.id].items() if key in row_of}
         wants.append((np.array(list(grades), int), np.array(list(grades.values())) / max(grades.values(), default=1)))
@@ -51,23 +54,40 @@ def demand_state(job: FitJob) -> dict[str, Any]:
     merged = {key: number for number, key in enumerate(firsts)}
     pairs = np.array([(row, merged[key]) for row, key in enumerate(keys) if key in merged], int).reshape(-1, 2)
     merging = sparse.csr_array((np.ones(len(pairs), np.float32), pairs.T), shape=(len(keys), len(merged)))
+    words, kinds = [counts.most_common(1)[0][0] for counts in spellings.values()], Kinds(brands_of(job.items.read()))
     return job.shared(item_embeddings)[list(firsts.values())].state("items") | {
         "keys": list(firsts),
         "stems": list(columns),
-        "spellings": [counts.most_common(1)[0][0] for counts in spellings.values()],
+        "spellings": words,
         "item_counts": item_counts,
         "asked": asked,
+        "is_choice": np.array([bool(kinds.of(word)) for word in words], bool),
+        "most_points": _most_points(asked, [_least_points(query, kinds, corpus.lexicon) for query in job.queries]),
         "wanted": (wanted @ merging).minimum(1).tocsr(),
         "stating": sparse.csr_array(stating),
         "rewarding": np.array([query.id in job.rewarding for query in job.queries]),
     }
 
 
+def _least_points(query: Record, kinds: Kinds, lexicon: Lexicon) -> float:
+    """About what an item's BM25 score gains by meeting the query's commonest constraint, or 0 if it has none."""
+    columns = lexicon.columns_of(filter(kinds.is_constraint, typed_terms(query.text)))
+    return float(min(np.log(lexicon.items / lexicon.item_counts[columns[columns >= 0]]), default=0))
+
+
+def _most_points(asked: Any, least_points: Sequence[float]) -> np.ndarray:
+    """A word that is often typed with a size, a brand or a colour must add less to a score than meeting that does."""
+    has_word, points = asked.astype(bool).astype(float), np.array(least_points)
+    uses, constrained = np.ones(len(points)) @ has_word, (points > 0) @ has_word
+    means = points @ has_word / constrained.clip(1)
+    return np.asarray(np.where(constrained >= CONSTRAINED_SHARE * uses, means, np.inf))
+
+
 def _wanted_words(query: str) -> dict[str, str]:
     """A query's words by their stems. A size, a code or a negated word is no word to describe other items with."""
     unwanted = negated_terms(query) | UNITS | set(NEGATING)
-    words = (word for word in typed_terms(query) if word.isalpha() and (len(word) > 2 or not word.isascii()))
-    return {stem_key(word): word for word in words if word not in unwanted}
+    words = (word for word in typed_terms(query) if WORD.fullmatch(word) and not any(map(str.isdigit, word)))
+    return {stem_key(word): word for word in words if word not in unwanted and (len(word) > 1 or not word.isascii())}
 
 
 class Demand:

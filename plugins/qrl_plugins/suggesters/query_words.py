@@ -10,16 +10,19 @@ from qrl.api import (
     Candidate,
     FitJob,
     Record,
+    Rewrite,
     Suggest,
     Suggester,
     SuggesterContext,
     Vectors,
+    WeightedTerms,
     derive_seed,
     load_state,
     save_state,
 )
 from qrl_plugins.search.bm25 import ranking
 from qrl_plugins.search.demand import Demand, demand_state, item_key
+from qrl_plugins.search.item_terms import LEVELS, item_term_options
 from qrl_plugins.search.lexicon import ranked_text
 from qrl_plugins.search.sparse_rows import Rows, softmax, values_at
 from qrl_plugins.search.stems import text_stems
@@ -60,6 +63,9 @@ class _Expansions:
         state = load_state(context.folder / "demand.npz")
         self._encoder, self._count, self._spellings = context.encoder, count, state["spellings"]
         self._words, self._item_counts = Vectors.from_state(state, "words"), state["item_counts"]
+        options = item_term_options(context.search.backend)
+        self._is_choice = state["is_choice"]
+        self._most_weight = np.floor(state["most_points"] / options.item_boost * LEVELS).clip(1) / LEVELS
         self._rows = {key: row for row, key in enumerate(state["keys"])}
         self._columns = {stem: column for column, stem in enumerate(state["stems"])}
         self._column_of = {word: column for column, word in enumerate(self._spellings)}
@@ -77,7 +83,7 @@ class _Expansions:
             usual = likeness[n, :: len(self._words) // REFERENCE_WORDS + 1]
             numbers["likeness"] = (likeness[n, columns] - usual.mean()) / (usual.std() + 1e-6) if len(usual) else usual
             is_shared = (numbers["likeness"] >= ON_TOPIC) | (numbers["neighbours"] >= SHARED)
-            allowed = (numbers["in_text"] > 0) | (numbers["stated"] < BINDING)
+            allowed = (numbers["in_text"] > 0) | ((numbers["stated"] < BINDING) & ~self._is_choice[columns])
             scores = {
                 "wanted": np.sqrt(numbers["precision"] * np.tanh(numbers["focus"])),
                 "similar": is_shared * np.sqrt(numbers["near"] * numbers["importance"]),
@@ -103,6 +109,13 @@ class _Expansions:
             table = np.pad(np.array(list(numbers.values()), float), ((0, 0), (0, 1)))[:, found]
             annotations.append(dict(zip(numbers, table, strict=True)))
         return annotations
+
+    def revise(self, item: Record, rewrite: Rewrite) -> Rewrite:
+        """No term may outweigh the constraints that it is typed with, since nothing can check those at query time."""
+        return WeightedTerms.of(
+            (term, min(weight, self._most_weight[self._column_of[term]]) if term in self._column_of else weight)
+            for term, weight in WeightedTerms(rewrite).terms
+        )
 
     def _evidence(
         self, item: Record, neighbours: np.ndarray, cosines: np.ndarray
