@@ -248,7 +248,9 @@ class Policy(Plugin):
         settings = digest(
             [self.fingerprint(), side.generator.fingerprint(), side.search_key(), sampling.model_dump(), side.seed]
         )
-        keys = ([settings, r.text, dict(r.fields), r.date, *["in training"] * r.in_training] for r in records)
+        keys = (
+            [f"{settings} in training" if r.in_training else settings, r.text, dict(r.fields), r.date] for r in records
+        )
         return [digest([key])[:12] for key in keys]
 
     def encoder(self, model: str, saved: Path | None, watch: Watch, caches: bool) -> Encoder:

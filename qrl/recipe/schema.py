@@ -151,6 +151,9 @@ class Recipe(Options):
             raise invalid(
                 f"with an item side, '{name}' needs '{item.generator.name}' here too", "sides.query.generator"
             )
+        if item.rewrites and self.is_cross_fitted():
+            problem = "they may have been made from the queries that give the rewards; freeze them, or use start_from"
+            raise invalid(problem, "sides.item.rewrites")
         if self.backend.calls_service() and not item.frozen and any(reward.reads_hits for reward in item.reward):
             raise invalid(f"'{name}' cannot search the training queries, whose hits this reads", "sides.item.reward")
 

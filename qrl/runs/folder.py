@@ -211,6 +211,8 @@ def finished_model(stage: Path, side: SideName) -> Path:
     """The model that `side` had at the end of `RUN/stages/N`."""
     run, number = finished_stage(stage)
     model = run.model_at(number, side)
+    if not model.parent.is_dir():
+        raise UserError(f"start_from: {run.path} has no model for the {side} side")
     if not model.is_dir():
         raise UserError(f"start_from: there is no {model}; a run keeps its warm start, best stage and last stage")
     return model

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from qrl.core.types import Event, Outcome, Record, RewriteFn, Rewrites, Score, SideName, Watch
@@ -108,12 +109,13 @@ class Engine:
     def _reinforce(self, models: RunModels, stage: int, side: SideName) -> None:
         task, run = self._task, models.run
         frozen = models.frozen_for(stage - 1, side)
+        finished_items = cache(lambda: models.rewrites_after(stage - 1, "item"))
         run.stage(stage).mkdir(exist_ok=True)
 
         def validate_weights(rewrite: RewriteFn) -> float:
             rewrites = self._apply(side, rewrite, job.validation_inputs)
             if side == "query":
-                return self._validate(System(rewrites, frozen["item"]))
+                return self._validate(System(rewrites, finished_items()))
             return self._validate(System(self._queries_against(models, stage - 1, rewrites), rewrites))
 
         def record(step: int, pairs: Sequence[tuple[str, str]], outcomes: Sequence[Outcome]) -> None:

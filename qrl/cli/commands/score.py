@@ -50,7 +50,8 @@ def _of_recipe(task: Task, side: str | None, stage: int | None) -> tuple[SideNam
     sides, name = task.recipe.sides, named_side(task.recipe, side)
     required: list[SideName] = ["item", "query"] if name == "item" else ["item"]
     for other in required:
-        if other in task.recipe.trained_sides() and sides[other].rewrites is None:
+        starts_empty = other == "item" and task.recipe.backend.ranks_item_text
+        if other in task.recipe.trained_sides() and sides[other].rewrites is None and not starts_empty:
             raise UserError(f"sides.{other}.rewrites: scoring a recipe loads no model, so it needs this file")
     frozen = {other: task.initial_rewrites(other) for other in required}
     return name, frozen | ({"query": task.as_typed(task.splits.train)} if sides["query"].frozen else {})

@@ -8,7 +8,9 @@ import pytest
 from qrl import load
 from qrl.api import Corpus, Encoder, FitJob, Record, SuggesterContext, WeightedTerms
 from qrl.recipe.loading import load_recipe
+from qrl.task.searchers import OpenBackend
 from qrl.task.sides import Sides
+from qrl_plugins.backends.local import Local
 from qrl_plugins.suggesters.query_words import QueryWords
 from support import qrl, qrl_json, read_jsonl, refusal, steps, task_of, write_jsonl
 from support.selector import shorten_fits, write_selector_recipe
@@ -53,7 +55,7 @@ def test_an_item_in_training_is_offered_nothing_from_the_queries_that_reward_it(
 def test_a_stage_is_scored_against_items_that_have_not_seen_its_rewarding_queries(recipe, tmp_path, monkeypatch):
     shorten_fits(monkeypatch)
     out = tmp_path / "run"
-    qrl_json("train", recipe, "--out", out, BOTH_SIDES, "rounds=2", "train.steps=12", "train.learning_rate=0.05")
+    qrl_json("train", recipe, "--out", out, BOTH_SIDES, "rounds=2", "sides.item.train={steps: 40, learning_rate: 0.01}")
     with task_of(recipe, BOTH_SIDES) as task:
         rewarding = {query.id for query in task.splits.rewarding}
     rollouts = read_jsonl(out / "rollouts.jsonl")
@@ -82,15 +84,20 @@ def test_an_item_is_offered_no_size_no_negated_word_and_no_brand_that_it_lacks(t
     judgments = {query.id: dict.fromkeys("012" if n else "01", 1) for n, query in enumerate(queries)}
     corpus, encoder = Corpus(lambda: items, str), Encoder(str(tiny_encoder))
     QueryWords().fit(FitJob("item", "terms", corpus, queries, judgments, encoder, tmp_path))
-    suggest = QueryWords().open(SuggesterContext("item", "terms", tmp_path, corpus, None, encoder, 4, list))
+    search = OpenBackend(Local(), corpus)
+    suggest = QueryWords().open(SuggesterContext("item", "terms", tmp_path, corpus, search, encoder, 4, list))
     dewalt, _, ryobi = ({one.text for one in offered} for offered in suggest(items))
     assert dewalt == {"dewalt", "drill", "driver", "screwgun"} and ryobi == dewalt - {"dewalt"}
+    # "screwgun" was typed with a size, which must still decide between two drills.
+    assert suggest.revise(items[2], "screwgun^0.8 driver^0.7") == "driver^0.7 screwgun^0.05"
 
 
-def test_exported_items_can_start_another_recipe(run, recipe, tmp_path):
+def test_exported_items_can_be_frozen_in_another_recipe(run, recipe, tmp_path, quick_fits):
     assert qrl("export", run, "--out", tmp_path / "out").stderr == ""
     assert [path.name for path in (tmp_path / "out").glob("*.jsonl")] == ["items.jsonl"]
-    summary = qrl_json("eval", recipe, f"sides.item.rewrites={tmp_path}/out/items.jsonl")
+    summary = qrl_json(
+        "eval", recipe, BOTH_SIDES, "sides.item.frozen=true", f"sides.item.rewrites={tmp_path}/out/items.jsonl"
+    )
     trained = json.loads((run / "eval.json").read_text())["systems"]["trained"]
     assert summary["systems"]["original"]["ndcg@10"] == pytest.approx(trained["ndcg@10"])
     qrl_json("export", run, "--format", "csv", "--out", tmp_path / "csv")
@@ -137,6 +144,7 @@ def test_queries_draw_fewer_samples_on_a_cluster(recipe):
         ("sides={query: {frozen: true}}", "nothing would be trained"),
         ("sides.query={generator: boolean, reward: ndcg}", "needs 'terms' here too"),
         ("sides.item={generator: text, reward: marginal_ndcg}", "cannot give items"),
+        (f"sides.item.rewrites={__file__}", "freeze them"),
         ("sides.item.reward=marginal_ndgc", "sides.item.reward"),
     ],
 )
