@@ -25,6 +25,8 @@ DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 SHARD = 2048
 """How many texts are embedded between two saves to the cache. An interruption loses at most these."""
 LONGEST_TEXT = 2000
+SOURCE = "source.json"
+"""The file by which a saved copy names the model that it was made from."""
 
 Role = Literal["query", "document"]
 
@@ -74,7 +76,7 @@ class Encoder:
     def save(self, folder: Path) -> None:
         """Write a copy that `Encoder(str(folder))` loads without a network."""
         self._network.save(folder)
-        (folder / "source.json").write_text(json.dumps({"fingerprint": self._fingerprint}))
+        (folder / SOURCE).write_text(json.dumps({"fingerprint": self._fingerprint}))
 
     def _embed(self, texts: Sequence[str], role: Role) -> Vectors:
         self.used = True
@@ -114,8 +116,8 @@ class Encoder:
     def _fingerprint(self) -> str:
         """A hash of the model's files. A run's copy has that of its source, so that the two share a cache."""
         folder = Path(self.model)
-        if (folder / "source.json").is_file():
-            return str(read_json(folder / "source.json", "fingerprint")["fingerprint"])
+        if (folder / SOURCE).is_file():
+            return str(read_json(folder / SOURCE, "fingerprint")["fingerprint"])
         if not folder.is_dir():
             return digest([self.model, self._network.revision])
         return digest(file_digest(path) for path in sorted(folder.rglob("*")) if path.is_file())
@@ -124,4 +126,4 @@ class Encoder:
     def _network(self) -> "SentenceNetwork":
         from qrl.encoding.network import SentenceNetwork
 
-        return SentenceNetwork(self.model, self._device, self._max_tokens)
+        return SentenceNetwork(self.model, self._device, self._max_tokens, is_copy=Path(self.model, SOURCE).is_file())
