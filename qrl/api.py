@@ -58,6 +58,7 @@ from qrl.io.cells import as_id, as_spreadsheet_text, as_text
 from qrl.io.files import open_bytes, open_text, read_jsonl, read_xml
 from qrl.io.hashing import cache_folder, derive_seed, digest, file_digest
 from qrl.io.http import Retry, Service, ServiceOptions
+from qrl.io.strings import Strings, positions_in
 from qrl.io.tables import Columns, MissingColumn, Required, Row, SemicolonCell, file_kind, read_table
 from qrl.io.workers import in_workers, share_counts, worker_count
 from qrl.io.writing import atomic, built_once, remove, write_json, write_jsonl
@@ -145,6 +146,7 @@ __all__ = [
     "Source",
     "StageJob",
     "StartJob",
+    "Strings",
     "Suggest",
     "Suggester",
     "SuggesterContext",
@@ -182,6 +184,7 @@ __all__ = [
     "normalize",
     "open_bytes",
     "open_text",
+    "positions_in",
     "read_jsonl",
     "read_table",
     "read_xml",

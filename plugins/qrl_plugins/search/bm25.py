@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from qrl.api import Strings, positions_in
+
 if TYPE_CHECKING:
     from scipy import sparse
 
@@ -14,7 +16,7 @@ class Bm25:
 
     def __init__(self, words: Sequence[str], weights: "sparse.csc_array") -> None:
         self.words, self.weights = words, weights
-        self.columns = {word: column for column, word in enumerate(words)}
+        self.columns = positions_in(words)
 
     @classmethod
     def build(cls, bags: Iterable[Sequence[str]]) -> Self:
@@ -36,7 +38,7 @@ class Bm25:
         return cls(state[f"{name}/words"], state[f"{name}/weights"])
 
     def state(self, name: str) -> dict[str, Any]:
-        return {f"{name}/words": self.words, f"{name}/weights": self.weights}
+        return {f"{name}/words": Strings.of(self.words), f"{name}/weights": self.weights}
 
     def postings(self, word: str) -> tuple[np.ndarray, np.ndarray]:
         """The rows of the bags that have `word`, in ascending order, and its weight in each."""

@@ -43,14 +43,15 @@ class Clusters:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any], name: str) -> Self:
-        centres = Vectors.from_state(state, f"{name}/centres")
-        return cls(Vectors.from_state(state, name), centres, _positions(state[f"{name}/clusters"], len(centres)))
+        members = np.split(state[f"{name}/members"], state[f"{name}/sizes"].cumsum())[:-1]
+        return cls(Vectors.from_state(state, name), Vectors.from_state(state, f"{name}/centres"), members)
 
     def state(self, name: str) -> dict[str, Any]:
-        clusters = np.zeros(len(self.vectors) if self.members else 0, np.int32)
-        for cluster, rows in enumerate(self.members):
-            clusters[rows] = cluster
-        return self.vectors.state(name) | self.centres.state(f"{name}/centres") | {f"{name}/clusters": clusters}
+        members = {
+            f"{name}/members": np.concatenate([np.zeros(0, int), *self.members]),
+            f"{name}/sizes": np.array(list(map(len, self.members)), int),
+        }
+        return self.vectors.state(name) | self.centres.state(f"{name}/centres") | members
 
     def nearest(self, queries: Vectors, k: int) -> list[Nearest]:
         """For each query, the rows of up to `k` of the most similar vectors, best first."""

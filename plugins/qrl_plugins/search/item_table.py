@@ -7,10 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from qrl.api import FitJob, Vectors
+from qrl.api import FitJob, Strings, Vectors, positions_in
+from qrl_plugins.search.derived import derived_state, with_derived
 from qrl_plugins.search.keywords.index import known_rows
 from qrl_plugins.search.lexicon import Lexicon, analysed_items, item_embeddings
 from qrl_plugins.search.sparse_rows import Rows, share_of_best
+
+_DERIVED = ("squared_norms",)
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,12 @@ class ItemTable:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(state["ids"], Lexicon.from_state(state), state["weights"], Vectors.from_state(state, "embeddings"))
+        table = cls(state["ids"], Lexicon.from_state(state), state["weights"], Vectors.from_state(state, "embeddings"))
+        return with_derived(table, state, _DERIVED)
 
     def state(self) -> dict[str, Any]:
-        return self.lexicon.state() | self.embeddings.state("embeddings") | {"ids": self.ids, "weights": self.weights}
+        own = {"ids": Strings.of(self.ids), "weights": self.weights} | derived_state(self, _DERIVED)
+        return self.lexicon.state() | self.embeddings.state("embeddings") | own
 
     def rows(self, ids: Sequence[str]) -> np.ndarray:
         """The rows of those ids that the table has."""
@@ -44,8 +49,13 @@ class ItemTable:
         return Rows(self.weights, rows)
 
     @cached_property
-    def _rows(self) -> dict[str, int]:
-        return {key: row for row, key in enumerate(self.ids)}
+    def squared_norms(self) -> np.ndarray:
+        """For each stem, the sum of the squares of its weights."""
+        return np.asarray(self.weights.power(2).sum(axis=0), float)
+
+    @cached_property
+    def _rows(self) -> Mapping[str, int]:
+        return positions_in(self.ids)
 
 
 def hybrid_scores(bm25: np.ndarray, cosines: np.ndarray) -> np.ndarray:

@@ -8,9 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from qrl.api import FitJob, Record, UserError, Vectors, normalize
+from qrl.api import FitJob, Record, Strings, UserError, Vectors, normalize, positions_in
 from qrl_plugins.search.bm25 import Bm25
 from qrl_plugins.search.boolean.fields import UNRANKED
+from qrl_plugins.search.derived import derived_state, with_derived
 from qrl_plugins.search.phrases import typed_terms
 from qrl_plugins.search.stems import stems, text_stems
 from qrl_plugins.search.words import WORD, meaningful_words
@@ -18,6 +19,7 @@ from qrl_plugins.search.words import WORD, meaningful_words
 LEAST_ITEMS = 3
 """A word that fewer items have is too particular to add to a query."""
 LARGEST_SHARE = 0.3
+_DERIVED = ("addable",)
 
 
 def ranked_text(item: Record) -> str:
@@ -38,14 +40,16 @@ class Lexicon:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(state["stems"], state["spellings"], state["item_counts"], state["items"])
+        lexicon = cls(state["stems"], state["spellings"], state["item_counts"], state["items"])
+        return with_derived(lexicon, state, _DERIVED)
 
     def state(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("stems", "spellings", "item_counts", "items")}
+        texts = {"stems": Strings.of(self.stems), "spellings": Strings.of(self.spellings)}
+        return texts | {"item_counts": self.item_counts, "items": self.items} | derived_state(self, _DERIVED)
 
     @cached_property
-    def columns(self) -> dict[str, int]:
-        return {stem: column for column, stem in enumerate(self.stems)}
+    def columns(self) -> Mapping[str, int]:
+        return positions_in(self.stems)
 
     @cached_property
     def rarity(self) -> np.ndarray:

@@ -1,18 +1,21 @@
 """Finding the training queries that are like a query, and the items that they want."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from qrl.api import FitJob, Record, Vectors, normalize
+from qrl.api import FitJob, Record, Strings, Vectors, normalize
 from qrl_plugins.search.bm25 import ranking
+from qrl_plugins.search.derived import derived_state, with_derived
 from qrl_plugins.search.item_table import ItemTable
 from qrl_plugins.search.lexicon import Lexicon, query_embeddings
 from qrl_plugins.search.sparse_rows import Rows, by_row, unit
 
 NEIGHBOURS = 20
+_DERIVED = ("_wanted_by", "_asked_by", "_matches", "_most_twins")
 
 
 class Votes(NamedTuple):
@@ -32,13 +35,9 @@ class TrainingQueries:
     def __init__(self, state: Mapping[str, Any], lexicon: Lexicon) -> None:
         self._state = {name: state[name] for name in ("texts", "relevant", "wordings", "matches")}
         self.embeddings, self._rarity = Vectors.from_state(state, "queries"), lexicon.rarity
-        self._relevant, self._wanted_by = state["relevant"], state["relevant"].T.tocsr()
-        self._asked_by, self._matches = state["wordings"].T.tocsr(), state["matches"].T.tocsr()
+        self._relevant, self._texts = state["relevant"], Strings.of(state["texts"])
         self._sizes = np.diff(self._relevant.indptr).clip(1)
-        self._twins: dict[str, list[int]] = defaultdict(list)
-        for row, text in enumerate(state["texts"]):
-            self._twins[text].append(row)
-        self._most_twins = max(map(len, self._twins.values()))
+        with_derived(self, state, _DERIVED)
 
     @classmethod
     def build(cls, job: FitJob, items: ItemTable) -> Self:
@@ -50,7 +49,7 @@ class TrainingQueries:
             wordings.append((own, unit(items.lexicon.rarity[own])))
             matches.append((own, (items.words(rows).table(own) > 0).sum(axis=0) / max(1, len(rows))))
         state = job.shared(query_embeddings).state("queries") | {
-            "texts": [normalize(query.text) for query in job.queries],
+            "texts": Strings.of(normalize(query.text) for query in job.queries),
             "relevant": by_row(relevant, len(items.ids)),
             "wordings": by_row(wordings, len(items.lexicon.stems)),
             "matches": by_row(matches, len(items.lexicon.stems)),
@@ -58,11 +57,11 @@ class TrainingQueries:
         return cls(state, items.lexicon)
 
     def state(self) -> dict[str, Any]:
-        return self._state | self.embeddings.state("queries")
+        return self._state | self.embeddings.state("queries") | derived_state(self, _DERIVED)
 
     def twins(self, query: Record) -> np.ndarray:
         """The training queries with the same wording, among which a training query finds itself."""
-        return np.array(self._twins.get(normalize(query.text), ()), int)
+        return np.array(self._texts.find(normalize(query.text)), int)
 
     def nearest(self, embeddings: Vectors) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each embedding, the nearest queries and their cosines, with enough to spare for unseen ones."""
@@ -94,3 +93,19 @@ class TrainingQueries:
         kept = ranking(similarities * ~np.isin(queries, unseen), NEIGHBOURS)
         wanted, weights = Rows(self._relevant, queries[kept]), similarities[kept].astype(float) ** power
         return Votes(wanted.columns, wanted.mix(weights / (weights.sum() or 1)), similarities[kept].max(initial=0))
+
+    @cached_property
+    def _wanted_by(self) -> Any:
+        return self._relevant.T.tocsr()
+
+    @cached_property
+    def _asked_by(self) -> Any:
+        return self._state["wordings"].T.tocsr()
+
+    @cached_property
+    def _matches(self) -> Any:
+        return self._state["matches"].T.tocsr()
+
+    @cached_property
+    def _most_twins(self) -> int:
+        return max(Counter(self._texts).values())

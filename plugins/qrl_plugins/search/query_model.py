@@ -5,13 +5,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple, Self
 
-import numpy as np
-
 from qrl_plugins.search.typos import LetterModel
 from qrl_plugins.search.word_usage import WordUsage
 
-LARGEST_DICTIONARY = 100_000
-"""Only this many of the commonest words are offered as corrections."""
 CONTEXT_WORDS = 4
 """How many words on each side of a word help to correct it."""
 
@@ -53,10 +49,6 @@ class QueryModel:
         return float(within * edges**0.5 * topic ** (0.7 / len(words) / math.sqrt(len(context.others) or 1)))
 
     @cached_property
-    def dictionary(self) -> list[str]:
-        words = (self.usage.words[row] for row in np.argsort(-self.usage.counts, kind="stable").tolist())
-        return [word for word in words if word.isalpha() and len(word) > 2][:LARGEST_DICTIONARY]
-
-    @cached_property
     def _letters(self) -> LetterModel:
-        return LetterModel(self.dictionary[:: len(self.dictionary) // 20_000 + 1])
+        words = self.usage.dictionary
+        return LetterModel(words[:: len(words) // 20_000 + 1])

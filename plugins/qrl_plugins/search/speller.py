@@ -205,7 +205,7 @@ class Speller:
 
     @cached_property
     def _near_words(self) -> NearWords:
-        return NearWords(self._model.dictionary)
+        return NearWords(self.usage.dictionary)
 
 
 def _tokenise(text: str) -> tuple[list["regex.Match[str]"], list[str]]:

@@ -11,12 +11,16 @@ import numpy as np
 from pyroaring import FrozenBitMap
 from scipy import sparse
 
-from qrl.api import normalize
+from qrl.api import Strings, normalize, positions_in
+from qrl_plugins.search.derived import derived_state, with_derived
 from qrl_plugins.search.stems import stems
 from qrl_plugins.search.words import WORD
 
+LARGEST_DICTIONARY = 100_000
+"""Only this many of the commonest words are offered as corrections."""
 SAMPLE_WORDS = 4_000_000
 """Pairs are counted in an even sample of the items that has at most this many words, which bounds memory."""
+_DERIVED = ("after_numbers", "dictionary", "_named_families", "_family_stems")
 
 
 @dataclass(frozen=True)
@@ -65,21 +69,27 @@ class WordUsage:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(*(state[field.name] for field in fields(cls)))
+        return with_derived(cls(*(state[field.name] for field in fields(cls))), state, _DERIVED)
 
     def state(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        own = {field.name: getattr(self, field.name) for field in fields(self)}
+        return own | {"words": Strings.of(self.words)} | derived_state(self, _DERIVED)
 
     @cached_property
-    def rows(self) -> dict[str, int]:
-        return {word: row for row, word in enumerate(self.words)}
+    def rows(self) -> Mapping[str, int]:
+        return positions_in(self.words)
+
+    @cached_property
+    def dictionary(self) -> list[str]:
+        words = (self.words[row] for row in np.argsort(-self.counts, kind="stable").tolist())
+        return [word for word in words if word.isalpha() and len(word) > 2][:LARGEST_DICTIONARY]
 
     @cached_property
     def total(self) -> int:
         return max(1, int(self.counts.sum()))
 
     def count(self, word: str) -> int:
-        return int(self.counts[self.rows[word]]) if word in self.rows else 0
+        return 0 if (row := self.rows.get(word)) is None else int(self.counts[row])
 
     def family_count(self, word: str) -> int:
         """How often the words that share the stem of `word` occur."""
@@ -125,13 +135,19 @@ class WordUsage:
         return {self.words[row]: following[row] / anywhere[row] for row in np.flatnonzero(following).tolist()}
 
     def _family(self, word: str) -> int | None:
-        return int(self.families[self.rows[word]]) if word in self.rows else self._by_stem.get(stems([word])[0])
+        if (row := self.rows.get(word)) is not None:
+            return int(self.families[row])
+        found = positions_in(self._family_stems).get(stems([word])[0])
+        return None if found is None else int(self._named_families[found])
 
     @cached_property
-    def _by_stem(self) -> dict[str, int]:
+    def _named_families(self) -> np.ndarray:
         """Numbers and codes have no other forms, and a catalogue may have very many, so they are left out."""
-        rows = [row for row in np.unique(self.families).tolist() if self.words[row].isalpha()]
-        return dict(zip(stems([self.words[row] for row in rows]), rows, strict=True))
+        return np.array([row for row in np.unique(self.families).tolist() if self.words[row].isalpha()], np.int32)
+
+    @cached_property
+    def _family_stems(self) -> Strings:
+        return Strings.of(stems([self.words[row] for row in self._named_families.tolist()]))
 
     @cached_property
     def _family_counts(self) -> np.ndarray:

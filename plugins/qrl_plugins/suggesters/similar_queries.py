@@ -47,7 +47,7 @@ class _FittedWords(Expansions):
         self._context, self._words = context, WordMeanings.from_state(state)
         self._model = LikelyItems.from_state(state)
         super().__init__(self._model.items.lexicon, count)
-        self._norms = np.asarray(self._model.items.weights.power(2).sum(axis=0), float) + RARE
+        self._norms = self._model.items.squared_norms + RARE
 
     def gather(self, records: Sequence[Record]) -> Iterator[Evidence]:
         embeddings = self._context.encoder.queries(records)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from qrl.api import Record, normalize
+from qrl.api import Record, Strings, normalize, positions_in
 from qrl_plugins.search.bitmaps import as_bitmap
 from qrl_plugins.search.bm25 import Bm25
 from qrl_plugins.search.keywords.index import known_rows
@@ -48,10 +48,10 @@ class Catalogue:
 
     def state(self) -> dict[str, Any]:
         state = {
-            "ids": self.ids,
+            "ids": Strings.of(self.ids),
             "fields": len(self.fields),
             "categories": self.categories,
-            "category_names": self.category_names,
+            "category_names": Strings.of(self.category_names),
         }
         for number, field in enumerate(self.fields):
             state |= field.state(f"field{number}")
@@ -79,8 +79,8 @@ class Catalogue:
         return has
 
     @cached_property
-    def _rows(self) -> dict[str, int]:
-        return {key: row for row, key in enumerate(self.ids)}
+    def _rows(self) -> Mapping[str, int]:
+        return positions_in(self.ids)
 
 
 def _category_field(items: Sequence[Record], names: Sequence[str]) -> str | None:

@@ -1,14 +1,16 @@
 """A logistic regression over BM25's results, fitted to the training judgments."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from qrl.api import Judgments, Record, UserError
+from qrl.api import Judgments, Record, Strings, UserError, positions_in
 from qrl_plugins.search.bm25 import ranking
+from qrl_plugins.search.derived import derived_state, with_derived
 from qrl_plugins.search.keywords.catalogue import Catalogue
 from qrl_plugins.search.sparse_rows import SparseLine, by_row, unit, values_at
 from qrl_plugins.search.stems import query_stems
@@ -26,22 +28,19 @@ BM25_COLUMN = 1
 """The feature that is an item's BM25 score as a share of the best."""
 
 NO_ROWS = np.zeros(0, int)
+_DERIVED = ("_vocabulary", "_wordings")
 
 
 class Ranker:
     """Estimates which items are relevant to a query, from field scores and from similar training queries' judgments.
 
-    A training query never sees its own judgments, so its results look like those of an unseen query.
+    A training query never sees its own judgments, so its results look like those of an unseen query. `queries` has
+    the stems of each, joined by spaces.
     """
 
-    def __init__(self, catalogue: Catalogue, queries: Sequence[Sequence[str]], relevant: sparse.csc_array) -> None:
+    def __init__(self, catalogue: Catalogue, queries: Strings, relevant: sparse.csc_array) -> None:
         self.catalogue, self._queries, self.relevant = catalogue, queries, relevant
         self._popularity = np.diff(relevant.indptr)
-        self._vocabulary = {stem: column for column, stem in enumerate(sorted({s for stems in queries for s in stems}))}
-        self._wordings = _by_column([self._wording(stems) for stems in queries], len(self._vocabulary))
-        self._twins: dict[tuple[str, ...], list[int]] = {}
-        for row, stems in enumerate(queries):
-            self._twins.setdefault(tuple(stems), []).append(row)
         self.named_fields = 2 if len(catalogue.categories) else 1
         weights = [TITLE_WEIGHT, CATEGORY_WEIGHT][: self.named_fields]
         self._field_weights = np.array(weights + [OTHER_WEIGHT] * (len(catalogue.fields) - len(weights)))
@@ -55,7 +54,8 @@ class Ranker:
             raise UserError("data: keyword suggestions are fitted to the training queries, and there are none")
         queries, size = [query_stems(query.text) for query in train], len(catalogue.ids)
         relevant = [catalogue.rows(judgments[query.id]) for query in train]
-        ranker = cls(catalogue, queries, _by_column([(rows, np.ones(len(rows))) for rows in relevant], size).T.tocsc())
+        wanted = _by_column([(rows, np.ones(len(rows))) for rows in relevant], size).T.tocsc()
+        ranker = cls(catalogue, Strings.of(map(" ".join, queries)), wanted)
         ranker._results = _by_column([_profile(*ranker._first_search(stems)[:2]) for stems in queries], size)
         return ranker
 
@@ -63,7 +63,7 @@ class Ranker:
     def fit(cls, catalogue: Catalogue, train: Sequence[Record], judgments: Judgments) -> Self:
         ranker = cls.unfitted(catalogue, train, judgments)
         stride = len(train) // FITTED_QUERIES + 1
-        found = [ranker.features(stems) for stems in ranker._queries[::stride]]
+        found = [ranker.features(stems.split()) for stems in ranker._queries[::stride]]
         relevant = (catalogue.rows(judgments[query.id]) for query in train[::stride])
         labels = [np.isin(rows, wanted) for (rows, _), wanted in zip(found, relevant, strict=True)]
         ranker._coefficients = _fit_logistic(
@@ -75,10 +75,10 @@ class Ranker:
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         ranker = cls(Catalogue.from_state(state), state["queries"], state["relevant"])
         ranker._results, ranker._coefficients = state["results"], state["coefficients"]
-        return ranker
+        return with_derived(ranker, state, _DERIVED)
 
     def state(self) -> dict[str, Any]:
-        fitted = {"results": self._results, "coefficients": self._coefficients}
+        fitted = {"results": self._results, "coefficients": self._coefficients} | derived_state(self, _DERIVED)
         return self.catalogue.state() | {"queries": self._queries, "relevant": self.relevant} | fitted
 
     def probabilities(self, query: Record) -> tuple[np.ndarray, np.ndarray]:
@@ -105,13 +105,22 @@ class Ranker:
         combined, *fields = (values_at(rows, matches, line / line.max(initial=1e-9)) for line in (combined, *scores))
         return rows, combined, np.array(fields)
 
+    @cached_property
+    def _vocabulary(self) -> Strings:
+        return Strings.of(sorted({stem for stems in self._queries for stem in stems.split()}))
+
+    @cached_property
+    def _wordings(self) -> sparse.csr_array:
+        return _by_column([self._wording(stems.split()) for stems in self._queries], len(self._vocabulary))
+
     def _wording(self, stems: Sequence[str]) -> SparseLine:
-        columns = np.array(sorted({self._vocabulary[stem] for stem in stems if stem in self._vocabulary}), dtype=int)
+        known = positions_in(self._vocabulary)
+        columns = np.array(sorted({known[stem] for stem in stems if stem in known}), dtype=int)
         return columns, np.full(len(columns), max(1, len(set(stems))) ** -0.5)
 
     def unseen_by(self, stems: Sequence[str], hidden: np.ndarray = NO_ROWS) -> np.ndarray:
         """The training queries whose judgments a query must not use: those with its stems, and any `hidden` ones."""
-        return np.union1d(np.array(self._twins.get(tuple(stems), ()), int), hidden)
+        return np.union1d(np.array(self._queries.find(" ".join(stems)), int), hidden)
 
     def features(
         self, stems: Sequence[str], also: np.ndarray = NO_ROWS, hidden: np.ndarray = NO_ROWS
