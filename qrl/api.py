@@ -58,6 +58,7 @@ from qrl.io.cells import as_id, as_spreadsheet_text, as_text
 from qrl.io.files import open_bytes, open_text, read_jsonl, read_xml
 from qrl.io.hashing import cache_folder, derive_seed, digest, file_digest
 from qrl.io.http import Retry, Service, ServiceOptions
+from qrl.io.saved_rewrites import rewrites_digest
 from qrl.io.strings import Strings, positions_in
 from qrl.io.tables import Columns, MissingColumn, Required, Row, SemicolonCell, file_kind, read_table
 from qrl.io.workers import in_workers, share_counts, worker_count
@@ -189,6 +190,7 @@ __all__ = [
     "read_table",
     "read_xml",
     "remove",
+    "rewrites_digest",
     "save_state",
     "share_counts",
     "suggest",

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -100,6 +101,8 @@ class Corpus:
     """Returns the same records in parts, if the dataset has them so. An index can then read only those that are new."""
     watch: "Watch" = lambda _: None
     """Takes the progress of reading the parts."""
+    indexes: Path | None = None
+    """In a bundle, the folder in which `Backend.save_index` left its files. They may be for other rewrites."""
 
 
 @dataclass(frozen=True, slots=True)

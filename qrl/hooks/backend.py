@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from qrl.core.types import (
@@ -33,6 +34,9 @@ class Backend(Plugin):
     @abstractmethod
     def open(self, corpus: Corpus) -> Search:
         """Build or load an index. The engine opens each corpus and set of rewrites once, and shares the result."""
+
+    def save_index(self, corpus: Corpus, folder: Path) -> None:
+        """For a bundle, write to the new `folder` what `open` would otherwise build. It is then `corpus.indexes`."""
 
     def for_language(self, language: str) -> Self:
         """The backend with any defaults that depend on the language of the queries."""

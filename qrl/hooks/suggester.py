@@ -94,6 +94,8 @@ class Suggester(Plugin):
     cross_fitted: ClassVar[bool] = False
     """Whether it offers an item the words of the queries that want it. A third of the training queries is then set
     aside to give the rewards, and it must not use their judgments for an item that is `in_training`."""
+    searches: ClassVar[bool] = True
+    """Whether it uses `SuggesterContext.search`, so that a bundle needs the backend's index."""
     label: ClassVar[str | None] = None
     """A few words that tell a reader where its candidates come from. By default its name is shown."""
 

@@ -169,10 +169,10 @@ class RunModels:
         # A context keeps what its policy has made of the suggestions, which last until the items' rewrites change.
         searched = run.origin(stage, "item")[0] if follows_items else 0
         if side not in self._contexts or self._contexts[side][0] != searched:
-            self._contexts[side] = searched, self.sides.context(side, partial(self._searched_items, searched))
+            self._contexts[side] = searched, self.sides.context(side, partial(self.searched_items, searched))
         return self._contexts[side][1], self._stores[side][1]
 
-    def _searched_items(self, stage: int) -> Rewrites | None:
+    def searched_items(self, stage: int) -> Rewrites | None:
         """The rewrites of the items that the query side's suggesters were fitted to."""
         if "item" not in self.task.recipe.trained_sides():
             return None

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Discriminator, Field, Tag
 
-from qrl.api import Backend, Corpus, InputPath, Record, Rewrite, Search, open_text
+from qrl.api import Backend, Corpus, InputPath, Record, Rewrite, Search, digest, open_text, rewrites_digest
 from qrl_plugins.search.keywords.index import KeywordIndex
 from qrl_plugins.search.keywords.terms import Terms
 
@@ -49,7 +50,15 @@ class KeywordBackend(KeywordRules):
     existing_search = "bm25"
 
     def open(self, corpus: Corpus) -> Search:
-        return KeywordIndex(corpus, self.terms()).search
+        saved = corpus.indexes and corpus.indexes / self._index_name(corpus)
+        return KeywordIndex(corpus, self.terms(), saved if saved and saved.exists() else None).search
+
+    def save_index(self, corpus: Corpus, folder: Path) -> None:
+        folder.mkdir()
+        KeywordIndex(corpus, self.terms()).save(folder / self._index_name(corpus))
+
+    def _index_name(self, corpus: Corpus) -> str:
+        return f"keywords-{digest([self.fingerprint(), rewrites_digest(corpus.rewrites)])}.npz"
 
     def calls_service(self) -> bool:
         return False

@@ -1,6 +1,7 @@
 """The backend that searches an index on this machine."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from qrl.api import Corpus, Judgments, Record, Search
@@ -26,8 +27,17 @@ class Local(BooleanOrRanked, ItemTermOptions):
 
     def open(self, corpus: Corpus) -> Search:
         from qrl_plugins.backends.local_search import LocalSearch
+        from qrl_plugins.search.boolean.mesh import saved_copy
 
-        return LocalSearch(self, corpus)
+        mesh = saved_copy(self.mesh, corpus.indexes)
+        return LocalSearch(self if mesh is None else self.model_copy(update={"mesh": mesh}), corpus)
+
+    def save_index(self, corpus: Corpus, folder: Path) -> None:
+        from qrl_plugins.search.boolean.building import save_index
+        from qrl_plugins.search.boolean.mesh import save_download
+
+        save_index(corpus, folder)
+        save_download(self.mesh, folder)
 
     def calls_service(self) -> bool:
         return False

@@ -5,6 +5,7 @@ An index is a list of segments and the order of their rows. So an update changes
 """
 
 import json
+import shutil
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -48,12 +49,22 @@ type _Reader = Callable[[], Iterable[PartEntry]]
 
 def locate(corpus: Corpus) -> Path:
     """Return the folder of the corpus's index, building whatever of it is not there."""
-    folder = cache_folder() / "indexes" / f"boolean-{FORMAT}-{corpus.fingerprint()}"
+    name = f"boolean-{FORMAT}-{corpus.fingerprint()}"
+    if corpus.indexes and (corpus.indexes / name / LISTING).exists():
+        return corpus.indexes / name
+    folder = cache_folder() / "indexes" / name
     if folder.exists() and not all(segment.exists() for segment in listed_segments(folder)):
         remove(folder)
     built_once(folder, partial(_build, corpus, folder.parent))
     built_once(folder / ORDER, partial(write_order, listed_segments(folder)))
     return folder
+
+
+def save_index(corpus: Corpus, indexes: Path) -> None:
+    """Copy the corpus's index to a folder where `locate` finds it, once that is `corpus.indexes`."""
+    folder = locate(corpus)
+    for part in (folder, *listed_segments(folder)):
+        shutil.copytree(part, indexes / part.relative_to(folder.parent), copy_function=shutil.copyfile)
 
 
 def _build(corpus: Corpus, indexes: Path, folder: Path) -> None:

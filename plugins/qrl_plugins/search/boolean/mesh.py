@@ -1,5 +1,6 @@
 """The MeSH vocabulary: the entry terms of each heading, and the narrower headings below it."""
 
+import shutil
 from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -47,10 +48,24 @@ def local_copy(source: Path | str) -> Path:
     """The descriptor file itself, or a copy of the one at an address. That is downloaded once, into the cache."""
     if isinstance(source, Path):
         return source
-    name = "desc.xml.gz" if urlsplit(source).path.endswith(".gz") else "desc.xml"
-    return (
-        built_once(cache_folder() / "mesh" / digest([source]), lambda folder: _download(source, folder / name)) / name
-    )
+    path = _downloaded(source, cache_folder())
+    built_once(path.parent, lambda folder: _download(source, folder / path.name))
+    return path
+
+
+def save_download(source: Path | str | None, folder: Path) -> None:
+    """Keep in a bundle's `folder` a descriptor file that is named by its address."""
+    if isinstance(source, str):
+        (path := _downloaded(source, folder)).parent.mkdir(parents=True)
+        shutil.copyfile(local_copy(source), path)
+
+
+def saved_copy(source: Path | str | None, folder: Path | None) -> Path | None:
+    return path if isinstance(source, str) and folder and (path := _downloaded(source, folder)).exists() else None
+
+
+def _downloaded(url: str, root: Path) -> Path:
+    return root / "mesh" / digest([url]) / ("desc.xml.gz" if urlsplit(url).path.endswith(".gz") else "desc.xml")
 
 
 def _download(url: str, path: Path) -> None:

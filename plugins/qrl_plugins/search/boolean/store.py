@@ -1,8 +1,11 @@
 """Opening and reading the files of a local index, which `building.py` writes."""
 
 import json
+import os
 from collections import Counter
+from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -37,12 +40,8 @@ class Store(Order):
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder / ORDER)
-        segments = listed_segments(folder)
-        self.postings = Postings(zip(segments, self.starts, strict=False))
-        self._segments: list[tuple[Any, np.ndarray]] = [
-            (open_engine(segment).searcher(), places)
-            for segment, places in zip(segments, np.split(self.place_of_row, self.starts[1:-1]), strict=True)
-        ]
+        self._folders = listed_segments(folder)
+        self.postings = Postings(zip(self._folders, self.starts, strict=False))
 
     def places(self, rows: np.ndarray) -> np.ndarray:
         """Return the places of those of the rows that have one."""
@@ -65,5 +64,22 @@ class Store(Order):
             titles.update(dict(searcher.terms_with_prefix("title", prefix, kept if left_out else None)))
         return min(+titles, key=lambda word: (-titles[word], word), default=None)
 
+    @cached_property
+    def _segments(self) -> list[tuple[Any, np.ndarray]]:
+        """Ranking does not need them, so they are opened late."""
+        places = np.split(self.place_of_row, self.starts[1:-1])
+        return list(zip(map(_open_searcher, self._folders), places, strict=True))
+
     def _without_gaps(self, places: np.ndarray) -> np.ndarray:
         return places if len(self.ids) == len(self.place_of_row) else places[places >= 0]
+
+
+def _open_searcher(segment: Path) -> Any:
+    """tantivy writes a lock file even to read, so it opens a read-only segment through links in a temporary folder."""
+    if all(os.access(path, os.W_OK) for path in (segment, *segment.glob("*.lock"))):
+        return open_engine(segment).searcher()
+    with TemporaryDirectory(prefix="qrl-") as links:
+        for path in segment.absolute().iterdir():
+            if path.suffix != ".lock":
+                Path(links, path.name).symlink_to(path)
+        return open_engine(Path(links)).searcher()

@@ -5,11 +5,14 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
+from hashlib import blake2b
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 from pyroaring import BitMap, FrozenBitMap
 
-from qrl.api import Corpus, Hits, Request, normalize
+from qrl.api import Corpus, Hits, Request, Strings, load_state, normalize, positions_in, save_state
 from qrl_plugins.search.bitmaps import as_bitmap
 from qrl_plugins.search.bm25 import Bm25
 from qrl_plugins.search.keywords.terms import CACHED, Terms
@@ -40,17 +43,31 @@ class Matches(Hits):
 
 
 class KeywordIndex:
-    """A bitmap of records for each term. A search is the union of its keywords' bitmaps."""
+    """A bitmap of records for each term. A search is the union of its keywords' bitmaps.
 
-    def __init__(self, corpus: Corpus, terms: Terms) -> None:
-        records = list(corpus.read())
-        self._terms_of, self._corpus = terms, replace(corpus, read=lambda: records)
-        self._rows = {record.id: row for row, record in enumerate(records)}
-        self.ids = np.array(list(self._rows), dtype=object)
-        postings = _Postings(self._corpus, terms)
+    With the file that `save` wrote for the same corpus and terms, the corpus is read only if hits are ranked.
+    """
+
+    def __init__(self, corpus: Corpus, terms: Terms, saved: Path | None = None) -> None:
+        if saved:
+            state = load_state(saved)
+            ids, postings = state["ids"], _Postings(state["hashes"], state["rows"])
+        else:
+            records = list(corpus.read())
+            corpus = replace(corpus, read=lambda: records)
+            ids, postings = [record.id for record in records], _Postings.build(corpus, terms)
+        self._terms_of, self._corpus, self._postings = terms, corpus, postings
+        self._ids, self._rows = ids, positions_in(ids)
         self._having = having = cache(lambda keyword: postings.rows(terms.term(keyword)))
         self._having_own = lru_cache(1024)(lambda text: having(normalize(text)))
         self._wanted: dict[int, tuple[object, FrozenBitMap]] = {}
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        return np.array(list(self._ids), dtype=object)
+
+    def save(self, path: Path) -> None:
+        save_state(path, {"ids": Strings.of(self._ids), **self._postings.state})
 
     def search(self, requests: Sequence[Request]) -> list[Hits]:
         if self._having.cache_info().currsize > CACHED:
@@ -80,20 +97,28 @@ class KeywordIndex:
 class _Postings:
     """The rows that have each term. Terms are kept as 64-bit hashes, since a large catalogue has millions."""
 
-    def __init__(self, corpus: Corpus, terms: Terms) -> None:
-        hashes, sizes = array("q"), []
+    def __init__(self, hashes: np.ndarray, rows: np.ndarray) -> None:
+        self.state, self._hashes, self._rows = {"hashes": hashes, "rows": rows}, hashes.data, rows
+
+    @classmethod
+    def build(cls, corpus: Corpus, terms: Terms) -> Self:
+        hashes, sizes, hashed = array("q"), [], lru_cache(CACHED)(_hash)
         for record in corpus.read():
             own = terms(record, corpus.rewrites.get(record.id, ()))
-            hashes.extend(map(hash, own))
+            hashes.extend(map(hashed, own))
             sizes.append(len(own))
         order = np.argsort(hashes, kind="stable")
-        self._hashes = memoryview(np.asarray(hashes)[order])
-        self._rows = np.arange(len(sizes), dtype=np.uint32).repeat(sizes)[order]
+        return cls(np.asarray(hashes)[order], np.arange(len(sizes), dtype=np.uint32).repeat(sizes)[order])
 
     def rows(self, term: str) -> BitMap:
-        first = bisect_left(self._hashes, hash(term))
-        end = bisect_right(self._hashes, hash(term), first)
+        first = bisect_left(self._hashes, wanted := _hash(term))
+        end = bisect_right(self._hashes, wanted, first)
         return BitMap(array("I", self._rows[first:end].tobytes())) if end > first else _NONE
+
+
+def _hash(term: str) -> int:
+    """Python's own hash differs between processes, so it could not be saved."""
+    return int.from_bytes(blake2b(term.encode(errors="surrogatepass"), digest_size=8).digest(), signed=True)
 
 
 def known_rows(rows: Mapping[str, int], ids: Iterable[str]) -> "array[int]":
