@@ -1,4 +1,4 @@
-"""A trained run, ready to rewrite."""
+"""A trained run or its bundle, ready to rewrite."""
 
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +9,9 @@ from qrl.core.errors import UserError, suggest
 from qrl.core.types import Record, RewriteFn
 from qrl.hooks.policy import Preferences
 from qrl.inference.rewriter import Result, Rewriter
-from qrl.runs.folder import Run
+from qrl.runs.bundle import Bundle
+from qrl.runs.bundle_models import BundleModels, BundleTask
+from qrl.runs.folder import Run, is_bundle
 from qrl.runs.models import RunModels
 from qrl.task.task import Task
 
@@ -32,18 +34,27 @@ class Model(Rewriter):
 
     @classmethod
     def open(cls, folder: str | Path, overrides: Sequence[str] = (), side: str = "query") -> "Model":
-        """Open a run. The model stays loaded, and its backend open, until the returned object is collected."""
-        run = Run(Path(folder).expanduser())
-        task = Task(run.read_recipe(overrides), caches=False)
-        model = cls(RunModels(task, run, "cache", reads_data=False), side)
+        """Open a run or a bundle. The model stays loaded, and its backend open, until the object is collected."""
+        path = Path(folder).expanduser()
+        run = Bundle(path) if is_bundle(path) else Run(path)
+        task = BundleTask(run, overrides) if isinstance(run, Bundle) else Task(run.read_recipe(overrides), caches=False)
+        model = cls(_models(task, run), side)
         weakref.finalize(model, task.resources.close)
         return model
 
+    def before_rl(self) -> "Model":
+        """The same side at stage 0. It has its own `RunModels`, since those keep one stage's suggesters open."""
+        return Model(_models(self.models.task, self.models.run), self.side, stage=0)
+
     def stream(self, records: Iterable[Record]) -> Iterator[Result]:
-        """Rewrite any number of inputs. The results are kept in the run folder, so that none is made twice."""
+        """Rewrite any number of inputs. A run keeps the results in its folder, so that none is made twice."""
         for record, rewrite in self.models.stream(self.stage, self.side, records):
             yield self.result(record, rewrite)
 
     def _preferences(self, record: Record) -> Preferences:
         model = str(self.models.run.model_at(self.stage, self.side))
         return self._settings.policy.preferences(self._context(), model, record)
+
+
+def _models(task: Task, run: Run) -> RunModels:
+    return BundleModels(task, run) if isinstance(run, Bundle) else RunModels(task, run, "cache", reads_data=False)

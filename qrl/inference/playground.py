@@ -14,7 +14,6 @@ from qrl.inference.known_studies import answered
 from qrl.inference.model import Model
 from qrl.inference.rewriter import Result
 from qrl.runs.accounts import explain_rewrites, labelled_parts
-from qrl.runs.models import RunModels
 from qrl.task.searchers import OpenBackend
 
 RESULTS_SHOWN = 20
@@ -69,12 +68,17 @@ class Playground:
         after = self._search("trained", record, result.rewrite, self._items_after(self._model.stage))
         given = self._items_after(0) if items and items.rewrites else self._items
         before = self._search("original", record, side.generator.original(record), given)
-        # A second language model would take too much of the server's memory.
-        if not before.hits.total and not side.policy.prompt(self._models.context(self._model.stage, "query"), record):
+        if not before.hits.total and self._can_show_start(record):
             before = self._search(
                 "start", record, self._start.rewrite_records([record])[0].rewrite, self._items_after(0)
             )
         return {"before": self._column(record, before, after.hits), "after": self._column(record, after, before.hits)}
+
+    def _can_show_start(self, record: Record) -> bool:
+        """A second language model would take too much of the server's memory, and a bundle has only a small one."""
+        models, policy = self._models, self._recipe.sides["query"].policy
+        is_kept = models.run.model_at(0, "query").is_dir()
+        return is_kept and not policy.prompt(models.context(self._model.stage, "query"), record)
 
     def _rewrite(self, text: str) -> tuple[Record, Result]:
         record = self._model.read(text)
@@ -112,8 +116,7 @@ class Playground:
 
     @cached_property
     def _start(self) -> Model:
-        """It has `RunModels` of its own, since those keep the suggesters of only one stage open."""
-        return Model(RunModels(self._models.task, self._models.run, "cache", reads_data=False), "query", stage=0)
+        return self._model.before_rl()
 
     @cached_property
     def _titles(self) -> Mapping[str, str]:
@@ -126,7 +129,7 @@ class Playground:
         """The run's own copy of the items if it has one, and otherwise the data files."""
         items = self._models.sides.suggesters("query").corpus if self._has_copy else self._models.task.corpus("item")
         try:
-            if not self._recipe.backend.calls_service():
+            if not (self._recipe.backend.calls_service() or items.indexes):
                 next(iter(items.read()), None)
         except _UNREADABLE as error:
             raise UserError(f"this run has no index here, since its items cannot be read: {error}") from error

@@ -22,6 +22,16 @@ from qrl.runs.copies import Copies
 
 FORMAT = 2
 """Format 1 differs only by lacking `suggesters/`, `backend/`, `plugins/` and some keys of the manifest."""
+BUNDLE_MANIFEST = "bundle.json"
+
+
+def is_bundle(path: Path) -> bool:
+    return (path / BUNDLE_MANIFEST).is_file() and not Run(path).manifest.exists()
+
+
+def refuse_bundle(path: Path) -> None:
+    if is_bundle(path):
+        raise UserError(f"{path} is a bundle, which only `qrl rewrite`, `qrl serve` and `qrl.load` can use; give a run")
 
 
 class Run:
@@ -45,6 +55,7 @@ class Run:
 
     def read_manifest(self) -> dict[str, Any]:
         if not self.manifest.is_file():
+            refuse_bundle(self.path)
             raise UserError(f"{self.path} is not a run folder: it has no run.json")
         if not isinstance(found := read_json(self.manifest).get("format"), int):
             raise UserError(f"{self.path} is not a run folder: qrl did not write its run.json")
@@ -70,6 +81,7 @@ class Run:
         """Hold the folder for training. The system frees the lock if the process is killed."""
         ours = {".lock", self.recipe.name, f".{self.recipe.name}.partial", f".{self.manifest.name}.partial"}
         lock = self.path / ".lock"
+        refuse_bundle(self.path)
         if self.manifest.exists():
             self.read_manifest()  # This refuses a folder whose run.json belongs to something else.
         elif self.path.exists():
@@ -202,6 +214,7 @@ class Run:
 def finished_stage(stage: Path) -> tuple[Run, int]:
     """The run and the number that the path `RUN/stages/N` names."""
     run = Run(stage.parent.parent)
+    refuse_bundle(run.path)
     if stage not in map(run.stage, run.finished()):
         raise UserError(f"start_from: {stage} is not a finished stage of a run, such as RUN/stages/1")
     return run, int(stage.name)

@@ -9,10 +9,14 @@ from qrl.core.errors import UserError
 from qrl.core.types import Corpus, Part, Record, Rewrites
 from qrl.io.files import read_jsonl
 from qrl.io.saved import from_saved, read_json
+from qrl.io.saved_rewrites import SavedRewrites, save_rewrites
 from qrl.io.writing import write_json
 
 DESCRIPTION = "corpus.json"
 RECORDS = "corpus.jsonl.gz"
+REWRITES = "rewrites.npz"
+INDEXES = "indexes"
+"""Only a bundle has this folder and that file, which spare it any pass over the corpus when it starts."""
 
 
 def save_snapshot(folder: Path, corpus: Corpus, copy_records: bool) -> None:
@@ -29,6 +33,18 @@ def save_snapshot(folder: Path, corpus: Corpus, copy_records: bool) -> None:
     write_json(folder / DESCRIPTION, description)
 
 
+def has_records(folder: Path) -> bool:
+    return (folder / RECORDS).exists()
+
+
+def map_rewrites(folder: Path) -> None:
+    """Move a snapshot's rewrites to a file that opens without being read."""
+    description = read_json(folder / DESCRIPTION, "rewrites")
+    if description["rewrites"]:
+        save_rewrites(folder / REWRITES, description["rewrites"])
+        write_json(folder / DESCRIPTION, description | {"rewrites": {}})
+
+
 class Snapshot:
     """A saved corpus. One that was saved only as a hash is read from `original`, provided that it is unchanged."""
 
@@ -37,10 +53,13 @@ class Snapshot:
         description = read_json(folder / DESCRIPTION, "fingerprint", "records", "rewrites")
         self.fingerprint: str = description["fingerprint"]
         self.rewrites: Rewrites = {key: from_saved(value) for key, value in description["rewrites"].items()}
+        if (folder / REWRITES).exists():
+            self.rewrites = SavedRewrites(folder / REWRITES)
         self._count: int | None = description["records"]
 
     def corpus(self) -> Corpus:
-        return Corpus(self._read, lambda: self.fingerprint, self.rewrites, self._parts, self._original.watch)
+        indexes = self._folder / INDEXES if (self._folder / INDEXES).is_dir() else None
+        return Corpus(self._read, lambda: self.fingerprint, self.rewrites, self._parts, self._original.watch, indexes)
 
     def _parts(self) -> Sequence[Part]:
         return self._unchanged_original().parts() if self._count is None else ()

@@ -23,6 +23,7 @@ class Concepts(Suggester):
     name = "concepts"
     languages = ("blocks",)
     sides = ("query",)
+    searches = False
 
     def fit(self, job: FitJob) -> None:
         if mesh := getattr(job.backend, "mesh", None):

@@ -17,6 +17,7 @@ class HitCounts(Suggester):
     name = "hit_counts"
     languages = ("blocks",)
     sides = ("query",)
+    searches = False
 
     def fit(self, job: FitJob) -> None:
         save_state(job.folder / "sample.npz", CorpusSample.draw(job.items.read()).state)

@@ -28,6 +28,7 @@ class ShopperWords(Suggester):
     label = "training queries for similar items"
     languages = ("keywords",)
     sides = ("item",)
+    searches = False
 
     count: PositiveInt = 12
     """How many keywords to offer."""

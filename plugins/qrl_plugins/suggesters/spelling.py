@@ -26,6 +26,7 @@ class Spelling(Suggester):
     label = "spelling fix"
     languages = ("terms", "keywords")
     sides = ("query",)
+    searches = False
 
     def fit(self, job: FitJob) -> None:
         from qrl_plugins.search.speller import Speller

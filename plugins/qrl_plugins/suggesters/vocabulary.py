@@ -22,6 +22,7 @@ class Vocabulary(Suggester):
     label = "related in meaning"
     languages = ("terms",)
     sides = ("query",)
+    searches = False
 
     count: PositiveInt = 16
     """How many words to offer."""

@@ -1,10 +1,11 @@
-"""`qrl rewrite` rewrites one input, or a file of them, with a run's best model or by a recipe's rule."""
+"""`qrl rewrite` rewrites one input, or a file of them, with a run's or a bundle's model, or by a recipe's rule."""
 
 import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
@@ -15,9 +16,10 @@ from qrl.core.types import Record
 from qrl.display.results import printable, warn
 from qrl.hooks.language import Language
 from qrl.inference.model import Model
-from qrl.inference.rewriter import LONGEST_INPUT, Input, Result
+from qrl.inference.rewriter import LONGEST_INPUT, Input, Result, Rewriter
 from qrl.inference.rule import Rule
 from qrl.inference.seed_search import Choice
+from qrl.runs.folder import is_bundle
 from qrl.runs.models import RunModels
 
 _FILE_NAME = re.compile(r"\S+\.(txt|csv|tsv|jsonl|xlsx|parquet)(\.gz)?", re.IGNORECASE)
@@ -38,14 +40,11 @@ def rewrite(
     text, overrides = ("", list(arguments)) if fields else one_argument(arguments, "TEXT or FILE")
     out, is_file = sys.stdout, _is_file(text)
     if is_file and side == "item":
-        raise UserError("for a file of items, use qrl export with the data key that names the catalogue")
+        raise UserError("for a file of items, use qrl export on the run, with the data key that names the catalogue")
     if is_file and seed_file:
         raise UserError("--seeds lists the studies of one question, so give that question and not a file")
-    with opened(source, overrides) as (task, run):
-        if run is None and side != "query":
-            raise UserError(f"{source} is not a run folder, and only queries have a rule")
-        model = Model(RunModels(task, run, "cache", reads_data=False), side) if run else Rule(task)
-        data, language = task.recipe.data, task.recipe.sides[model.side].language
+    with _rewriter(source, overrides, side) as model:
+        data, language = model.recipe.data, model.recipe.sides[model.side].language
         records = _checked(list(data.read_queries(Path(text))), text) if is_file else [model.read(_given(text, fields))]
         answers: Iterable[tuple[Result, Choice | None]]
         if seed_file or max_hits:
@@ -56,6 +55,18 @@ def rewrite(
         for result, choice in answers:
             shown = json.dumps(_as_json(result, choice)) if as_json else _as_text(result, language, is_file, explain)
             print(shown, file=out)
+
+
+@contextmanager
+def _rewriter(source: str, overrides: Sequence[str], side: str) -> Iterator[Rewriter]:
+    if is_bundle(Path(source).expanduser()):
+        with redirect_stdout(sys.stderr), (model := Model.open(source, overrides, side)).models.task:
+            yield model
+        return
+    with opened(source, overrides) as (task, run):
+        if run is None and side != "query":
+            raise UserError(f"{source} is not a run folder, and only queries have a rule")
+        yield Model(RunModels(task, run, "cache", reads_data=False), side) if run else Rule(task)
 
 
 def _is_file(text: str) -> bool:
