@@ -11,7 +11,7 @@ from qrl.display.progress import show_progress
 from qrl.evaluation.comparison import Evaluation
 from qrl.recipe.loading import load_recipe, shipped_recipes
 from qrl.runs.evaluation import evaluate_recipe, evaluate_run, prompted_system
-from qrl.runs.folder import Run
+from qrl.runs.folder import Run, refuse_bundle
 from qrl.runs.models import RunModels
 from qrl.task.sides import Sides
 from qrl.task.task import Task
@@ -54,6 +54,8 @@ def open_task(source: Source, overrides: Sequence[str], progress: bool = True) -
 
 
 def train(source: Source, overrides: Sequence[str], out: str | Path | None, progress: bool) -> Evaluation:
+    if run := run_folder(source):
+        refuse_bundle(run.path)
     folder, recipe = default_folder(source) if out is None else Path(out).expanduser(), load_recipe(source, overrides)
     with show_progress(recipe) if progress else nullcontext(lambda _: None) as watch:
         return engine.train(recipe, folder, watch)

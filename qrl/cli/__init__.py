@@ -174,7 +174,7 @@ def export(
     overrides: Overrides = None,
     out: Annotated[Path | None, typer.Option(help="The folder to write in.", show_default="RUN/export")] = None,
     form: Annotated[
-        str | None, typer.Option("--format", help="jsonl, csv or opensearch.", show_default="jsonl")
+        str | None, typer.Option("--format", help="jsonl, csv, opensearch or bundle.", show_default="jsonl")
     ] = None,
     queries: Annotated[
         Path | None, typer.Option(help="The queries to write rewrites of.", show_default="the run's own")

@@ -8,12 +8,18 @@ from qrl.cli.commands.common import answer, opened
 from qrl.core.errors import UserError
 from qrl.display.results import say
 from qrl.inference import export as exporting
+from qrl.inference.bundle_export import write_bundle
 from qrl.runs.models import RunModels
 
 
 def export(
     source: str, overrides: Sequence[str], out: Path | None, form: str | None, queries: Path | None, as_json: bool
 ) -> None:
+    if form == "bundle":
+        if queries:
+            raise UserError("--queries: a bundle holds models and no table of rewrites, so it takes no queries")
+        _export_bundle(source, overrides, out, as_json)
+        return
     with opened(source, [f"exporter={form}", *overrides] if form else overrides) as (task, run):
         if run is None:
             raise UserError(f"{source} is not a run, so it has nothing to export; train it first")
@@ -24,3 +30,15 @@ def export(
     if done.malformed:
         text += f" {done.malformed:,} items had malformed output, and have only their title."
     answer(asdict(done) | {"files": [str(out / name) for name in done.files]}, as_json, lambda _: say(text))
+
+
+def _export_bundle(source: str, overrides: Sequence[str], out: Path | None, as_json: bool) -> None:
+    with opened(source, overrides) as (task, run):
+        if run is None:
+            raise UserError(f"{source} is not a run, so it has nothing to export; train it first")
+        out = out or run.path / "bundle"
+        paths = [out / name for name in write_bundle(RunModels(task, run, "cache", reads_data=False), out)]
+        exporting.warn_unless_better(run, task.recipe.backend)
+    size = sum(path.stat().st_size for path in paths)
+    text = f"Wrote a bundle of {size / 1e6:,.0f} MB to {out}."
+    answer({"files": list(map(str, paths)), "bytes": size}, as_json, lambda _: say(text))
