@@ -7,8 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-BLOCK = 16_384
+BLOCK = 32_768
 """How many vectors are compared at once, which bounds memory however many there are."""
+_CACHED_ROWS = 512
+"""So many vectors still fit in a CPU's cache as floats."""
 
 
 @dataclass(frozen=True)
@@ -42,26 +44,39 @@ class Vectors:
         return Vectors(self.codes[rows], self.scales[rows])
 
     def floats(self) -> np.ndarray:
-        return np.asarray(self.codes * self.scales[:, None])
+        return np.asarray(self.codes.astype(np.float32) * self.scales[:, None])
 
     def dot(self, others: "Vectors") -> np.ndarray:
         """The product of each of these with each of `others`. For embeddings, that is their cosine."""
-        products: np.ndarray = self._whole_numbers @ others._whole_numbers.T
-        products *= self.scales[:, None]
-        products *= others.scales
-        return products
+        if len(self) > 1 or len(others) <= _CACHED_ROWS:
+            return self._scaled(self._whole_numbers @ others._whole_numbers.T, others)
+        parts = (others.codes[start : start + _CACHED_ROWS] for start in range(0, len(others), _CACHED_ROWS))
+        return self._scaled(np.hstack([self._whole_numbers @ part.astype(np.float32).T for part in parts]), others)
+
+    def scan(self, table: "Vectors") -> np.ndarray:
+        """The same as `dot`, for a `table` that is used again and again. It keeps a copy that is quicker to read."""
+        return self._scaled(self._whole_numbers @ table._by_component, table)
 
     def nearest(self, others: "Vectors", k: int) -> tuple[np.ndarray, np.ndarray]:
         """For each of these, the rows of the `k` most similar of `others`, best first, and their similarities."""
         rows, similarities = np.zeros((len(self), 0), int), np.zeros((len(self), 0), np.float32)
         for start in range(0, len(others), BLOCK):
-            products = self.dot(others if len(others) <= BLOCK else others[start : start + BLOCK])
+            products = self.scan(others) if len(others) <= BLOCK else self.dot(others[start : start + BLOCK])
             best = np.argpartition(-products, min(k, products.shape[1]) - 1, axis=1)[:, :k]
             rows = np.hstack([rows, best + start])
             similarities = np.hstack([similarities, np.take_along_axis(products, best, 1)])
             order = np.lexsort((rows, -similarities))[:, :k]
             rows, similarities = np.take_along_axis(rows, order, 1), np.take_along_axis(similarities, order, 1)
         return rows, similarities
+
+    def _scaled(self, products: np.ndarray, others: "Vectors") -> np.ndarray:
+        products *= self.scales[:, None]
+        products *= others.scales
+        return products
+
+    @cached_property
+    def _by_component(self) -> np.ndarray:
+        return self.codes.T.astype(np.float32, order="C")
 
     @cached_property
     def _whole_numbers(self) -> np.ndarray:

@@ -6,10 +6,11 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel
 
 from qrl.api import Encoder, Record, UserError
 from qrl.encoding import encoder
+from qrl.encoding.bert import Bert
 from qrl.encoding.network import SentenceNetwork
 from support.encoder import make_encoder
 
@@ -51,6 +52,40 @@ def test_embeddings_are_the_stock_models_with_its_pooling_and_prompts(tiny_encod
 
     for role, prefix in (("query", "find "), ("document", "")):
         assert embed(folder, role=role) == pytest.approx(np.array([stock(prefix + text) for text in TEXTS]), abs=0.004)
+
+
+@pytest.mark.parametrize("onednn", [True, False])
+def test_bert_gives_the_stock_models_states(onednn, monkeypatch):
+    if not onednn:
+        monkeypatch.setattr(torch.ops, "mkldnn", object())
+    torch.manual_seed(0)
+    shape = {"hidden_size": 48, "intermediate_size": 80, "num_hidden_layers": 3, "num_attention_heads": 4}
+    stock, ids = BertModel(BertConfig(vocab_size=50, **shape)).eval(), torch.randint(50, (5, 9))
+    with torch.no_grad():
+        for weight in stock.parameters():
+            weight += 0.2 * torch.randn_like(weight)
+        ours = Bert(stock.config.to_dict(), stock.state_dict(), torch.device("cpu"))
+        torch.testing.assert_close(ours(ids), stock(ids).last_hidden_state, atol=1e-4, rtol=1e-4)
+
+
+def test_an_encoder_that_is_no_plain_bert_runs_on_transformers(tiny_encoder, tmp_path):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "model")
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"hidden_act": "tanh"}))
+    Encoder(str(folder)).save(tmp_path / "copy")
+    with torch.no_grad():
+        ids = torch.tensor([AutoTokenizer.from_pretrained(folder).encode(TEXTS[3])])
+        stock = torch.nn.functional.normalize(AutoModel.from_pretrained(folder)(ids).last_hidden_state.mean(1))
+    for model in (folder, tmp_path / "copy"):
+        network = SentenceNetwork(str(model), "cpu", 128, is_copy=model != folder)
+        assert network.embed(TEXTS, "query")[3] == pytest.approx(stock[0].numpy(), abs=1e-6)
+
+
+def test_a_copy_cuts_a_long_text_as_its_source_does(tiny_encoder, tmp_path):
+    Encoder(tiny_encoder).save(tmp_path / "copy")
+    for limit in (5, 10_000):
+        texts, options = ["oak desk with a lamp " * 90], {"max_tokens": limit, "caches": False}
+        assert (embed(tmp_path / "copy", texts, **options) == embed(tiny_encoder, texts, **options)).all()
 
 
 def test_any_text_gives_a_unit_vector(tiny_encoder):

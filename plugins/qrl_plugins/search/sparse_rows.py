@@ -40,9 +40,9 @@ class Rows:
     def table(self, columns: np.ndarray) -> np.ndarray:
         """The rows as a dense array with these columns, which must be in ascending order."""
         table = np.zeros((self._count, len(columns)))
-        entries = self.columns[self._places]
-        wanted = np.isin(entries, columns, kind="table")
-        table[self._rows[wanted], columns.searchsorted(entries[wanted])] = self._values[wanted]
+        places = values_at(self.columns, columns, np.arange(1, len(columns) + 1)).astype(int)[self._places]
+        wanted = np.flatnonzero(places)
+        table[self._rows[wanted], places[wanted] - 1] = self._values[wanted]
         return table
 
 
@@ -59,7 +59,7 @@ def values_at(wanted: np.ndarray, keys: np.ndarray, values: np.ndarray) -> np.nd
     """The value of each wanted key, or 0 for one that is not among `keys`, which are in ascending order."""
     if not len(keys):
         return np.zeros(len(wanted))
-    found = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+    found = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
     return np.asarray(values[found] * (keys[found] == wanted))
 
 

@@ -16,7 +16,7 @@ def fit_weights(table: np.ndarray, wanted: np.ndarray, typed: np.ndarray, item_c
     `table` has the BM25 weight of each word in each of a few items, and `typed` each word's weight in the query. The
     corpus's other items are only counted, as if each had one added word, so that the work does not grow with it.
     """
-    from scipy.optimize import minimize
+    from scipy.optimize import fmin_l_bfgs_b
 
     start, added, having = TYPED_WEIGHT * typed, typed == 0, np.count_nonzero(table, axis=0)
     if not table.size:
@@ -32,5 +32,4 @@ def fit_weights(table: np.ndarray, wanted: np.ndarray, typed: np.ndarray, item_c
         expected = (powers[: len(table)] @ table + powers[len(table) :] * typical) / total
         return best + np.log(total) - target @ weights + RIDGE * moved @ moved / 2, expected - target + RIDGE * moved
 
-    bounds, options = [(0, None)] * len(start), {"maxiter": ITERATIONS}
-    return np.asarray(minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x)
+    return np.asarray(fmin_l_bfgs_b(loss, start, bounds=[(0, None)] * len(start), maxiter=ITERATIONS)[0])

@@ -20,7 +20,7 @@ class WordMeanings:
 
     def __init__(self, columns: np.ndarray, vectors: Vectors) -> None:
         self.columns, self.vectors = columns, vectors
-        self._reference = vectors[:: len(vectors) // REFERENCE_WORDS + 1].floats()
+        self._reference = vectors[:: len(vectors) // REFERENCE_WORDS + 1].floats().astype(float)
 
     @classmethod
     def build(cls, job: FitJob) -> Self:
@@ -42,10 +42,10 @@ class WordMeanings:
 
         The unit is standard deviations above the average word, since encoders differ in the range of their cosines.
         """
-        likeness, embedded = np.zeros(len(columns)), np.isin(columns, self.columns, kind="table")
-        if embedded.any():
-            topic = unit(query.floats()[0] + unit(shares @ results.floats()))
-            cosines = self.vectors[self.columns.searchsorted(columns[embedded])].floats() @ topic
-            usual = self._reference @ topic
+        likeness, rows = np.zeros(len(columns)), self.columns.searchsorted(columns)
+        if (embedded := rows < self.columns.searchsorted(columns, "right")).any():
+            topic = unit(query.floats()[0] + unit((shares * results.scales) @ results.codes.astype(float)))
+            words = self.vectors[rows[embedded]]
+            cosines, usual = words.codes.astype(float) @ topic * words.scales, self._reference @ topic
             likeness[embedded] = (cosines - usual.mean()) / (usual.std() + 1e-6)
         return likeness

@@ -57,7 +57,7 @@ class _Table(Expansions):
 
     def gather(self, records: Sequence[Record]) -> Iterator[Evidence]:
         queries = self._encoder.queries(records)
-        predictions, cosines = queries.dot(self._table) - self._offsets, queries.dot(self._words.vectors)
+        predictions, cosines = queries.scan(self._table) - self._offsets, queries.scan(self._words.vectors)
         for predicted, likeness in zip(predictions, cosines, strict=True):
             relative, alike = share_of_best(predicted), np.square(np.square(share_of_best(likeness).clip(0)))
             numbers = {"predicted": predicted, "relative": relative, "likeness": likeness, "alike": alike}

@@ -39,7 +39,7 @@ class Rewriter:
         """Each input's candidates, with the network's score for each."""
         for sheets in batched(self._sheets(records, self._remember), BATCH):
             batch = Batch.of(sheets, self._network.columns, self._side.language.weighted)
-            with torch.no_grad():
+            with torch.inference_mode():
                 scores = np.split(self._network.scores(batch).numpy(), batch.sizes.cumsum()[:-1])
             yield from zip(sheets, scores, strict=True)
 
