@@ -45,6 +45,7 @@ class QueryWords(Suggester):
     languages = ("terms",)
     sides = ("item",)
     cross_fitted = True
+    searches = False
 
     count: PositiveInt = 24
     """The most words to offer of each kind."""
