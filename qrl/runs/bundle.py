@@ -9,7 +9,7 @@ from typing import Any
 from qrl.core.errors import UserError
 from qrl.core.types import SideName
 from qrl.hooks.registry import Registry
-from qrl.io.hashing import read_digest
+from qrl.io.hashing import digest, read_digest
 from qrl.io.saved import read_json
 from qrl.io.writing import write_json
 from qrl.recipe.loading import load_recipe
@@ -20,7 +20,6 @@ from qrl.runs.folder import BUNDLE_MANIFEST, Run
 FORMAT = 1
 HASHED_BYTES = 300_000_000
 """Opening a bundle checks every file's size, and the content of the smallest files up to this total."""
-_KEYS = ("stage", "rl_sides", "shared_model", "encoders", "files")
 
 
 class Bundle(Run):
@@ -59,7 +58,7 @@ class Bundle(Run):
         manifest = {"format": FORMAT, "qrl": version("qrl-retrieval"), "stage": run.best()}
         manifest |= {key: described[key] for key in ("rl_sides", "shared_model")}
         manifest |= {"encoders": {side: self._name(path) for side, path in encoders.items()}, "files": files}
-        write_json(self.manifest, manifest)
+        write_json(self.manifest, manifest | {"seal": _seal(manifest)})
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self.path).as_posix()
@@ -69,11 +68,10 @@ class Bundle(Run):
         if (found := read_json(self.manifest, "format")["format"]) != FORMAT:
             remedy = "Export it and open it with the same release of qrl"
             raise UserError(f"{self.path} has bundle format {found}, and this qrl reads format {FORMAT}. {remedy}")
-        manifest = read_json(self.manifest, *_KEYS)
-        try:
-            files = sorted((entry["bytes"], name, entry["hash"]) for name, entry in manifest["files"].items())
-        except (AttributeError, KeyError, TypeError) as error:
-            raise UserError(f"{self.manifest} is damaged: its list of files cannot be read") from error
+        manifest = read_json(self.manifest, "seal")
+        if manifest["seal"] != _seal(manifest):
+            raise UserError(f"{self.manifest} is damaged or has been edited; copy or export the bundle again")
+        files = sorted((entry["bytes"], name, entry["hash"]) for name, entry in manifest["files"].items())
         total = 0
         for size, name, expected in files:
             path, total = self.path / name, total + size
@@ -82,3 +80,7 @@ class Bundle(Run):
             if path.stat().st_size != size or (total <= HASHED_BYTES and read_digest(path) != expected):
                 raise UserError(f"{path} is damaged or has been edited; copy or export the bundle again")
         return manifest
+
+
+def _seal(manifest: Mapping[str, object]) -> str:
+    return digest([{key: value for key, value in manifest.items() if key != "seal"}])
