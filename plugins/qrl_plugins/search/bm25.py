@@ -57,6 +57,8 @@ class Bm25:
 def ranking(scores: np.ndarray, depth: int | None = None) -> np.ndarray:
     """The rows that have a positive score, best first. Equal scores keep the order of their rows."""
     rows = np.flatnonzero(scores > 0)
+    positive = scores if len(rows) == len(scores) else scores[rows]
     if depth is not None and len(rows) > depth:
-        rows = rows[scores[rows] >= np.partition(scores[rows], -depth)[-depth]]
-    return rows[np.argsort(-scores[rows], kind="stable")[:depth]]
+        kept = np.flatnonzero(positive >= np.partition(positive, -depth)[-depth])
+        rows, positive = rows[kept], positive[kept]
+    return rows[np.argsort(-positive, kind="stable")[:depth]]

@@ -56,7 +56,8 @@ class LikelyItems:
             )
 
         def examples(row: int, hidden: np.ndarray) -> Examples:
-            rows, features = model._features(searched[row], np.union1d(hidden, model.queries.twins(job.queries[row])))
+            unseen = np.union1d(hidden, model.queries.twins(job.queries[row]))
+            rows, _, features = model._features(searched[row], unseen)
             relevant = np.isin(rows, items.rows(list(job.judgments[job.queries[row].id])))
             # Only the top of a ranking counts, so a query with many relevant items must not outweigh the others.
             return features, relevant, np.full(len(rows), (relevant.sum() + 5) ** -0.5)
@@ -71,13 +72,13 @@ class LikelyItems:
     def state(self) -> dict[str, Any]:
         return self.items.state() | self.queries.state() | self.classifiers.state()
 
-    def probabilities(self, query: Searched) -> tuple[np.ndarray, np.ndarray]:
-        """The rows of some items, and the probability that each is relevant."""
+    def probabilities(self, query: Searched) -> tuple[np.ndarray, Rows, np.ndarray]:
+        """The rows of some items, their words, and the probability that each is relevant."""
         twins = self.queries.twins(query.record)
-        rows, features = self._features(query, twins)
-        return rows, self.classifiers.probabilities(query.record, features, in_training=bool(len(twins)))
+        rows, words, features = self._features(query, twins)
+        return rows, words, self.classifiers.probabilities(query.record, features, in_training=bool(len(twins)))
 
-    def _features(self, query: Searched, unseen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _features(self, query: Searched, unseen: np.ndarray) -> tuple[np.ndarray, Rows, np.ndarray]:
         own = np.array(sorted(query.weights), int)
         excluded = self.items.rows(query.record.excluded)
         chances = softmax(_hybrid(query, self.items.words(query.hits), self.items.embeddings[query.hits])[0])
@@ -105,7 +106,7 @@ class LikelyItems:
             shares = values_at(rows, kind.rows, kind.shares)
             columns += [shares, share_of_best(shares), np.log(shares + 0.02), shares * kind.closest**2]
             overall.append(kind.closest)
-        return rows, np.hstack([np.stack(columns, axis=1), np.tile(overall, (len(rows), 1))])
+        return rows, words, np.hstack([np.stack(columns, axis=1), np.tile(overall, (len(rows), 1))])
 
 
 def _hybrid(query: Searched, words: Rows, embeddings: Vectors) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+_LARGEST_TABLE = 100_000
+
 SparseLine = tuple[np.ndarray, np.ndarray]
 """A row's columns and their values."""
 
@@ -16,7 +18,7 @@ class Rows:
         starts = matrix.indptr[rows]
         sizes = matrix.indptr[rows + 1] - starts
         entries = np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
-        self.columns, self._places = np.unique(matrix.indices[entries], return_inverse=True)
+        self.columns, self._places = _distinct(matrix.indices[entries])
         self._rows, self._values, self._count = np.repeat(np.arange(len(rows)), sizes), matrix.data[entries], len(rows)
 
     def mix(self, shares: np.ndarray, binary: bool = False) -> np.ndarray:
@@ -44,6 +46,18 @@ class Rows:
         wanted = np.flatnonzero(places)
         table[self._rows[wanted], places[wanted] - 1] = self._values[wanted]
         return table
+
+
+def _distinct(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same as `np.unique` with its inverse, in under half the time if a table of all the columns is small."""
+    ordered, is_first = np.sort(columns), np.ones(len(columns), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    distinct = ordered[is_first]
+    if not len(distinct) or distinct[-1] > _LARGEST_TABLE:
+        return distinct, distinct.searchsorted(columns)
+    places = np.empty(distinct[-1] + 1, np.intp)
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places[columns]
 
 
 def by_row(lines: Sequence[SparseLine], width: int) -> Any:

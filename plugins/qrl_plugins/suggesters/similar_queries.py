@@ -59,8 +59,8 @@ class _FittedWords(Expansions):
             yield self._evidence(query, list(terms))
 
     def _evidence(self, query: Searched, terms: Sequence[str]) -> Evidence:
-        items, (rows, chances) = self._model.items, self._model.probabilities(query)
-        wanted, words = chances**SHARPNESS / ((chances**SHARPNESS).sum() or 1), items.words(rows)
+        items, (rows, words, chances) = self._model.items, self._model.probabilities(query)
+        wanted = chances**SHARPNESS / ((chances**SHARPNESS).sum() or 1)
         telling = words.mix(wanted) / self._norms[words.columns] ** 0.5 * self.lexicon.addable[words.columns]
         best = ranking(telling, CONSIDERED)
         considered, having = words.columns[best], words.mix(wanted, binary=True)[best]
