@@ -50,11 +50,12 @@ def write_bundle(models: RunModels, out: Path) -> list[str]:
         paths = sorted(scratch.rglob("*"))
         _refuse_code(paths, scratch)
         share_arrays(paths)
-        for folder in paths:
-            if folder.is_dir() and not any(folder.iterdir()):  # An empty folder would not survive being copied.
-                (folder / "empty").touch()
+        for folder in filter(_is_empty, paths):  # An empty folder would not survive being copied.
+            (folder / "empty").touch()
         bundle.seal(run, encoders)
-        return [name for name in move_in(scratch, out) if name != provenance.PROVENANCE]
+        names = [name for name in move_in(scratch, out) if name != provenance.PROVENANCE]
+    _remove_empty_folders(Bundle(out))
+    return names
 
 
 def _copy(folder: Path, copy: Path) -> None:
@@ -110,6 +111,18 @@ def _share_encoders(folders: dict[SideName, Path]) -> dict[SideName, Path]:
             if encoders[side] != folder:
                 shutil.rmtree(folder)
     return encoders
+
+
+def _remove_empty_folders(bundle: Bundle) -> None:
+    """One that an earlier bundle left would be taken for a model, or for a suggester's state."""
+    for root in (bundle.stage(0).parent, bundle.suggesters("query").parent):
+        for folder in sorted(root.rglob("*"), reverse=True):
+            if _is_empty(folder):
+                folder.rmdir()
+
+
+def _is_empty(path: Path) -> bool:
+    return path.is_dir() and not any(path.iterdir())
 
 
 def _refuse_code(paths: list[Path], root: Path) -> None:

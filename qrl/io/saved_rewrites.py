@@ -27,7 +27,8 @@ class SavedRewrites(Mapping[str, Rewrite]):
 
     def __init__(self, path: Path) -> None:
         state = load_state(path)
-        self._ids, self._rewrites, self._rows = state["ids"], state["rewrites"], positions_in(state["ids"])
+        self._ids: Strings = state["ids"]
+        self._rewrites, self._rows = state["rewrites"], positions_in(self._ids)
         self.digest: str = state["digest"]
 
     def __getitem__(self, key: str) -> Rewrite:

@@ -64,11 +64,11 @@ def write_recipe(recipe: Recipe, path: Path, searched: Backend | None) -> None:
         tree["sampler"] = portable("sampler", recipe.sampler)
     for name, side in recipe.sides.items():
         key = f"sides.{name}"
+        named = [portable(f"{key}.suggesters.{n}", suggester) for n, suggester in enumerate(side.suggesters or ())]
         tree["sides"][name] |= {
             "policy": portable(f"{key}.policy", side.policy),
             "generator": portable(f"{key}.generator", side.generator),
-            "suggesters": side.suggesters
-            and [portable(f"{key}.suggesters.{n}", suggester) for n, suggester in enumerate(side.suggesters)],
+            "suggesters": None if side.suggesters is None else named,
             "reward": LeftOutReward.name,
             "warm_start": "none",
             "model": _model_name(side.model),

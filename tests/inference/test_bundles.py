@@ -8,16 +8,18 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 from fastapi.testclient import TestClient
 
 from qrl import load
-from qrl.api import Record, Request
+from qrl.api import Backend, Record, Request
 from qrl.inference.server import make_app
 from qrl.runs import bundle as bundles
 from qrl.runs import provenance
 from qrl.runs.folder import Run
 from qrl.task import snapshot, suggesters
-from support import install, qrl, qrl_json, read_jsonl, refusal, train
+from qrl_plugins.backends.local import Local
+from support import install, qrl, qrl_json, read_jsonl, refusal, train, write_jsonl
 from support.pages import train_review, train_shop
 from support.selector import shorten_fits, write_selector_recipe
 
@@ -151,7 +153,37 @@ def test_frozen_queries_leave_only_the_item_side(tmp_path, tiny_encoder):
     bundle, expected = export(run, tmp_path / "bundle"), qrl_json("rewrite", run, "oak desk", "--side", "item")
     shutil.rmtree(tmp_path / "shop")
     assert qrl_json("rewrite", bundle, "oak desk", "--side", "item") == expected
-    assert "has no model for a side 'query'" in refusal("rewrite", bundle, "oak desk")
+    assert "as they were typed" in refusal("rewrite", bundle, "oak desk")
+
+
+def test_a_run_for_a_cluster_gives_a_bundle_that_needs_none(tmp_path, tiny_encoder, without_cache, serve, caplog):
+    run = train_shop(tmp_path, "terms", tiny_encoder, "backend.k=100", "sides.query.suggesters=[words, first_search]")
+    expected, cluster = answers(run), serve(lambda *_: pytest.fail("the cluster was asked"))
+    (template := tmp_path / "search.json").write_text('{"query": {"match": {"title": "{{query}}"}}}')
+    backend = {"type": "opensearch", "url": cluster.url, "index": "shop", "template": str(template)}
+    tree = yaml.safe_load((run / "recipe.yaml").read_text()) | {"backend": backend}
+    (run / "recipe.yaml").write_text(yaml.safe_dump(tree, sort_keys=False))
+    bundle = export(run, tmp_path / "bundle")
+    template.unlink()
+    without_cache()
+    assert answers(bundle) == expected and "saves no index" not in caplog.text
+    assert '"title"' in load(bundle).recipe.backend.template.read_text()
+
+
+def test_a_backend_that_saves_no_index_is_warned_of(tmp_path, tiny_encoder, monkeypatch, caplog):
+    run = train_shop(tmp_path, "terms", tiny_encoder, "sides.query.suggesters=[words, first_search]")
+    monkeypatch.setattr(Local, "save_index", Backend.save_index)
+    assert answers(export(run, tmp_path / "bundle")) == answers(run)
+    assert "the backend 'local', which saves no index" in caplog.text
+
+
+def test_a_frozen_item_side_keeps_its_given_keywords(tmp_path, tiny_encoder):
+    given = write_jsonl(tmp_path / "given.jsonl", [{"id": str(n), "keywords": ["bargain"]} for n in range(6)])
+    run = train_shop(tmp_path, "keywords", tiny_encoder, "sides.item.frozen=true", f"sides.item.rewrites={given}")
+    expected, bundle = pages(run, ["bargain"]), export(run, tmp_path / "bundle")
+    given.unlink()
+    shutil.rmtree(tmp_path / "shop")
+    assert pages(bundle, ["bargain"]) == expected and expected[1]["before"]["total"] == 6
 
 
 def test_language_models_bundle_with_only_their_best_weights(run, tmp_path, without_cache, monkeypatch):
@@ -247,6 +279,7 @@ def test_a_manifest_that_cannot_be_used_is_refused(bundle, change, message):
 def test_it_replaces_an_earlier_bundle_and_no_file_of_the_users(bundle, keywords_run, terms_run, tmp_path):
     assert answers(export(keywords_run, bundle)) == answers(keywords_run)
     assert answers(export(terms_run, bundle)) == answers(terms_run)
+    assert not (bundle / "suggesters/item").exists()
     (tmp_path / "recipe.yaml").write_text("mine")
     assert "recipe.yaml exists" in refusal("export", terms_run, "--format", "bundle", "--out", tmp_path)
     assert (tmp_path / "recipe.yaml").read_text() == "mine"

@@ -61,6 +61,13 @@ def test_it_evaluates_rewrites_exports_and_reports_as_it_did(old_run):
     assert "this report lacks the products that were found" in (old_run / "report.html").read_text("utf-8")
 
 
+def test_it_gives_a_bundle_that_needs_no_data(released, old_run):
+    expected, bundle = qrl_json("rewrite", old_run, "red desk"), old_run.parent / "bundle"
+    qrl_json("export", old_run, "--format", "bundle", "--out", bundle)
+    assert str(released.parent) not in (bundle / "recipe.yaml").read_text()
+    assert qrl_json("rewrite", bundle, "red desk") == expected
+
+
 def test_repeating_its_command_completes_its_report_and_trains_nothing(released, old_run):
     before = weights(old_run)
     qrl_json("train", released, "--out", old_run, *OPTIONS)
