@@ -35,7 +35,6 @@ class Words(Suggester):
     name = "words"
     label = "its own words"
     languages = ("terms", "keywords")
-    searches = False
 
     def fit(self, job: FitJob) -> None:
         """Count how often each stem is in a title, and how often it ends one, as the word for a product often does."""
