@@ -43,7 +43,7 @@ def load_copy(folder: Path, device: torch.device, max_tokens: int) -> Transforme
         states=Bert(config, load_file(folder / "model.safetensors"), device),
         settings={name: _read(folder / name) for name in (POOLING, PROMPTS)},
         revision=None,
-        save=partial(shutil.copytree, folder, dirs_exist_ok=True),
+        save=partial(shutil.copytree, folder, copy_function=shutil.copyfile, dirs_exist_ok=True),
     )
 
 

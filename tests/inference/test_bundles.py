@@ -236,7 +236,7 @@ def test_a_corpus_too_large_to_copy_is_still_searched(tmp_path, tiny_encoder, wi
     assert answers(bundle) == expected and pages(bundle, ["lamp"])[1]["after"]["total"] == 3
 
 
-@pytest.mark.parametrize("command", ["train", "eval", "report", "export", "check", "index"])
+@pytest.mark.parametrize("command", ["train", "eval", "report", "export", "check", "index", "refresh"])
 def test_other_commands_refuse_it(bundle, command):
     assert "is a bundle, which only" in refusal(command, bundle)
 
