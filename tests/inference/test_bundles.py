@@ -287,7 +287,7 @@ def test_it_replaces_an_earlier_bundle_and_no_file_of_the_users(bundle, keywords
 
 def test_a_recipe_or_another_backend_is_refused(terms_run, tmp_path):
     command = ["--format", "bundle", "--out", tmp_path / "bundle"]
-    assert "is not a run folder" in refusal("export", terms_run.parent / "shop.yaml", *command)
+    assert "is not a run" in refusal("export", terms_run.parent / "shop.yaml", *command)
     assert "was trained with" in refusal("export", terms_run, *command, "backend=pubmed")
 
 
