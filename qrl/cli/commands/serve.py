@@ -1,5 +1,6 @@
 """`qrl serve` rewrites over HTTP."""
 
+import gc
 import socket
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,5 +22,6 @@ def serve(run: str, overrides: Sequence[str], side: str, host: str, port: int, c
     except OSError as error:
         raise UserError(f"cannot listen on {host}:{port}: {error.strerror}") from error
     server = Server(model, host, port, cache_mb * MEGABYTE)
+    gc.freeze()  # A collection would otherwise stall a request while it walks all that has been loaded.
     with suppress(KeyboardInterrupt):
         server.run()
