@@ -15,6 +15,8 @@ from qrl_plugins.search.sparse_rows import by_row, unit
 from qrl_plugins.search.stems import stem_key
 from qrl_plugins.search.words import WORD
 
+BEST_GRADES = 0.9
+"""An item is among a query's best if it has this share of the highest grade. Partial matches say little of a word."""
 CONSTRAINED_SHARE = 0.25
 COMPARED_ITEMS = 20_000
 """An item's neighbours are found among at most this many, so that the work grows only with the catalogue."""
@@ -48,7 +50,8 @@ def demand_state(job: FitJob) -> dict[str, Any]:
         grades = {row_of[key]: grade for key, grade in job.judgments[query.id].items() if key in row_of}
         wants.append((np.array(list(grades), int), np.array(list(grades.values())) / max(grades.values(), default=1)))
     asked, wanted = by_row(asks, len(columns)), by_row(wants, len(keys))
-    stating = (wanted.astype(bool) @ states).multiply(asked.astype(bool)) / np.diff(wanted.indptr).clip(1)[:, None]
+    best = wanted >= BEST_GRADES
+    stating = (best @ states).multiply(asked.astype(bool)) / np.diff(best.indptr).clip(1)[:, None]
 
     firsts = {keys[row]: row for row in np.unique(wanted.indices)[::-1].tolist()}
     merged = {key: number for number, key in enumerate(firsts)}
@@ -101,7 +104,7 @@ class Demand:
         self.uses = np.asarray(has_word.sum(axis=0))
         """How many queries have each word."""
         self.stated = np.asarray(state["stating"][queries].sum(axis=0)) / (self.uses + 0.5)
-        """How often the items that those queries want have the word in their own text."""
+        """How often those queries' best items have the word in their own text."""
         self.importance = np.asarray(asked.sum(axis=0)) / self.uses.clip(1)
         """How much of such a query the word is, by its rarity."""
         self.breadth = (sizes @ has_word) / self.uses.clip(1)
