@@ -51,6 +51,9 @@ def demand_state(job: FitJob) -> dict[str, Any]:
         wants.append((np.array(list(grades), int), np.array(list(grades.values())) / max(grades.values(), default=1)))
     asked, wanted = by_row(asks, len(columns)), by_row(wants, len(keys))
     best = wanted >= BEST_GRADES
+    # A query that has only partial matches wants none of them surely.
+    tops = np.array([max(job.judgments[query.id].values(), default=0) for query in job.queries])
+    sure = sparse.csr_array(best.multiply((tops >= BEST_GRADES * np.median(tops))[:, None]))
     stating = (best @ states).multiply(asked.astype(bool)) / np.diff(best.indptr).clip(1)[:, None]
 
     firsts = {keys[row]: row for row in np.unique(wanted.indices)[::-1].tolist()}
@@ -67,6 +70,7 @@ def demand_state(job: FitJob) -> dict[str, Any]:
         "is_choice": np.array([bool(kinds.of(word)) for word in words], bool),
         "most_points": _most_points(asked, [_least_points(query, kinds, corpus.lexicon) for query in job.queries]),
         "wanted": (wanted @ merging).minimum(1).tocsr(),
+        "surely_wanted": (sure.astype(np.float32) @ merging).tocsr(),
         "stating": sparse.csr_array(stating),
         "rewarding": np.array([query.id in job.rewarding for query in job.queries]),
     }
@@ -114,6 +118,8 @@ class Demand:
         """The share of the queries with the word that want the item."""
         self.focus = (wanted.T @ sparse.diags_array(sizes**-0.5) @ asked).tocsr()
         """Their number, in which one counts for less if it has other words or wants other items."""
+        self.sure = (state["surely_wanted"][queries].T @ has_word).tocsr()
+        """Their number, counting only those for which the item is a full match."""
         wanted_items = np.flatnonzero(self.popularity)
         self._compared = wanted_items[:: len(wanted_items) // COMPARED_ITEMS + 1]
         self._embeddings = Vectors.from_state(state, "items")[self._compared]

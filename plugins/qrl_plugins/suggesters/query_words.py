@@ -31,6 +31,7 @@ from qrl_plugins.search.word_meanings import ON_TOPIC, REFERENCE_WORDS
 NEIGHBOURS = 24
 SHARED = 0.25
 """A neighbour's word must be on the item's topic, unless this share of the neighbours is wanted with it."""
+LEAST_USES = 2
 NEW_EVERY = 4
 """In training, one item in this many has its own queries hidden, so that the policy learns what to give new ones."""
 BINDING = 0.5
@@ -84,7 +85,10 @@ class _Expansions:
             usual = likeness[n, :: len(self._words) // REFERENCE_WORDS + 1]
             numbers["likeness"] = (likeness[n, columns] - usual.mean()) / (usual.std() + 1e-6) if len(usual) else usual
             is_shared = (numbers["likeness"] >= ON_TOPIC) | (numbers["neighbours"] >= SHARED)
-            allowed = (numbers["in_text"] > 0) | ((numbers["stated"] < BINDING) & ~self._is_choice[columns])
+            is_binding = (numbers["stated"] >= BINDING) | self._is_choice[columns]
+            # One query's word for a partial match is more likely another product's name than a word for this one.
+            is_stray = (numbers["uses"] < LEAST_USES) & (numbers["likeness"] < ON_TOPIC) & (numbers["sure"] == 0)
+            allowed = (numbers["in_text"] > 0) | ~(is_binding | is_stray)
             scores = {
                 "wanted": np.sqrt(numbers["precision"] * np.tanh(numbers["focus"])),
                 "similar": is_shared * np.sqrt(numbers["near"] * numbers["importance"]),
@@ -126,9 +130,9 @@ class _Expansions:
         neighbours, cosines = neighbours[neighbours != row][:NEIGHBOURS], cosines[neighbours != row][:NEIGHBOURS]
         is_new = row < 0 or (item.in_training and not derive_seed(item_key(item)) % NEW_EVERY)
         around, own = Rows(demand.precision, neighbours), np.array([] if is_new else [row], int)
-        precision, focus = Rows(demand.precision, own), Rows(demand.focus, own)
+        by_own = {name: Rows(getattr(demand, name), own) for name in ("precision", "focus", "sure")}
         title, text = self._known(item.text), self._known(ranked_text(item))
-        columns = np.unique(np.concatenate([around.columns, precision.columns, title[title >= 0]]))
+        columns = np.unique(np.concatenate([around.columns, by_own["precision"].columns, title[title >= 0]]))
 
         from_end = np.zeros(len(columns))
         from_end[columns.searchsorted(title[title >= 0])] = 1 / np.arange(len(title), 0, -1)[title >= 0]
@@ -137,8 +141,7 @@ class _Expansions:
         by_word |= {"breadth": demand.breadth, "items": self._item_counts}
         overall = {"popularity": demand.popularity[own].sum(), "nearest": cosines.max(initial=0), "length": len(text)}
         numbers = {
-            "precision": values_at(columns, precision.columns, precision.mix(np.ones(len(own)))),
-            "focus": values_at(columns, focus.columns, focus.mix(np.ones(len(own)))),
+            **{name: values_at(columns, row.columns, row.mix(np.ones(len(own)))) for name, row in by_own.items()},
             "near": values_at(columns, around.columns, around.mix(softmax(20 * cosines))),
             "around": values_at(columns, around.columns, around.mix(softmax(2 * cosines))),
             "neighbours": values_at(columns, around.columns, around.mix(softmax(8 * cosines), binary=True)),
