@@ -31,49 +31,66 @@ def demand_state(job: FitJob) -> dict[str, Any]:
     """What `Demand` is made from. Its items are those that any training query wants, and its words theirs."""
     from scipy import sparse
 
-    corpus, keys = job.shared(analysed_items), [item_key(item) for item in job.items.read()]
-    row_of = {key: row for row, key in enumerate(corpus.ids)}
+    corpus, kinds = job.shared(analysed_items), Kinds(brands_of(job.items.read()))
     typed = [_wanted_words(query.text) for query in job.queries]
-    spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    for stem, word in (pair for words in typed for pair in words.items()):
-        spellings[stem][word] += 1
-    columns = {stem: column for column, stem in enumerate(spellings)}
-    postings = [corpus.bm25.postings(stem) for stem in columns]
-    states = by_row([*postings, (np.zeros(0, int), np.zeros(0))], len(keys))[:-1].T.astype(bool).astype(np.float32)
+    spellings = _commonest_spellings(typed)
+    postings = [corpus.bm25.postings(stem) for stem in spellings]
     item_counts = np.array([len(rows) for rows, _ in postings], int)
-    rarity = np.log1p(len(keys) / (item_counts + 1))
-
-    asks, wants = [], []
-    for query, stems in zip(job.queries, typed, strict=True):
-        own = np.array(sorted(map(columns.__getitem__, stems)), int)
-        asks.append((own, unit(rarity[own]) ** 2))
-        grades = {row_of[key]: grade for key, grade in job.judgments[query.id].items() if key in row_of}
-        wants.append((np.array(list(grades), int), np.array(list(grades.values())) / max(grades.values(), default=1)))
-    asked, wanted = by_row(asks, len(columns)), by_row(wants, len(keys))
+    asked = _asked(typed, list(spellings), np.log1p(len(corpus.ids) / (item_counts + 1)))
+    wanted, is_full = _wanted(job, corpus.ids)
     best = wanted >= BEST_GRADES
-    # A query that has only partial matches wants none of them surely.
-    tops = np.array([max(job.judgments[query.id].values(), default=0) for query in job.queries])
-    sure = sparse.csr_array(best.multiply((tops >= BEST_GRADES * np.median(tops))[:, None]))
-    stating = (best @ states).multiply(asked.astype(bool)) / np.diff(best.indptr).clip(1)[:, None]
-
-    firsts = {keys[row]: row for row in np.unique(wanted.indices)[::-1].tolist()}
-    merged = {key: number for number, key in enumerate(firsts)}
-    pairs = np.array([(row, merged[key]) for row, key in enumerate(keys) if key in merged], int).reshape(-1, 2)
-    merging = sparse.csr_array((np.ones(len(pairs), np.float32), pairs.T), shape=(len(keys), len(merged)))
-    words, kinds = [counts.most_common(1)[0][0] for counts in spellings.values()], Kinds(brands_of(job.items.read()))
-    return job.shared(item_embeddings)[list(firsts.values())].state("items") | {
-        "keys": list(firsts),
-        "stems": list(columns),
-        "spellings": words,
+    # The last line stands in for the others when no query has a word.
+    in_text = by_row([*postings, (np.zeros(0, int), np.zeros(0))], len(corpus.ids))[:-1].T.astype(bool)
+    stating = (best @ in_text.astype(np.float32)).multiply(asked.astype(bool)) / np.diff(best.indptr).clip(1)[:, None]
+    rows, merging = _by_title([item_key(item) for item in job.items.read()], np.unique(wanted.indices))
+    return job.shared(item_embeddings)[list(rows.values())].state("items") | {
+        "keys": list(rows),
+        "stems": list(spellings),
+        "spellings": list(spellings.values()),
         "item_counts": item_counts,
-        "asked": asked,
-        "is_choice": np.array([bool(kinds.of(word)) for word in words], bool),
+        "is_choice": np.array([bool(kinds.of(word)) for word in spellings.values()], bool),
         "most_points": _most_points(asked, [_least_points(query, kinds, corpus.lexicon) for query in job.queries]),
-        "wanted": (wanted @ merging).minimum(1).tocsr(),
-        "surely_wanted": (sure.astype(np.float32) @ merging).tocsr(),
+        "asked": asked,
         "stating": sparse.csr_array(stating),
+        "wanted": (wanted @ merging).minimum(1).tocsr(),
+        "surely_wanted": sparse.csr_array(best.multiply(is_full[:, None]).astype(np.float32) @ merging),
         "rewarding": np.array([query.id in job.rewarding for query in job.queries]),
     }
+
+
+def _commonest_spellings(typed: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for words in typed:
+        for stem, word in words.items():
+            counts[stem][word] += 1
+    return {stem: own.most_common(1)[0][0] for stem, own in counts.items()}
+
+
+def _asked(typed: Sequence[Mapping[str, str]], stems: Sequence[str], rarity: np.ndarray) -> Any:
+    """A row for each query, with each word's share of it."""
+    columns = {stem: column for column, stem in enumerate(stems)}
+    lines = (np.array(sorted(map(columns.__getitem__, words)), int) for words in typed)
+    return by_row([(own, unit(rarity[own]) ** 2) for own in lines], len(stems))
+
+
+def _wanted(job: FitJob, ids: Sequence[str]) -> tuple[Any, np.ndarray]:
+    """A row for each query, with each item's share of its highest grade; and whether that grade is a full match's."""
+    row_of, lines, tops = {key: row for row, key in enumerate(ids)}, [], []
+    for query in job.queries:
+        grades = {row_of[key]: grade for key, grade in job.judgments[query.id].items() if key in row_of}
+        tops.append(max(grades.values(), default=1))
+        lines.append((np.array(list(grades), int), np.array(list(grades.values())) / tops[-1]))
+    return by_row(lines, len(ids)), np.array(tops) >= BEST_GRADES * np.median(tops)
+
+
+def _by_title(keys: Sequence[str], wanted: np.ndarray) -> tuple[dict[str, int], Any]:
+    """For each key of a wanted item, that item's row; and the matrix that adds up the columns of items by their key."""
+    from scipy import sparse
+
+    rows = {keys[row]: row for row in wanted[::-1].tolist()}
+    numbers = {key: number for number, key in enumerate(rows)}
+    pairs = np.array([(row, numbers[key]) for row, key in enumerate(keys) if key in numbers], int).reshape(-1, 2)
+    return rows, sparse.csr_array((np.ones(len(pairs), np.float32), pairs.T), shape=(len(keys), len(rows)))
 
 
 def _least_points(query: Record, kinds: Kinds, lexicon: Lexicon) -> float:
