@@ -116,7 +116,8 @@ def test_listed_queries_take_their_traffic_unless_they_have_weights(tmp_path, ta
 
 
 def test_a_logs_own_query_ids_and_splits_are_kept(tmp_path):
-    queries = read(tmp_path, "qid,query,sku,position,split\n1,desk,a,1,train\n1,desk,b,2,train\n2,rug,a,1,test\n")
+    text = "qid,query,sku,position,split\n1,desk,a,1,train\n1,desk,b,2,train\n2,rug,a,1,test\n"
+    queries = read(tmp_path, text, columns={"clicks": ""})
     assert [(query.id, query.weight) for query in (*queries.train, *queries.eval)] == [("1", 2), ("2", 1)]
 
 
@@ -140,7 +141,7 @@ def test_a_mark_is_of_thousands_in_a_count_and_of_decimals_in_a_position(tmp_pat
         ("query,sku,event\ndesk,a,tap\n", "no row has a query, an item and a click. Its events are tap"),
         ("query,sku,clicked\ndesk,a,1\ndesk,a,maybe\n", "log.csv:3: expected a number, got 'maybe'"),
         ("query,sku,clicks,impressions\ndesk,a,-1,4\n", "log.csv:2: the count -1 is negative"),
-        ("query,sku,position\ndesk,a,top\n", "log.csv:2: expected a number, got 'top'"),
+        ("query,sku,position,time\ndesk,a,top,1\n", "log.csv:2: expected a number, got 'top'"),
     ],
 )
 def test_a_log_that_could_be_misread_is_refused(tmp_path, text, message):

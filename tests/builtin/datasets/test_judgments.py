@@ -6,6 +6,7 @@ import pytest
 
 from qrl.api import UserError
 from qrl_plugins.datasets.beir import Beir
+from qrl_plugins.datasets.readers.click_logs import Account, read_log
 from qrl_plugins.datasets.table import Table
 from support import write_jsonl, write_table
 
@@ -112,3 +113,19 @@ def test_a_beir_query_excludes_its_own_id_and_the_unused_split_is_named(tmp_path
     queries = Beir(path=tmp_path).queries()
     assert [query.excluded for query in (*queries.train, *queries.eval)] == [("a",), ("c",)]
     assert f"Unused files: {tmp_path}/qrels/dev.tsv." in queries.sources
+
+
+def read_as_log(tmp_path, text):
+    (path := tmp_path / "log.csv").write_text(text)
+    return read_log(path, {}, Account())
+
+
+def test_a_ranked_list_is_not_taken_for_clicks(tmp_path):
+    with pytest.raises(UserError, match="ranked list or a log"):
+        read_as_log(tmp_path, "query,sku,rank\ndesk,a,1\ndesk,b,2\n")
+
+
+def test_a_products_rating_does_not_overrule_its_clicks(tmp_path):
+    assert read_as_log(
+        tmp_path, "query,sku,impressions,clicks,rank,rating\ndesk,a,100,0,1,5\ndesk,b,100,30,2,1\n"
+    ).has_impressions

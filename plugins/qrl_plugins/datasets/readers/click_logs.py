@@ -111,9 +111,9 @@ def _log_columns(path: Path, columns: Columns, named: list[str], rows_are_clicks
         return set()
     found = table.used()
     measure = next((key for key in (*named, *_MEASURES) if key in _MEASURES and key in {*found, *named}), None)
-    # Among the columns of single impressions, a score is the search engine's and a rating is the product's.
-    has_impression_rows = measure in ("clicked", "click time") or (measure == "event" and "position" in found)
-    is_overruled = has_impression_rows and normalize(found.get("grade", "")) in ("score", "rating")
+    # Beside single impressions or the positions of clicks, a score is the search engine's and a rating is the product's.
+    is_log = measure in ("clicked", "click time") or ("position" in found and (measure or "time" in found))
+    is_overruled = is_log and normalize(found.get("grade", "")) in ("score", "rating")
     if "grade" in found and not (named or rows_are_clicks or is_overruled):
         return set()
     signs = {"impressions", "position", "session"} | (set() if measure == "clicks" else {*_MEASURES, "time"})
@@ -126,6 +126,11 @@ def _log_columns(path: Path, columns: Columns, named: list[str], rows_are_clicks
                 f"{path} has '{doubtful[0] if doubtful else found['impressions']}', but no column that is known as"
                 " the clicks. Name one in data.columns.clicks or data.columns.grade, or set data.columns.clicks to"
                 ' "" if every row is a click'
+            )
+        if not (named or {"session", "time"} & found.keys()):
+            raise UserError(
+                f"{path} has '{found['position']}' and no clicks, so it may be a ranked list or a log. Give a list a"
+                ' column of grades, or set data.columns.clicks to "" if every row is a click'
             )
     return {*found, *named} - ({*_MEASURES, "grade", "time"} - {measure})
 

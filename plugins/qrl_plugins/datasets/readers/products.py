@@ -57,7 +57,7 @@ def product_fields(variants: Sequence[Variant]) -> dict[str, str]:
         *(text for text in _distinct(map(_plain, _distinct(others))) if text.casefold() not in listed),
         *(_plain(f"{name}: {', '.join(_distinct(values))}".removeprefix(": ")) for name, values in options.items()),
     ]
-    descriptions = map(_html_text, _distinct(variant.html for variant in variants))
+    descriptions = map(_shown, _distinct(variant.html for variant in variants))
     return {
         "title": title,
         "category": category,
@@ -74,9 +74,13 @@ def _html_text(html: str) -> str:
     return re.sub(r"(?m)^ +[*+o-] ", "", _LINK.sub("", as_text(get_text(html))))
 
 
+def _shown(text: str) -> str:
+    """Only a text with a whole tag or an entity is HTML. In any other, a `<` is a sign."""
+    return _html_text(text) if re.search(r"</?\w+(?:\s[^<>]*)?/?>|&#?\w+;", text) else _LINK.sub("", text)
+
+
 def _plain(text: str) -> str:
-    """Return a short text, in which markup and entities are rare, on one line."""
-    return " ".join((_html_text(text) if re.search(r"</|<br|&#?\w+;", text) else _LINK.sub("", text)).split())
+    return " ".join(_shown(text).split())
 
 
 def _distinct(texts: Iterable[str]) -> list[str]:
