@@ -9,6 +9,7 @@ from qrl.core.errors import UserError
 from qrl.display.results import say
 from qrl.inference import export as exporting
 from qrl.inference.bundle_export import write_bundle
+from qrl.runs.folder import BUNDLE_MANIFEST
 from qrl.runs.models import RunModels
 
 
@@ -24,6 +25,8 @@ def export(
         if run is None:
             raise UserError(f"{source} is not a run, so it has nothing to export; train it first")
         out = out or run.path / "export"
+        if (out / BUNDLE_MANIFEST).exists():
+            raise UserError(f"{out} holds a bundle, which this export would delete; choose another --out")
         done = exporting.export(RunModels(task, run, "cache", reads_data=False), out, queries)
         exporting.warn_unless_better(run, task.recipe.backend)
     text = f"Wrote {', '.join(done.files)} to {out}: {done.items:,} items and {done.queries:,} queries."
@@ -33,6 +36,8 @@ def export(
 
 
 def _export_bundle(source: str, overrides: Sequence[str], out: Path | None, as_json: bool) -> None:
+    if any(override.startswith(("data.items=", "data.path=", "data.corpus=")) for override in overrides):
+        raise UserError("a bundle holds the catalogue that its run knows; for another, call qrl refresh first")
     with opened(source, overrides) as (task, run):
         if run is None:
             raise UserError(f"{source} is not a run, so it has nothing to export; train it first")
