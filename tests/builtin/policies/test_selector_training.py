@@ -100,7 +100,8 @@ def test_a_reward_or_a_backend_without_group_scoring_trains_the_same_weights(rec
         run = recipe.parent / f"run{number}"
         summary = train(recipe, run, "validation=0", *options, plugins=plugins)
         results.append((weights(run), [row["reward"] for row in steps(run)], summary["systems"]))
-    assert results[0] == results[1] == results[2]
+    # The plain backend cannot check a finished rewrite's constraints, so only its training is the same.
+    assert results[0] == results[1] and results[0][:2] == results[2][:2]
 
 
 SYNONYMS = """
