@@ -111,7 +111,7 @@ def _log_columns(path: Path, columns: Columns, named: list[str], rows_are_clicks
         return set()
     found = table.used()
     measure = next((key for key in (*named, *_MEASURES) if key in _MEASURES and key in {*found, *named}), None)
-    # Beside single impressions or the positions of clicks, a score is the search engine's and a rating is the product's.
+    # Beside single impressions or clicks' positions, a score is the search engine's and a rating is the product's.
     is_log = measure in ("clicked", "click time") or ("position" in found and (measure or "time" in found))
     is_overruled = is_log and normalize(found.get("grade", "")) in ("score", "rating")
     if "grade" in found and not (named or rows_are_clicks or is_overruled):
