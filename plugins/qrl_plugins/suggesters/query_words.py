@@ -132,10 +132,12 @@ class _Expansions:
         around, own = Rows(demand.precision, neighbours), np.array([] if is_new else [row], int)
         by_own = {name: Rows(getattr(demand, name), own) for name in ("precision", "focus", "sure")}
         title, text = self._known(item.text), self._known(ranked_text(item))
-        columns = np.unique(np.concatenate([around.columns, by_own["precision"].columns, title[title >= 0]]))
+        in_title: np.ndarray = title[title >= 0]
+        offered: list[np.ndarray] = [around.columns, by_own["precision"].columns, in_title]
+        columns: np.ndarray = np.unique(np.concatenate(offered))
 
         from_end = np.zeros(len(columns))
-        from_end[columns.searchsorted(title[title >= 0])] = 1 / np.arange(len(title), 0, -1)[title >= 0]
+        from_end[columns.searchsorted(in_title)] = 1 / np.arange(len(title), 0, -1)[title >= 0]
         text.sort()
         by_word = {"uses": demand.uses, "stated": demand.stated, "importance": demand.importance}
         by_word |= {"breadth": demand.breadth, "items": self._item_counts}
