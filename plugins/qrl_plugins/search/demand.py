@@ -1,5 +1,6 @@
 """Which words people type when they want each item, according to the training queries."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -96,7 +97,8 @@ def _by_title(keys: Sequence[str], wanted: np.ndarray) -> tuple[dict[str, int], 
 def _least_points(query: Record, kinds: Kinds, lexicon: Lexicon) -> float:
     """About what an item's BM25 score gains by meeting the query's commonest constraint, or 0 if it has none."""
     columns = lexicon.columns_of(filter(kinds.is_constraint, typed_terms(query.text)))
-    return float(min(np.log(lexicon.items / lexicon.item_counts[columns[columns >= 0]]), default=0))
+    counts = lexicon.item_counts[columns[columns >= 0]]
+    return math.log(lexicon.items / counts.max()) if len(counts) else 0.0
 
 
 def _most_points(asked: Any, least_points: Sequence[float]) -> np.ndarray:
