@@ -1,6 +1,6 @@
 """Vectors with 8-bit components."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -55,7 +55,7 @@ class Vectors:
 
     def scan(self, table: "Vectors") -> np.ndarray:
         """The same as `dot`, for a `table` that is used again and again. It keeps a copy that is quicker to read."""
-        return self._scaled(self._whole_numbers @ table._by_component, table)
+        return self._scaled(table._multiply(self._whole_numbers), table)
 
     def nearest(self, others: "Vectors", k: int) -> tuple[np.ndarray, np.ndarray]:
         """For each of these, the rows of the `k` most similar of `others`, best first, and their similarities."""
@@ -75,8 +75,13 @@ class Vectors:
         return products
 
     @cached_property
-    def _by_component(self) -> np.ndarray:
-        return self.codes.T.astype(np.float32, order="C")
+    def _multiply(self) -> Callable[[np.ndarray], np.ndarray]:
+        import torch
+
+        from qrl.encoding.linear import linear
+
+        multiply = linear(torch.from_numpy(self.codes.astype(np.float32)))
+        return lambda rows: multiply(torch.from_numpy(rows)).numpy()
 
     @cached_property
     def _whole_numbers(self) -> np.ndarray:
