@@ -11,6 +11,7 @@ from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel
 from qrl.api import Encoder, Record, UserError
 from qrl.encoding import encoder
 from qrl.encoding.bert import Bert
+from qrl.encoding.linear import ROW_MULTIPLE, linear
 from qrl.encoding.network import SentenceNetwork
 from support.encoder import make_encoder
 
@@ -54,18 +55,25 @@ def test_embeddings_are_the_stock_models_with_its_pooling_and_prompts(tiny_encod
         assert embed(folder, role=role) == pytest.approx(np.array([stock(prefix + text) for text in TEXTS]), abs=0.004)
 
 
-@pytest.mark.parametrize("onednn", [True, False])
-def test_bert_gives_the_stock_models_states(onednn, monkeypatch):
-    if not onednn:
-        monkeypatch.setattr(torch.ops, "mkldnn", object())
+@pytest.mark.parametrize("engine", [torch.backends.quantized.engine, "qnnpack"])
+def test_bert_gives_the_stock_models_states(engine, monkeypatch):
+    monkeypatch.setattr(torch.backends.quantized, "engine", engine)
     torch.manual_seed(0)
     shape = {"hidden_size": 48, "intermediate_size": 80, "num_hidden_layers": 3, "num_attention_heads": 4}
     stock, ids = BertModel(BertConfig(vocab_size=50, **shape)).eval(), torch.randint(50, (5, 9))
     with torch.no_grad():
         for weight in stock.parameters():
-            weight += 0.2 * torch.randn_like(weight)
+            weight.copy_((weight + 0.2 * torch.randn_like(weight)).half())
         ours = Bert(stock.config.to_dict(), stock.state_dict(), torch.device("cpu"))
         torch.testing.assert_close(ours(ids), stock(ids).last_hidden_state, atol=1e-4, rtol=1e-4)
+
+
+def test_a_product_does_not_depend_on_its_batch():
+    torch.manual_seed(0)
+    multiply, rows = linear(torch.randn(40, 600), torch.randn(40)), torch.randn(300, 600)
+    whole = multiply(rows)
+    for count in range(ROW_MULTIPLE, len(rows), ROW_MULTIPLE):
+        assert torch.equal(multiply(rows[:count]), whole[:count])
 
 
 def test_an_encoder_that_is_no_plain_bert_runs_on_transformers(tiny_encoder, tmp_path):
