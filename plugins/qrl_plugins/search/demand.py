@@ -97,8 +97,8 @@ def _by_title(keys: Sequence[str], wanted: np.ndarray) -> tuple[dict[str, int], 
 def _least_points(query: Record, kinds: Kinds, lexicon: Lexicon) -> float:
     """About what an item's BM25 score gains by meeting the query's commonest constraint, or 0 if it has none."""
     columns = lexicon.columns_of(filter(kinds.is_constraint, typed_terms(query.text)))
-    counts = lexicon.item_counts[columns[columns >= 0]]
-    return math.log(lexicon.items / counts.max()) if len(counts) else 0.0
+    counts: list[int] = lexicon.item_counts[columns[columns >= 0]].tolist()
+    return math.log(lexicon.items / max(counts)) if counts else 0.0
 
 
 def _most_points(asked: Any, least_points: Sequence[float]) -> np.ndarray:

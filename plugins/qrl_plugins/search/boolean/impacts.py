@@ -57,6 +57,13 @@ class Impacts:
         row = self._row_of((stem,))
         return self._places[self._ends[row] : self._ends[row + 1]]
 
+    def weighted(self, rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The places of a few rows, end to end, and their scores, each times its row's weight."""
+        spans = [slice(self._ends[row], self._ends[row + 1]) for row in rows.tolist()]
+        places = [self._places[span] for span in spans]
+        scores = [self._scores[span] * weight for span, weight in zip(spans, weights, strict=True)]
+        return np.concatenate([np.zeros(0, np.intp), *places]), np.concatenate([np.zeros(0), *scores])
+
     def take(self, rows: np.ndarray) -> sparse.csr_array:
         """A copy of some rows."""
         if self._matrix is None:

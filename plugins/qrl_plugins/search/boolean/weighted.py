@@ -80,26 +80,26 @@ class WeightedRanker:
         return _ItemScores(impacts.place_of, by_place, weights, self._store.days, np.array(list(map(last_day, dates))))
 
     def _best_by_weight(self, rewrite: WeightedTerms, date: str | None, k: int) -> tuple[np.ndarray, int, np.ndarray]:
+        steps = _steps(np.array([weight for _, weight in rewrite.terms]))
         with self._lock:
             impacts = self._impacts_with_room()
-            postings = impacts.take(impacts.rows(word for word, _ in rewrite.terms))
-        return _best(*self._scores(postings, np.array([weight for _, weight in rewrite.terms]), date), k)
+            postings = impacts.weighted(impacts.rows(word for word, _ in rewrite.terms), steps)
+        return _best(*self._sums(*postings, date), k)
 
     def _scores_of_stems(self, stems: Sequence[str], date: str | None) -> tuple[np.ndarray, np.ndarray]:
         with self._lock:
             impacts = self._impacts_with_room()
-            postings = impacts.take(impacts.rows_of_stems(stems))
-        return self._scores(postings, np.ones(len(stems)), date)
+            postings = impacts.weighted(impacts.rows_of_stems(stems), _steps(np.ones(len(stems))))
+        return self._sums(*postings, date)
 
-    def _scores(
-        self, postings: sparse.csr_array, weights: np.ndarray, date: str | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The places that have any of the terms, in ascending order, and their scores in whole steps."""
-        self._hide_later(postings, [date], np.array([postings.nnz]))
-        postings, places = _narrowed(postings)
-        sums = np.bincount(postings.indices, _steps(weights).repeat(np.diff(postings.indptr)) * postings.data)
+    def _sums(self, places: np.ndarray, steps: np.ndarray, date: str | None) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct places up to `date`, in ascending order, and their scores in whole steps."""
+        if date:
+            steps *= self._store.days[places] <= last_day(date)
+        kept, columns = _narrowed(places, len(self._store.ids))
+        sums = np.bincount(columns, steps)
         matches = np.flatnonzero(sums > 0)
-        return matches if places is None else places[matches], np.rint(sums[matches])
+        return matches if kept is None else kept[matches], np.rint(sums[matches])
 
     def _rank_batch(self, requests: Sequence[GroupRequest], dates: bool, k: int) -> Iterator[GroupHits]:
         weights = np.hstack([request.weights for request in requests])
@@ -109,9 +109,13 @@ class WeightedRanker:
             rows = np.concatenate([impacts.rows_of_input(record.id, parts) for record, parts, _ in requests])
             postings = impacts.take(rows[used])
         first_terms = used.searchsorted(np.cumsum([0, *(len(request.parts) for request in requests)]))
-        if dates:
-            self._hide_later(postings, [r.record.date for r in requests], np.diff(postings.indptr[first_terms]))
-        postings, places = _narrowed(postings)
+        if dates and any(request.record.date for request in requests):
+            last_days = [last_day(request.record.date) for request in requests]
+            limits = np.repeat(last_days, np.diff(postings.indptr[first_terms]))
+            postings.data *= self._store.days[postings.indices] <= limits
+        places, narrow = _narrowed(postings.indices, postings.shape[1])
+        if places is not None:
+            postings = sparse.csr_array((postings.data, narrow, postings.indptr), (postings.shape[0], len(places)))
         for columns, rankings in Batch(postings, _steps(weights.T[used]), first_terms, k).best():
             yield GroupHits(self._ids(columns, places), rankings)
 
@@ -123,11 +127,6 @@ class WeightedRanker:
         if self._impacts.is_full():
             self._impacts = Impacts(self._store, self._item_terms)
         return self._impacts
-
-    def _hide_later(self, postings: sparse.csr_array, dates: Sequence[str | None], counts: np.ndarray) -> None:
-        """Set the scores of records that are too new to 0. Each date applies to the next `counts` postings."""
-        if any(dates):
-            postings.data *= self._store.days[postings.indices] <= np.repeat(list(map(last_day, dates)), counts)
 
 
 @dataclass(frozen=True)
@@ -158,14 +157,14 @@ def _best(places: np.ndarray, steps: np.ndarray, k: int) -> tuple[np.ndarray, in
     return places[best], len(places), steps[best] / WeightedTerms.STEPS
 
 
-def _narrowed(postings: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray | None]:
-    """The postings, and the place of each of their columns if any columns have been dropped."""
-    if _SPARSE * postings.nnz >= postings.shape[1]:
-        return postings, None
-    places, columns = np.unique(postings.indices, return_inverse=True)
-    narrow = postings.data, columns.astype(np.int32), postings.indptr
-    return sparse.csr_array(narrow, (postings.shape[0], len(places))), places
+def _narrowed(places: np.ndarray, records: int) -> tuple[np.ndarray | None, np.ndarray]:
+    """The place of each column, unless every record keeps its own; and the column of each of some postings."""
+    if _SPARSE * len(places) >= records:
+        return None, places
+    kept, columns = np.unique(places, return_inverse=True)
+    return kept, columns.astype(np.int32)
 
 
 def _steps(weights: np.ndarray) -> np.ndarray:
-    return np.asarray(np.maximum(np.rint(weights * WeightedTerms.STEPS), 0))
+    steps: np.ndarray = np.rint(weights * WeightedTerms.STEPS)
+    return steps.clip(min=0)
