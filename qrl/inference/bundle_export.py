@@ -9,7 +9,7 @@ from qrl.core.types import Rewrites, SideName
 from qrl.encoding.encoder import SOURCE
 from qrl.io.arrays import share_arrays
 from qrl.io.hashing import read_digest
-from qrl.io.outputs import move_in, staging
+from qrl.io.outputs import move_in, require_no_other_export, staging
 from qrl.io.saved_rewrites import save_rewrites
 from qrl.runs import provenance
 from qrl.runs.bundle import Bundle
@@ -18,6 +18,8 @@ from qrl.runs.models import RunModels
 from qrl.task.snapshot import INDEXES, has_records, map_rewrites
 from qrl.task.suggesters import ENCODER, fit_suggesters
 
+BUNDLE = "bundle"
+"""The name of the format."""
 SMALL_MODEL = 10_000_000
 """A query model of up to this many bytes is also kept as it was before RL, for the server's page to compare with."""
 _CODE = (".py", ".pyc", ".so", ".dll", ".dylib", ".pkl", ".pickle", ".joblib", ".pt", ".pth")
@@ -31,6 +33,7 @@ def write_bundle(models: RunModels, out: Path) -> list[str]:
     suggested = [side for side in recipe.trained_sides() if recipe.sides[side].reads_suggestions()]
     searching = [side for side in suggested if any(one.searches for one in recipe.suggesters_of(side).values())]
     run.best()  # An unfinished run is refused before any work.
+    require_no_other_export(out, BUNDLE)
     with staging(out) as scratch:
         bundle = Bundle(scratch)
         is_searched = searching and models.sides.backend.name == recipe.backend.name
@@ -53,7 +56,7 @@ def write_bundle(models: RunModels, out: Path) -> list[str]:
         for folder in filter(_is_empty, paths):  # An empty folder would not survive being copied.
             (folder / "empty").touch()
         bundle.seal(run, encoders)
-        names = [name for name in move_in(scratch, out) if name != provenance.PROVENANCE]
+        names = [name for name in move_in(scratch, out, form=BUNDLE) if name != provenance.PROVENANCE]
     _remove_empty_folders(Bundle(out))
     return names
 

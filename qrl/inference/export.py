@@ -14,7 +14,7 @@ from qrl.hooks.backend import Backend
 from qrl.inference.model import Model
 from qrl.inference.rewriter import Result
 from qrl.io.files import read_jsonl
-from qrl.io.outputs import move_in, staging
+from qrl.io.outputs import copy_export, move_in, other_export, require_no_other_export, staging
 from qrl.runs import provenance
 from qrl.runs.folder import Run
 from qrl.runs.models import RunModels
@@ -31,12 +31,16 @@ class Exported:
     """How many items had unusable output, and so have only their own text."""
 
 
-def export(models: RunModels, out: Path, query_file: Path | None = None) -> Exported:
+def export(models: RunModels, out: Path, query_file: Path | None = None, *, sets_aside: bool = False) -> Exported:
     """Stream the items as the data files now have them through the recipe's exporter, into the folder `out`.
 
-    The queries are those of `query_file`, or else the run's own.
+    The queries are those of `query_file`, or else the run's own. An export of another format in `out` is refused, or
+    with `sets_aside` moved to a folder beside it.
     """
-    task, recipe = models.task, models.task.recipe
+    task, recipe, form = models.task, models.task.recipe, models.task.recipe.exporter.name
+    displaced = other_export(out, form) if sets_aside else None
+    if not displaced:
+        require_no_other_export(out, form)
     sides: list[SideName] = [name for name in recipe.sides if name == "item" or name in recipe.trained_sides()]
     if query_file and "query" not in sides:
         raise UserError("--queries: this run searches for queries as they were typed, so it has no rewrites of them")
@@ -58,10 +62,13 @@ def export(models: RunModels, out: Path, query_file: Path | None = None) -> Expo
 
     language = recipe.sides["query"].generator.language
     with staging(out) as scratch:
-        with blaming("exporter", recipe.exporter.name):
+        with blaming("exporter", form):
             recipe.exporter.export(ExportJob(scratch, items(), queries, sides, language, recipe.backend))
         provenance.of_run(models.run).save(scratch)
-        exported.files = [name for name in move_in(scratch, out) if name != provenance.PROVENANCE]
+        if displaced:
+            copy_export(out, aside := out.with_name(f"earlier-{displaced}-export"))
+            warn(f"{out} held an export in the format '{displaced}', which is now in {aside}")
+        exported.files = [name for name in move_in(scratch, out, form=form) if name != provenance.PROVENANCE]
     return exported
 
 

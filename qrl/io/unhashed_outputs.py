@@ -9,6 +9,7 @@ from typing import Any
 from qrl.io.hashing import read_digest
 
 _EXPORTED_NAME = re.compile(r"(items|queries)\.(jsonl|csv)|(mapping|template)\.json|bulk-\d+\.ndjson")
+_FORMAT_BY_FILE = {"items.jsonl": "jsonl", "items.csv": "csv", "template.json": "opensearch"}
 _COPY_SECONDS = 60
 
 # The parts of a report that vary with the run. Text in them is escaped, so it holds no angle brackets.
@@ -27,6 +28,13 @@ def is_unhashed_report(content: bytes) -> bool:
         return False
     untitled = content.replace(title[0], b"", 1).replace(b"<h1>%s</h1>" % title[1], b"", 1)
     return hashlib.sha256(_VARYING.sub(b"", untitled)).hexdigest() == _FIXED_PARTS_HASH
+
+
+def unhashed_format(names: Collection[str]) -> str | None:
+    """The format of such an export, by the names of its files. That of a plugin's exporter cannot be told."""
+    if not all(map(_EXPORTED_NAME.fullmatch, names)):
+        return None
+    return next((form for name, form in _FORMAT_BY_FILE.items() if name in names), None)
 
 
 def read_unhashed_export(

@@ -99,18 +99,9 @@ def test_exports_hold_no_formula_or_blocked_keyword_and_spare_other_files(run):
     qrl_json("export", run, "--out", out, "--format", "csv")
     rows = list(csv.reader((out / "items.csv").read_text("utf-8-sig").splitlines()))
     assert rows[1][:2] == ["0", "'=1+1"] and any("lamp" in row[2] for row in rows)
-    qrl_json(
-        "export",
-        run,
-        "--out",
-        out,
-        "--format",
-        "opensearch",
-        "backend.blocked=[lamps]",
-        "exporter.documents_per_file=7",
-    )
-    assert not (out / "items.csv").exists() and (out / "items.jsonl").read_text() == "mine"
-    lines = [line for path in sorted(out.glob("bulk-*")) for line in read_jsonl(path)]
+    assert (out / "items.jsonl").read_text() == "mine"
+    qrl_json("export", run, "--format", "opensearch", "backend.blocked=[lamps]", "exporter.documents_per_file=7")
+    lines = [line for path in sorted(run.glob("export/bulk-*")) for line in read_jsonl(path)]
     assert [list(line) for line in lines] == [["update"], ["doc"]] * 12 and "lamp" not in json.dumps(lines)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from qrl.api import UserError
-from qrl.io.outputs import move_in, staging, write_page
+from qrl.io.outputs import move_in, other_export, staging, write_page
 
 PAGE = "<!doctype html>\n<p>{}</p>\n"
 UNHASHED_REPORT = Path(__file__).with_name("unhashed_report.html").read_text(encoding="utf-8")
@@ -100,6 +100,14 @@ def test_an_export_without_hashes_is_replaced_unless_a_file_is_newer(tmp_path):
     later = (tmp_path / "export.json").stat().st_mtime + 1
     os.utime(tmp_path / "items.jsonl", (later, later))
     assert_refused(tmp_path, {"items.jsonl": "3"}, "items.jsonl")
+
+
+@pytest.mark.parametrize(("name", "form"), [("items.jsonl", "jsonl"), ("template.json", "opensearch")])
+def test_an_export_without_hashes_has_its_format_until_its_files_are_gone(tmp_path, name, form):
+    write_unhashed_export(tmp_path, {name: "1"})
+    assert (other_export(tmp_path, "csv"), other_export(tmp_path, form)) == (form, None)
+    (tmp_path / name).unlink()
+    assert other_export(tmp_path, "csv") is None
 
 
 @pytest.mark.parametrize("hashed", [True, False])

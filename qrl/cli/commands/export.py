@@ -8,15 +8,15 @@ from qrl.cli.commands.common import answer, opened
 from qrl.core.errors import UserError
 from qrl.display.results import say
 from qrl.inference import export as exporting
-from qrl.inference.bundle_export import write_bundle
-from qrl.runs.folder import BUNDLE_MANIFEST
+from qrl.inference.bundle_export import BUNDLE, write_bundle
+from qrl.runs.folder import is_bundle
 from qrl.runs.models import RunModels
 
 
 def export(
     source: str, overrides: Sequence[str], out: Path | None, form: str | None, queries: Path | None, as_json: bool
 ) -> None:
-    if form == "bundle":
+    if form == BUNDLE:
         if queries:
             raise UserError("--queries: a bundle holds models and no table of rewrites, so it takes no queries")
         _export_bundle(source, overrides, out, as_json)
@@ -24,10 +24,10 @@ def export(
     with opened(source, [f"exporter={form}", *overrides] if form else overrides) as (task, run):
         if run is None:
             raise UserError(f"{source} is not a run, so it has nothing to export; train it first")
-        out = out or run.path / "export"
-        if (out / BUNDLE_MANIFEST).exists():
-            raise UserError(f"{out} holds a bundle, which this export would delete; choose another --out")
-        done = exporting.export(RunModels(task, run, "cache", reads_data=False), out, queries)
+        # All formats share the default folder, so programs that export one after another must not be refused there.
+        is_default, out = out is None, out or run.path / "export"
+        models = RunModels(task, run, "cache", reads_data=False)
+        done = exporting.export(models, out, queries, sets_aside=is_default and not is_bundle(out))
         exporting.warn_unless_better(run, task.recipe.backend)
     text = f"Wrote {', '.join(done.files)} to {out}: {done.items:,} items and {done.queries:,} queries."
     if done.malformed:

@@ -1,0 +1,36 @@
+"""Where an export is written, and what it says."""
+
+import shutil
+
+import pytest
+
+from support import qrl, qrl_json, refusal
+
+
+@pytest.fixture
+def run(keywords_run, tmp_path):
+    return shutil.copytree(keywords_run, tmp_path / "run", symlinks=True)
+
+
+def contents(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(("first", "second"), [("csv", "opensearch"), ("jsonl", "bundle"), ("bundle", "jsonl")])
+def test_a_folder_with_another_formats_export_is_refused(run, tmp_path, first, second):
+    qrl_json("export", run, "--format", first, "--out", tmp_path / "out")
+    before = contents(tmp_path)
+    assert f"in the format '{first}'" in refusal("export", run, "--format", second, "--out", tmp_path / "out")
+    assert contents(tmp_path) == before
+
+
+def test_without_out_another_formats_export_is_set_aside(run):
+    qrl_json("export", run)
+    tables = contents(run / "export")
+    result = qrl("export", run, "--format", "opensearch")
+    assert result.exit_code == 0 and "earlier-jsonl-export" in result.stderr
+    assert contents(run / "earlier-jsonl-export") == tables
+    search = contents(run / "export")
+    assert "template.json" in search and "items.jsonl" not in search
+    qrl_json("export", run)
+    assert (contents(run / "export"), contents(run / "earlier-opensearch-export")) == (tables, search)
