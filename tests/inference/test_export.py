@@ -1,10 +1,12 @@
 """Where an export is written, and what it says."""
 
+import csv
+import json
 import shutil
 
 import pytest
 
-from support import qrl, qrl_json, refusal
+from support import qrl, qrl_json, read_jsonl, refusal
 
 
 @pytest.fixture
@@ -34,3 +36,13 @@ def test_without_out_another_formats_export_is_set_aside(run):
     assert "template.json" in search and "items.jsonl" not in search
     qrl_json("export", run)
     assert (contents(run / "export"), contents(run / "earlier-opensearch-export")) == (tables, search)
+
+
+def test_a_table_of_queries_has_the_same_params_in_csv(terms_run, tmp_path):
+    run = shutil.copytree(terms_run, tmp_path / "run", symlinks=True)
+    (frequent := tmp_path / "frequent.txt").write_text('24" désk, red\nlamp\n', "utf-8")
+    for form in ("jsonl", "csv"):
+        qrl_json("export", run, "--format", form, "--queries", frequent, "--out", tmp_path / form)
+    with (tmp_path / "csv/queries.csv").open(encoding="utf-8-sig", newline="") as stream:
+        params = [json.loads(row["params"]) for row in csv.DictReader(stream)]
+    assert len(params) == 2 and params == [row["params"] for row in read_jsonl(tmp_path / "jsonl/queries.jsonl")]
