@@ -110,7 +110,9 @@ class Evaluation:
 
     def details(self) -> Iterator[dict[str, Any]]:
         """For each query: every system's rewrite and score, and for a run the relevant ids that RL gained and lost."""
+        weighted = f"weighted_{self.metric}"
         for row, query in enumerate(self.queries):
+            by_weight = {name: float(one[weighted][row]) for name, one in self.values.items() if weighted in one}
             relevant = self.task.splits.judgments.get(query.id, {}).keys()
             before, after = (
                 relevant & self.hits[name][row].members if name in self.hits else set() for name in ("start", "trained")
@@ -120,6 +122,7 @@ class Evaluation:
                 "text": query.text,
                 "rewrites": {name: system.queries.get(query.id) for name, system in self.systems.items()},
                 "values": {name: float(values[self.metric][row]) for name, values in self.values.items()},
+                **({"weighted_values": by_weight} if by_weight else {}),
                 "hits": {name: found[row].total for name, found in self.hits.items()},
                 "gained": sorted(after - before),
                 "lost": sorted(before - after),

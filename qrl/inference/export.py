@@ -73,17 +73,20 @@ def export(models: RunModels, out: Path, query_file: Path | None = None, *, sets
 
 
 def warn_unless_better(run: Run, backend: Backend) -> None:
-    """Compare the run, by its stored evaluation, with the search that it would change."""
+    """Compare the run, by its stored evaluation, with the search that it would change. Queries count by their weights."""
     if not run.details.exists() or not run.evaluation.exists():
         warn(f"{run.path} has not been evaluated, so it may be no better than the search that it would change")
         return
-    rows = [row["values"] for _, row in read_jsonl(run.details)]
+    details = [row for _, row in read_jsonl(run.details)]
+    is_weighted = "weighted_values" in details[0]
+    rows = [row["weighted_values" if is_weighted else "values"] for row in details]
     existing = backend.existing_search if backend.existing_search in rows[0] else "original"
     trained, before = (np.array([row[name] for row in rows]) for name in ("trained", existing))
     if not compare(trained, before)["interval"][0] > 0:
+        queries = "evaluation queries, counted by their weights" if is_weighted else "evaluation queries"
         warn(
             f"this run is not clearly better than the search that it would change: it scored {trained.mean():.3f} on"
-            f" {len(rows):,} evaluation queries, and '{existing}' {before.mean():.3f}. See qrl report"
+            f" {len(rows):,} {queries}, and '{existing}' {before.mean():.3f}. See qrl report"
         )
 
 

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from support import qrl, qrl_json, read_jsonl, refusal
+from support import qrl, qrl_json, read_jsonl, refusal, train, write_jsonl
 
 
 @pytest.fixture
@@ -46,3 +46,23 @@ def test_a_table_of_queries_has_the_same_params_in_csv(terms_run, tmp_path):
     with (tmp_path / "csv/queries.csv").open(encoding="utf-8-sig", newline="") as stream:
         params = [json.loads(row["params"]) for row in csv.DictReader(stream)]
     assert len(params) == 2 and params == [row["params"] for row in read_jsonl(tmp_path / "jsonl/queries.jsonl")]
+
+
+def test_the_warning_counts_queries_by_their_weights(terms_run, tmp_path):
+    shop = shutil.copytree(terms_run.parent / "shop", tmp_path / "shop")
+    header, *lines = (shop / "query.csv").read_text().splitlines()
+    weighted = [f"{header}\tweight", *(f"{line}\t{2**number}" for number, line in enumerate(lines))]
+    (shop / "query.csv").write_text("\n".join(weighted))
+    train(terms_run.parent / "shop.yaml", run := tmp_path / "run", f"data.path={shop}")
+    trained = json.loads((run / "eval.json").read_text())["systems"]["trained"]
+    assert trained["weighted_ndcg@1"] != pytest.approx(trained["ndcg@1"], abs=0.001)
+    assert f"scored {trained['weighted_ndcg@1']:.3f}" in qrl("export", run).stderr
+
+    def row(trained, original, weight):
+        values = {"trained": trained, "original": original}
+        return {"values": values, "weighted_values": {name: value * weight for name, value in values.items()}}
+
+    write_jsonl(run / "eval.jsonl", [row(1, 0, 0.5)] * 20 + [row(0, 1, 11)])
+    assert "not clearly better" in qrl("export", run).stderr
+    write_jsonl(run / "eval.jsonl", [row(1, 0, 2), row(0, 1, 0)] * 10)
+    assert "not clearly better" not in qrl("export", run).stderr
