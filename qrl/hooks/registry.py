@@ -1,11 +1,12 @@
 """Finding plugins: one pluggy hook per kind, and the `qrl` entry-point group."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.metadata import entry_points
 from types import SimpleNamespace
 
 import pluggy
 
+from qrl.core.errors import suggest
 from qrl.hooks.backend import Backend
 from qrl.hooks.base import Plugin
 from qrl.hooks.baseline import Baseline
@@ -61,6 +62,11 @@ class Registry:
                 self.broken[entry.value] = f"{type(error).__name__}: {error}"
         for module in extra:
             self._add(module)
+
+    def hint(self, kind: str, name: str, others: Iterable[str] = ()) -> str:
+        """What to tell a user whose `name` is no plugin of this kind, and none of the `others` that would do."""
+        broken = "".join(f"\n  {entry} failed to load: {cause}" for entry, cause in self.broken.items())
+        return suggest(name, {*self.plugins[kind], *others}) + broken
 
     def _add(self, module: object) -> None:
         """Each module has a manager of its own, so that a fault in it costs no other module its plugins."""

@@ -4,7 +4,6 @@ from typing import Any
 
 from pydantic import BeforeValidator, ValidationInfo
 
-from qrl.core.errors import suggest
 from qrl.core.options import existing, invalid
 from qrl.hooks.base import Plugin
 from qrl.hooks.local import load_reference
@@ -41,8 +40,7 @@ def plugin_class[Kind: Plugin](
     elif isinstance(name, str) and name in installed:
         found = installed[name]
     else:
-        broken = "".join(f"\n  {entry} failed to load: {cause}" for entry, cause in registry.broken.items())
-        raise invalid(f"unknown {base.kind} '{name}'; {suggest(str(name), installed)}{broken}")
+        raise invalid(f"unknown {base.kind} '{name}'; {registry.hint(base.kind, str(name))}")
     assert issubclass(found, base)
     return found
 

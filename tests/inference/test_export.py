@@ -66,3 +66,8 @@ def test_the_warning_counts_queries_by_their_weights(terms_run, tmp_path):
     assert "not clearly better" in qrl("export", run).stderr
     write_jsonl(run / "eval.jsonl", [row(1, 0, 2), row(0, 1, 0)] * 10)
     assert "not clearly better" not in qrl("export", run).stderr
+
+
+def test_a_mistyped_format_is_told_of_bundles_too(keywords_run):
+    hint = "did you mean 'bundle'? (choose from bundle, csv, jsonl, opensearch)"
+    assert hint in refusal("export", keywords_run, "--format", "bundel")

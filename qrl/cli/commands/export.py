@@ -1,12 +1,15 @@
 """`qrl export` writes the rewrites of a run's items and queries as files for a search engine."""
 
+import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 
 from qrl.cli.commands.common import answer, opened
 from qrl.core.errors import UserError
 from qrl.display.results import say
+from qrl.hooks.registry import Registry
 from qrl.inference import export as exporting
 from qrl.inference.bundle_export import BUNDLE, write_bundle
 from qrl.runs.folder import is_bundle
@@ -21,6 +24,8 @@ def export(
             raise UserError("--queries: a bundle holds models and no table of rewrites, so it takes no queries")
         _export_bundle(source, overrides, out, as_json)
         return
+    if form:
+        _require_known_format(form)
     with opened(source, [f"exporter={form}", *overrides] if form else overrides) as (task, run):
         if run is None:
             raise UserError(f"{source} is not a run, so it has nothing to export; train it first")
@@ -33,6 +38,14 @@ def export(
     if done.malformed:
         text += f" {done.malformed:,} items had malformed output, and have only their title."
     answer(asdict(done) | {"files": [str(out / name) for name in done.files]}, as_json, lambda _: say(text))
+
+
+def _require_known_format(form: str) -> None:
+    """A value with a colon names a local plugin or gives options, and the recipe checks it."""
+    with redirect_stdout(sys.stderr):  # A plugin may print as it loads.
+        registry = Registry()
+    if ":" not in form and form not in registry.plugins["exporter"]:
+        raise UserError(f"--format: unknown format '{form}'; {registry.hint('exporter', form, [BUNDLE])}")
 
 
 def _export_bundle(source: str, overrides: Sequence[str], out: Path | None, as_json: bool) -> None:
