@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from qrl.api import UserError
+from qrl.api import Options, UserError
 from qrl_plugins.backends.opensearch_template import SLOT, Template
 from qrl_plugins.search.item_terms import ItemTermOptions
 
@@ -23,11 +23,15 @@ _OTHER_DOCUMENTS = ("nested", "has_child", "has_parent")
 TERMS_FIELD = "qrl_terms"
 
 
-class ClusterScale(ItemTermOptions):
-    """The options that put the items' terms on the scale of a cluster's scores."""
+class ClusterScoring(Options):
+    """How a cluster scores."""
 
     legacy_bm25: bool = False
     """The cluster's BM25 scores are 2.2 times those of OpenSearch 3, as in OpenSearch 2 and Elasticsearch."""
+
+
+class ClusterScale(ClusterScoring, ItemTermOptions):
+    """The options that put the items' terms on the scale of a cluster's scores."""
 
     def points_in(self, template: Template) -> float:
         return self.item_boost / (1 if self.legacy_bm25 else LEGACY_FACTOR) * WordClauses(template).main.boost()

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from qrl.api import Entry, Exporter, ExportJob, InputPath, UserError, WeightedTerms, warn, write_json, write_jsonl
 from qrl_plugins.backends.opensearch import OpenSearch
-from qrl_plugins.backends.opensearch_clauses import TERMS_FIELD, ClusterScale
+from qrl_plugins.backends.opensearch_clauses import TERMS_FIELD, ClusterScale, ClusterScoring
 from qrl_plugins.backends.opensearch_template import Template
 from qrl_plugins.exporters import opensearch_search as search
 from qrl_plugins.exporters.tables import as_rows
@@ -19,7 +19,7 @@ LONGEST_TERM = 8191
 TITLE_SEARCH = '{"query": {"match": {"title": "{{query}}"}}}'
 
 
-class OpenSearchFiles(Exporter):
+class OpenSearchFiles(Exporter, ClusterScoring):
     """Writes a search template for OpenSearch or Elasticsearch, and for the items a mapping and bulk files."""
 
     name = "opensearch"
@@ -28,8 +28,6 @@ class OpenSearchFiles(Exporter):
     """The shop's own search, with {{query}} for what was typed. By default, that of an `opensearch` backend."""
     field: str | None = Field(None, pattern=r"^[A-Za-z]\w*$")
     """The field that is added to each document: by default `qrl_terms`, or for keywords `qrl_keywords`."""
-    legacy_bm25: bool = False
-    """The cluster's BM25 scores are 2.2 times those of OpenSearch 3, as in OpenSearch 2 and Elasticsearch."""
     keyword_boost: PositiveFloat = 5
     """What sharing a keyword with the query adds to the score of a hit of `template`."""
     documents_per_file: PositiveInt = 50_000
