@@ -6,6 +6,8 @@ import shutil
 
 import pytest
 
+from qrl.api import Entry, ExportJob
+from qrl_plugins.exporters.opensearch import OpenSearchFiles
 from support import qrl, qrl_json, read_jsonl, refusal, train, write_jsonl
 
 
@@ -71,3 +73,10 @@ def test_the_warning_counts_queries_by_their_weights(terms_run, tmp_path):
 def test_a_mistyped_format_is_told_of_bundles_too(keywords_run):
     hint = "did you mean 'bundle'? (choose from bundle, csv, jsonl, opensearch)"
     assert hint in refusal("export", keywords_run, "--format", "bundel")
+
+
+def test_of_an_items_terms_with_one_stem_only_the_heaviest_is_exported(tmp_path):
+    item = Entry("1", "sofa", "couch^0.25 couches^0.1 love-seat^0.8 seat^0.05", ())
+    OpenSearchFiles().export(ExportJob(tmp_path, [item], [], ["item"], "terms"))
+    terms = read_jsonl(tmp_path / "bulk-0001.ndjson")[1]["doc"]["qrl_terms"]
+    assert terms == {"w5": "couch", "w10": "", "w20": "couch", "w40": "", "w80": "love-seat"}

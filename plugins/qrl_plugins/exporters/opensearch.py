@@ -12,7 +12,7 @@ from qrl_plugins.backends.opensearch_clauses import TERMS_FIELD, ClusterScale, C
 from qrl_plugins.backends.opensearch_template import Template
 from qrl_plugins.exporters import opensearch_search as search
 from qrl_plugins.exporters.tables import as_rows
-from qrl_plugins.search.item_terms import item_term_options, level_of, term_stems
+from qrl_plugins.search.item_terms import item_term_options, level_of, stem_levels, term_stems
 
 LONGEST_TERM = 8191
 """Lucene refuses a document with a term of over 32,766 bytes."""
@@ -84,8 +84,7 @@ class OpenSearchFiles(Exporter, ClusterScoring):
 
 def _by_level(item: Entry) -> dict[str, str]:
     """Every subfield is written, so that an earlier export's words do not stay."""
-    heaviest = {term_stems(term): (term, level_of(weight)) for term, weight in WeightedTerms(item.rewrite).terms[::-1]}
-    return {
-        name: " ".join(term for term, level in heaviest.values() if level & bit)
-        for name, bit in search.LEVEL_FIELDS.items()
-    }
+    levels = stem_levels(item.rewrite)
+    terms = [(term, level_of(weight)) for term, weight in WeightedTerms(item.rewrite).terms]
+    counted = [(term, level) for term, level in terms if level in map(levels.get, term_stems(term))]
+    return {name: " ".join(term for term, level in counted if level & bit) for name, bit in search.LEVEL_FIELDS.items()}
