@@ -118,6 +118,8 @@ class ExportJob:
     language: str = "keywords"
     backend: Options | None = None
     """The recipe's backend, for its options."""
+    read_items: Callable[[], Iterable[Record]] = tuple
+    """Reads the items as they are in the data, with all their fields."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
-from qrl.core.types import Hits, Request, Unscorable
+from qrl.core.types import Corpus, Hits, Request, Unscorable
 from qrl.hooks.backend import Backend
 
 
@@ -13,6 +13,10 @@ class Searcher(Protocol):
     @property
     def backend(self) -> Backend:
         """The backend's options."""
+
+    @property
+    def corpus(self) -> Corpus:
+        """What it searches."""
 
     def __call__(self, requests: Sequence[Request], /) -> Sequence[Hits | Unscorable]: ...
 

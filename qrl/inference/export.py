@@ -63,7 +63,8 @@ def export(models: RunModels, out: Path, query_file: Path | None = None, *, sets
     language = recipe.sides["query"].generator.language
     with staging(out) as scratch:
         with blaming("exporter", form):
-            recipe.exporter.export(ExportJob(scratch, items(), queries, sides, language, recipe.backend))
+            job = ExportJob(scratch, items(), queries, sides, language, recipe.backend, task.items.stream)
+            recipe.exporter.export(job)
         provenance.of_run(models.run).save(scratch)
         if displaced:
             copy_export(out, aside := out.with_name(f"earlier-{displaced}-export"))
@@ -73,7 +74,7 @@ def export(models: RunModels, out: Path, query_file: Path | None = None, *, sets
 
 
 def warn_unless_better(run: Run, backend: Backend) -> None:
-    """Compare the run, by its stored evaluation, with the search that it would change. Queries count by their weights."""
+    """Compare the run, by its stored evaluation, with the search that it would change. Queries count by weight."""
     if not run.details.exists() or not run.evaluation.exists():
         warn(f"{run.path} has not been evaluated, so it may be no better than the search that it would change")
         return

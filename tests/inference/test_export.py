@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from qrl.api import Entry, ExportJob
+from qrl.api import Entry, ExportJob, Record
 from qrl_plugins.exporters.opensearch import OpenSearchFiles
 from support import qrl, qrl_json, read_jsonl, refusal, train, write_jsonl
 
@@ -77,6 +77,9 @@ def test_a_mistyped_format_is_told_of_bundles_too(keywords_run):
 
 def test_of_an_items_terms_with_one_stem_only_the_heaviest_is_exported(tmp_path):
     item = Entry("1", "sofa", "couch^0.25 couches^0.1 love-seat^0.8 seat^0.05", ())
-    OpenSearchFiles().export(ExportJob(tmp_path, [item], [], ["item"], "terms"))
+    OpenSearchFiles().export(
+        ExportJob(tmp_path, [item], [], ["item"], "terms", None, lambda: [Record("1", "Grey 2.5-seat sofa")])
+    )
     terms = read_jsonl(tmp_path / "bulk-0001.ndjson")[1]["doc"]["qrl_terms"]
-    assert terms == {"w5": "couch", "w10": "", "w20": "couch", "w40": "", "w80": "love-seat"}
+    assert terms.items() >= {"w5": "couch", "w10": "", "w20": "couch", "w40": "", "w80": "love-seat"}.items()
+    assert terms["stated"] == "qrl grey 2.5"

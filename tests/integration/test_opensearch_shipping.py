@@ -26,7 +26,16 @@ SEARCHES = {
     },
     "query string": {"simple_query_string": {"query": "{{{query}}}", "fields": ["title"]}},
 }
-TYPED = ["couch", "grey sofa", "oak dsek", "sofa -linen", 'rug 48" \\ {{size}}']
+TYPED = [
+    "couch",
+    "grey sofa",
+    "oak dsek",
+    "sofa -linen",
+    "couch not grey",
+    "2.5 seat couch",
+    "3-drawer oak dresser",
+    'rug 48" \\ {{size}}',
+]
 
 
 class Shop:
@@ -81,7 +90,7 @@ def test_the_exported_search_scores_as_the_backend_measures_and_keeps_the_shops_
     terms = {row["id"]: row["query"] for row in read_jsonl(tmp_path / "tables/items.jsonl")}
     backend, model = OpenSearch(url=shop.cluster, index="ranked", template=own, rate=500), load(shop.run)
     source, found = own.read_text().replace("{{{query}}}", "{{query}}"), {}
-    with closing(backend.open(Corpus(tuple, str, terms))) as search:
+    with closing(backend.open(Corpus(lambda: shop.items, str, terms))) as search:
         for typed, result in zip(TYPED, model.rewrite(TYPED), strict=True):
             before = shop.scores(source=source, params={"query": typed})
             found[typed] = after = shop.scores(id="qrl", params=result.params)

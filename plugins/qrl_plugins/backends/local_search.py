@@ -25,7 +25,7 @@ class LocalSearch(MirrorChecks):
     """
 
     def __init__(self, options: Local, corpus: Corpus) -> None:
-        item_terms = ItemTerms(corpus.rewrites, options.item_boost)
+        item_terms = ItemTerms(corpus, options.item_boost)
         super().__init__(options, corpus, Index(locate(corpus), Mesh(options.mesh), item_terms))
 
     def __call__(self, requests: Sequence[Request]) -> Sequence[Hits]:
@@ -43,13 +43,11 @@ class LocalSearch(MirrorChecks):
         return [hits.without(request.record.excluded, k) for request, hits in zip(requests, found, strict=True)]
 
     def hit_terms(self, request: Request, terms: Sequence[str], k: int) -> np.ndarray:
-        return self._index.weighted.hit_terms(
-            WeightedTerms(request.rewrite), terms, self._options.date_limit(request.record), k
-        )
+        return self._index.weighted.hit_terms(request, terms, self._options.date_limit(request.record), k)
 
     def item_scores(self, requests: Sequence[Request]) -> ItemScores:
         dates = [self._options.date_limit(record) for record, _ in requests]
-        return self._index.weighted.item_scores([WeightedTerms(rewrite) for _, rewrite in requests], dates)
+        return self._index.weighted.item_scores(requests, dates)
 
     def match(self, requests: Sequence[Request]) -> Sequence[Hits]:
         """Read each request as a Boolean query."""
@@ -67,7 +65,7 @@ class LocalSearch(MirrorChecks):
     def _rank(self, record: Record, query: object, k: int) -> Hits:
         date, depth = self._options.date_limit(record), k + len(record.excluded)
         if isinstance(query, WeightedTerms):
-            return self._index.weighted.rank(query, date, depth).without(record.excluded, k)
+            return self._index.weighted.rank(Request(record, query), date, depth).without(record.excluded, k)
         return self._index.ranked(str(query), date, depth).without(record.excluded, k)
 
     def _match(self, record: Record, query: object) -> Hits:

@@ -90,7 +90,7 @@ class _ClusterSearch(LiveSearch):
 
     def __init__(self, options: OpenSearch, corpus: Corpus) -> None:
         self._options, self._template, self._terms = options, Template.read(options.template), options.terms()
-        self._item_rewrites = corpus.rewrites
+        self._items = corpus
         self._client = Client(options.url, options.index, options.ca_certs, **options.service_options())
         self._template_checked = False
         super().__init__(self._client.service, self._question, self._answer)
@@ -150,16 +150,15 @@ class _ClusterSearch(LiveSearch):
 
         def added(clause: WordClause) -> list[Any]:
             terms = [boosted(clause.for_term(Verbatim(one["term"])), one["weight"]) for one in params["added"]]
-            return terms + (
-                self._item_clauses(rewrite) if clause.node is clauses.main.node and self._item_rewrites else []
-            )
+            takes_item_terms = clause.node is clauses.main.node and self._items.rewrites
+            return terms + (self._item_clauses(typed, rewrite) if takes_item_terms else [])
 
         body: dict[str, Any] = fill_slots(clauses.extended(params["typed_weight"], added), [typed], typed)
         return body
 
-    def _item_clauses(self, rewrite: WeightedTerms) -> list[Any]:
+    def _item_clauses(self, typed: str, rewrite: WeightedTerms) -> list[Any]:
         """The index is never written to, so the items' terms are sent with each search, as points for their ids."""
-        steps, ids = np.rint(self._item_terms.scores(rewrite) * POINT_STEPS).astype(int), self._item_terms.ids
+        steps, ids = np.rint(self._item_terms.scores(typed, rewrite) * POINT_STEPS).astype(int), self._item_terms.ids
         holders = {1 << bit: np.flatnonzero(steps >> bit & 1) for bit in range(int(steps.max(initial=0)).bit_length())}
         return [
             {"ids": {"values": [Verbatim(ids[row]) for row in rows.tolist()], "boost": value / POINT_STEPS}}
@@ -170,13 +169,13 @@ class _ClusterSearch(LiveSearch):
     @cached_property
     def _word_clauses(self) -> WordClauses:
         clauses = WordClauses(self._template)
-        if self._item_rewrites:
+        if self._items.rewrites:
             clauses.require_room_for(TERMS_FIELD)
         return clauses
 
     @cached_property
     def _item_terms(self) -> ItemTerms:
-        return ItemTerms(self._item_rewrites, self._options.item_points())
+        return ItemTerms(self._items, self._options.item_points())
 
     def _body(self, terms: Sequence[str], text: str) -> dict[str, Any]:
         return self._with_output(self._template.fill(terms, text))

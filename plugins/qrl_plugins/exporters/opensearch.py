@@ -12,7 +12,9 @@ from qrl_plugins.backends.opensearch_clauses import TERMS_FIELD, ClusterScale, C
 from qrl_plugins.backends.opensearch_template import Template
 from qrl_plugins.exporters import opensearch_search as search
 from qrl_plugins.exporters.tables import as_rows
+from qrl_plugins.search.gate import Gate
 from qrl_plugins.search.item_terms import item_term_options, level_of, stem_levels, term_stems
+from qrl_plugins.search.negation import EXCLUDING
 
 LONGEST_TERM = 8191
 """Lucene refuses a document with a term of over 32,766 bytes."""
@@ -62,10 +64,21 @@ class OpenSearchFiles(Exporter, ClusterScoring):
         field = (self.field or TERMS_FIELD) if "item" in job.sides else None
         source = search.with_weighted_terms(shop, field, points)
         if field:
-            # With this similarity, a match scores its field's boost, whatever the other items and terms are.
-            words = {"type": "text", "analyzer": "english", "similarity": "boolean", "index_options": "docs"}
-            self._write_field(job, field, {"properties": dict.fromkeys(search.LEVEL_FIELDS, words)}, _by_level)
+            self._write_item_terms(job, field)
         return source
+
+    def _write_item_terms(self, job: ExportJob, field: str) -> None:
+        # With this similarity, a match scores its field's boost, whatever the other items and terms are.
+        words = {"type": "text", "analyzer": "english", "similarity": "boolean", "index_options": "docs"}
+        subfields = dict.fromkeys([*search.LEVEL_FIELDS, search.STATED], words)
+        subfields[search.UNLESS] = words | {"analyzer": "standard"}
+        gate = Gate(job.read_items)
+        stated = {item.id: " ".join([search.ANY_QUERY, *gate.stated(item)]) for item in job.read_items()}
+
+        def value_of(item: Entry) -> dict[str, str]:
+            return _by_level(item) | {search.STATED: stated[item.id], search.UNLESS: " ".join(EXCLUDING)}
+
+        self._write_field(job, field, {"properties": subfields}, value_of)
 
     def _write_field(self, job: ExportJob, field: str, mapping: object, value_of: Callable[[Entry], Any]) -> None:
         write_json(job.out / "mapping.json", {"properties": {field: mapping}})

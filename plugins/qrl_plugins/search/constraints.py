@@ -5,46 +5,25 @@ the typed query's first hits all meet a constraint, as many of the rewrite's fir
 """
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from qrl.api import Record, Request, WeightedTerms
 from qrl_plugins.search.abilities import HitTerms
+from qrl_plugins.search.kinds import Kinds
 from qrl_plugins.search.negation import EXCLUDING, NEGATING, exclusions
 from qrl_plugins.search.phrases import UNITS, typed_terms
-from qrl_plugins.search.stems import stem_key, text_stems
+from qrl_plugins.search.stems import stem_key
 
 CHECKED_HITS = 10
 REPAIRS = 4
 EASING = 0.6
 """Each repair gives the broken constraints the weight 1, and multiplies the other weights by this."""
 LEAST_TYPED, LEAST_ADDED = 0.2, 0.1
-LEAST_TITLES, BRAND_SHARE = 5, 0.7
-"""A word is a brand if it opens that many titles, and that share of those that have it."""
-_CHOICES = {
-    "colour": "beige black blue brown gold gray green grey ivory navy orange pink purple red silver teal white yellow",
-    "material": "aluminum brass bronze chrome copper cotton leather linen nickel oak pine silk steel velvet wool",
-    "wearer": "baby boys girls kids men women",
-    "size": "twin queen king xs xl xxl",
-    "hand": "left right",
-    "place": "indoor outdoor",
-}
 _MEASURE = re.compile(r"([\d./]+)-?([a-z]+)")
 _DIMENSIONS = re.compile(r"[\d./]+(?:x[\d./]+)+")
-
-
-def brands_of(items: Iterable[Record]) -> list[str]:
-    """The stems of the catalogue's brands."""
-    having: Counter[str] = Counter()
-    opening: Counter[str] = Counter()
-    for item in items:
-        stems = text_stems(item.text)
-        having.update(set(stems))
-        opening.update(stems[:1])
-    return sorted(stem for stem, count in opening.items() if count >= max(LEAST_TITLES, BRAND_SHARE * having[stem]))
 
 
 class Constraint(NamedTuple):
@@ -56,20 +35,6 @@ class Constraint(NamedTuple):
     excluded: bool
 
 
-class Kinds:
-    """Tells the terms that name a brand, a colour or another choice among products."""
-
-    def __init__(self, brands: Collection[str]) -> None:
-        self._kinds = dict.fromkeys(brands, "brand")
-        self._kinds |= {stem_key(word): kind for kind, words in _CHOICES.items() for word in words.split()}
-
-    def of(self, term: str) -> str | None:
-        return self._kinds.get(stem_key(term))
-
-    def is_constraint(self, term: str) -> bool:
-        return bool(self.of(term)) or any(map(str.isdigit, term))
-
-
 class Guard:
     """Revises weighted terms. Without `search`, it cannot check what they find."""
 
@@ -77,9 +42,11 @@ class Guard:
         self._kinds, self._search = Kinds(brands), search
 
     def __call__(self, query: Record, rewrite: WeightedTerms) -> WeightedTerms:
+        if not (words := typed_terms(query.text)):
+            return WeightedTerms()
         # A long query's rewrite has room for only some of its words.
         kept = {stem_key(term) for term, _ in rewrite.terms}
-        typed = [term for term in typed_terms(query.text) if stem_key(term) in kept]
+        typed = [term for term in words if stem_key(term) in kept]
         if not any(term in NEGATING or self._kinds.is_constraint(term) for term in typed):
             return rewrite
         as_typed = WeightedTerms.of((term, 1) for term in typed)

@@ -1,15 +1,14 @@
 """Which words people type when they want each item, according to the training queries."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from qrl.api import FitJob, Record, Vectors, normalize
-from qrl_plugins.search.constraints import Kinds, brands_of
-from qrl_plugins.search.lexicon import Lexicon, analysed_items, item_embeddings
+from qrl.api import FitJob, Record, Strings, Vectors, normalize
+from qrl_plugins.search.kinds import Kinds, brands_of
+from qrl_plugins.search.lexicon import analysed_items, item_embeddings
 from qrl_plugins.search.negation import NEGATING, negated_terms
 from qrl_plugins.search.phrases import UNITS, typed_terms
 from qrl_plugins.search.sparse_rows import by_row, unit
@@ -18,7 +17,6 @@ from qrl_plugins.search.words import WORD
 
 BEST_GRADES = 0.9
 """An item is among a query's best if it has this share of the highest grade. Partial matches say little of a word."""
-CONSTRAINED_SHARE = 0.25
 COMPARED_ITEMS = 20_000
 """An item's neighbours are found among at most this many, so that the work grows only with the catalogue."""
 
@@ -40,17 +38,15 @@ def demand_state(job: FitJob) -> dict[str, Any]:
     asked = _asked(typed, list(spellings), np.log1p(len(corpus.ids) / (item_counts + 1)))
     wanted, is_full = _wanted(job, corpus.ids)
     best = wanted >= BEST_GRADES
-    # The last line stands in for the others when no query has a word.
-    in_text = by_row([*postings, (np.zeros(0, int), np.zeros(0))], len(corpus.ids))[:-1].T.astype(bool)
+    in_text = by_row(postings, len(corpus.ids)).T.astype(bool)
     stating = (best @ in_text.astype(np.float32)).multiply(asked.astype(bool)) / np.diff(best.indptr).clip(1)[:, None]
     rows, merging = _by_title([item_key(item) for item in job.items.read()], np.unique(wanted.indices))
     return job.shared(item_embeddings)[list(rows.values())].state("items") | {
-        "keys": list(rows),
-        "stems": list(spellings),
-        "spellings": list(spellings.values()),
+        "keys": Strings.of(rows),
+        "stems": Strings.of(spellings),
+        "spellings": Strings.of(spellings.values()),
         "item_counts": item_counts,
         "is_choice": np.array([bool(kinds.of(word)) for word in spellings.values()], bool),
-        "most_points": _most_points(asked, [_least_points(query, kinds, corpus.lexicon) for query in job.queries]),
         "asked": asked,
         "stating": sparse.csr_array(stating),
         "wanted": (wanted @ merging).minimum(1).tocsr(),
@@ -92,21 +88,6 @@ def _by_title(keys: Sequence[str], wanted: np.ndarray) -> tuple[dict[str, int], 
     numbers = {key: number for number, key in enumerate(rows)}
     pairs = np.array([(row, numbers[key]) for row, key in enumerate(keys) if key in numbers], int).reshape(-1, 2)
     return rows, sparse.csr_array((np.ones(len(pairs), np.float32), pairs.T), shape=(len(keys), len(rows)))
-
-
-def _least_points(query: Record, kinds: Kinds, lexicon: Lexicon) -> float:
-    """About what an item's BM25 score gains by meeting the query's commonest constraint, or 0 if it has none."""
-    columns = lexicon.columns_of(filter(kinds.is_constraint, typed_terms(query.text)))
-    counts: list[int] = lexicon.item_counts[columns[columns >= 0]].tolist()
-    return math.log(lexicon.items / max(counts)) if counts else 0.0
-
-
-def _most_points(asked: Any, least_points: Sequence[float]) -> np.ndarray:
-    """A word that is often typed with a size, a brand or a colour must add less to a score than meeting that does."""
-    has_word, points = asked.astype(bool).astype(float), np.array(least_points)
-    uses, constrained = np.ones(len(points)) @ has_word, (points > 0) @ has_word
-    means = points @ has_word / constrained.clip(1)
-    return np.asarray(np.where(constrained >= CONSTRAINED_SHARE * uses, means, np.inf))
 
 
 def _wanted_words(query: str) -> dict[str, str]:

@@ -1,14 +1,15 @@
 """The weighted terms that items have beside their text, and what they add to a query's score."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from qrl.api import Options, Rewrite, WeightedTerms
+from qrl.api import Corpus, Options, Rewrite, WeightedTerms
+from qrl_plugins.search.gate import Gate, gate_of
 
 LEVELS = 20
 """An item's weight counts as a whole number of twentieths, and as at most 1, so that any search engine can hold it."""
@@ -71,9 +72,9 @@ def query_weights(queries: Sequence[WeightedTerms]) -> tuple[list[str], Any]:
 class ItemTerms:
     """An inverted index of the items' terms. It is false if no item has any."""
 
-    def __init__(self, rewrites: Mapping[str, Rewrite], boost: float) -> None:
-        self._rewrites, self._boost = rewrites, boost
-        self.ids = [key for key, rewrite in rewrites.items() if rewrite]
+    def __init__(self, items: Corpus, boost: float) -> None:
+        self._items, self._boost = items, boost
+        self.ids = [key for key, rewrite in items.rewrites.items() if rewrite]
 
     def __bool__(self) -> bool:
         return bool(self.ids)
@@ -83,18 +84,33 @@ class ItemTerms:
         holders, levels = self._postings.get(stem, np.zeros((2, 0), int))
         return holders, levels * (self._boost / LEVELS)
 
-    def scores(self, query: WeightedTerms) -> np.ndarray:
+    def barred(self, typed: str) -> np.ndarray:
+        """The positions in `ids` of the items whose terms do not count for a query."""
+        if not self or (admitted := self.gate.admitted(typed)) is None:
+            return np.zeros(0, int)
+        return np.flatnonzero(~np.isin(self._gate_rows, admitted.to_array(), kind="table"))
+
+    def scores(self, typed: str, rewrite: WeightedTerms) -> np.ndarray:
         """What the terms add to the score of each of `ids`."""
         scores = np.zeros(len(self.ids))
-        for term, weight in query.terms:
+        for term, weight in rewrite.terms:
             for holders, points in map(self.postings, term_stems(term)):
                 scores[holders] += weight * points
+        scores[self.barred(typed)] = 0
         return scores
+
+    @cached_property
+    def gate(self) -> Gate:
+        return gate_of(self._items.read)
+
+    @cached_property
+    def _gate_rows(self) -> np.ndarray:
+        return np.array([self.gate.rows.get(key, -1) for key in self.ids], int)
 
     @cached_property
     def _postings(self) -> dict[str, np.ndarray]:
         found = defaultdict(list)
         for holder, key in enumerate(self.ids):
-            for stem, level in stem_levels(self._rewrites[key]).items():
+            for stem, level in stem_levels(self._items.rewrites[key]).items():
                 found[stem].append((holder, level))
         return {stem: np.array(pairs, np.int32).T for stem, pairs in found.items()}

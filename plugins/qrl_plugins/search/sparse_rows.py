@@ -64,7 +64,7 @@ def by_row(lines: Sequence[SparseLine], width: int) -> Any:
     """The CSR matrix that has these lines."""
     from scipy import sparse
 
-    columns, values = map(np.concatenate, zip(*lines, strict=True))
+    columns, values = map(np.concatenate, zip((np.zeros(0, np.int32), np.zeros(0)), *lines, strict=True))
     starts = np.cumsum([0, *(len(line[0]) for line in lines)])
     return sparse.csr_array((values.astype(np.float32), columns, starts), shape=(len(lines), width))
 

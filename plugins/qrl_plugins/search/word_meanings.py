@@ -20,7 +20,7 @@ class WordMeanings:
 
     def __init__(self, columns: np.ndarray, vectors: Vectors) -> None:
         self.columns, self.vectors = columns, vectors
-        self._reference = vectors[:: len(vectors) // REFERENCE_WORDS + 1].floats().astype(float)
+        self._reference = vectors[reference_words(len(vectors))].floats().astype(float)
 
     @classmethod
     def build(cls, job: FitJob) -> Self:
@@ -38,14 +38,21 @@ class WordMeanings:
         return self.vectors.state("words") | {"embedded": self.columns}
 
     def likeness(self, columns: np.ndarray, query: Vectors, results: Vectors, shares: np.ndarray) -> np.ndarray:
-        """How like each word is to the topic, which is halfway between a query and the weighted mean of its results.
-
-        The unit is standard deviations above the average word, since encoders differ in the range of their cosines.
-        """
+        """How like each word is to the topic, which is halfway between a query and the weighted mean of its results."""
         likeness, rows = np.zeros(len(columns)), self.columns.searchsorted(columns)
         if (embedded := rows < self.columns.searchsorted(columns, "right")).any():
             topic = unit(query.floats()[0] + unit((shares * results.scales) @ results.codes.astype(float)))
             words = self.vectors[rows[embedded]]
             cosines, usual = words.codes.astype(float) @ topic * words.scales, self._reference @ topic
-            likeness[embedded] = (cosines - usual.mean()) / (usual.std() + 1e-6)
+            likeness[embedded] = as_likeness(cosines, usual)
         return likeness
+
+
+def reference_words(count: int) -> slice:
+    """The rows of a sample of `count` words."""
+    return slice(0, count, count // REFERENCE_WORDS + 1)
+
+
+def as_likeness(cosines: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Standard deviations above the reference words' cosines, since encoders differ in the range of theirs."""
+    return np.asarray((cosines - usual.mean()) / (usual.std() + 1e-6)) if len(usual) else cosines

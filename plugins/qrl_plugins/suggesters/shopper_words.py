@@ -128,8 +128,8 @@ class _SimilarItems:
 
 
 def _lists(lists: Sequence[Sequence[int]], width: int) -> Any:
-    """A sparse matrix whose rows have these columns, in this order. One more row makes sure that there is one."""
-    return by_row([(np.array(columns, int), np.ones(len(columns))) for columns in (*lists, ())], width)
+    """A sparse matrix whose rows have these columns, in this order."""
+    return by_row([(np.array(columns, int), np.ones(len(columns))) for columns in lists], width)
 
 
 def _listed(lists: Any, row: int) -> list[int]:

@@ -19,7 +19,8 @@ from qrl.api import (
     save_state,
 )
 from qrl_plugins.search.abilities import HitTerms
-from qrl_plugins.search.constraints import Guard, brands_of
+from qrl_plugins.search.constraints import Guard
+from qrl_plugins.search.kinds import brands_of
 from qrl_plugins.search.lexicon import Lexicon, analysed_items
 from qrl_plugins.search.phrases import UNITS, qualified_kinds, typed_terms, words_and_pairs
 from qrl_plugins.search.stems import text_stems
@@ -91,7 +92,7 @@ class _OwnTerms(_OwnWords):
 
     def __init__(self, context: SuggesterContext) -> None:
         super().__init__(context)
-        self._guard = Guard(self._state.get("brands", ()), context.search.ability(HitTerms))
+        self._guard = Guard(self._state["brands"], context.search.ability(HitTerms))
 
     def revise(self, record: Record, rewrite: Rewrite) -> Rewrite:
         return self._guard(record, WeightedTerms(rewrite))

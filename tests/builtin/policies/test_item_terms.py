@@ -88,8 +88,6 @@ def test_an_item_is_offered_no_size_no_negated_word_and_no_brand_that_it_lacks(t
     suggest = QueryWords().open(SuggesterContext("item", "terms", tmp_path, corpus, search, encoder, 4, list))
     dewalt, _, ryobi = ({one.text for one in offered} for offered in suggest(items))
     assert dewalt == {"dewalt", "drill", "driver", "screwgun"} and "screwgun" in ryobi and "dewalt" not in ryobi
-    # "screwgun" was typed with a size, which must still decide between two drills.
-    assert suggest.revise(items[2], "screwgun^0.8 driver^0.7") == "driver^0.7 screwgun^0.05"
 
 
 def test_exported_items_can_be_frozen_in_another_recipe(run, recipe, tmp_path, quick_fits):

@@ -19,14 +19,14 @@ def random_terms(rng, most):
 
 
 def random_shop(rng):
-    """So few words that scores tie often. Some queries have dates, excluded items, or no well-formed rewrite."""
+    """So few words that scores tie often. Some queries have constraints, dates, excluded items or no rewrite."""
     items = [
         Record(str(n), " ".join(rng.choices(WORDS[:6], k=rng.randint(1, 3))), date=str(rng.randint(2000, 2003)))
         for n in range(rng.randint(3, 30))
     ]
     queries = [
-        Record(f"q{n}", "", date=rng.choice([None, "2001"]), weight=rng.random(), excluded=("1",) * (n % 4 == 0))
-        for n in range(12)
+        Record(f"q{n}", text, date=rng.choice([None, "2001"]), weight=rng.random(), excluded=("1",) * (n % 4 == 0))
+        for n, text in enumerate(["desk", "oak desk", "brass lamp", "desk", "pine sofa", "rug not pine"] * 2)
     ]
     judgments = {query.id: {item.id: rng.randint(1, 3) for item in rng.sample(items, 3)} for query in queries}
     typed = {query.id: random_terms(rng, rng.randint(1, 3)) for query in queries[1:]}

@@ -6,7 +6,8 @@ from itertools import product, takewhile
 import pytest
 
 from qrl.api import Record, Request, WeightedTerms
-from qrl_plugins.search.constraints import Guard, brands_of
+from qrl_plugins.search.constraints import Guard
+from qrl_plugins.search.kinds import brands_of
 from qrl_plugins.search.negation import exclusions, negated_terms
 from support import open_local
 

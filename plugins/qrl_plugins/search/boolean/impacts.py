@@ -22,16 +22,17 @@ _GRID = 2.0**20
 class Impacts:
     """A sparse matrix of terms by places, which gains a row when a term is first used.
 
-    A row lists the postings of each of its stems in turn, in the text and then in the items' terms, and so may have a
-    place twice.
+    A row lists the postings of each of its stems in the text, and then in the items' terms, and so may have a place
+    twice.
     """
 
-    def __init__(self, store: Store, item_terms: ItemTerms | None = None) -> None:
+    def __init__(self, store: Store, item_terms: ItemTerms) -> None:
         self._store, self._item_terms = store, item_terms
         self._row_of_term: dict[str, int] = {}
         self._row_of_stems: dict[tuple[str, ...], int] = {}
         self._rows_of_input: dict[str, tuple[list[str], np.ndarray]] = {}
         self._places, self._scores, self._ends = np.zeros(0, np.int32), np.zeros(0, np.float32), array("i", [0])
+        self._text_sizes = array("i")
         self._matrix: sparse.csr_array | None = None
         self._overhead = 0
 
@@ -64,6 +65,17 @@ class Impacts:
         scores = [self._scores[span] * weight for span, weight in zip(spans, weights, strict=True)]
         return np.concatenate([np.zeros(0, np.intp), *places]), np.concatenate([np.zeros(0), *scores])
 
+    def from_item_terms(self, rows: np.ndarray) -> np.ndarray:
+        """Whether each posting of some rows is of an item's terms."""
+        ends, in_text = self._ends, self._text_sizes
+        sizes = [size for row in rows.tolist() for size in (in_text[row], ends[row + 1] - ends[row] - in_text[row])]
+        return np.tile([False, True], len(rows)).repeat(np.array(sizes, int))
+
+    def bar(self, typed: str, rows: np.ndarray, places: np.ndarray, scores: np.ndarray) -> None:
+        """Among the postings of some rows, set to 0 the scores of the items' terms that do not count for a query."""
+        if len(barred := self._item_terms.barred(typed)):
+            scores[self.from_item_terms(rows) & np.isin(places, self._places_of_holders[barred], kind="table")] = 0
+
     def take(self, rows: np.ndarray) -> sparse.csr_array:
         """A copy of some rows."""
         if self._matrix is None:
@@ -78,25 +90,30 @@ class Impacts:
 
     def _row_of(self, stems: tuple[str, ...]) -> int:
         if stems not in self._row_of_stems:
-            end = self._ends[-1]
+            end = start = self._ends[-1]
             for stem in stems:
-                end = self._fetch(stem, end)
+                end = self._write(*self._in_text(stem), end)
+            self._text_sizes.append(end - start)
+            for stem in stems if self._item_terms else ():
+                end = self._write(*self._in_item_terms(stem), end)
             self._row_of_stems[stems], self._matrix = len(self._ends) - 1, None
             self._ends.append(end)
             self._overhead += _TERM_OVERHEAD
         return self._row_of_stems[stems]
 
-    def _fetch(self, stem: str, start: int) -> int:
-        """Write a stem's postings from `start` on, and return where they end."""
+    def _in_text(self, stem: str) -> tuple[np.ndarray, np.ndarray]:
         rows, counts = self._store.postings.frequencies(stem)
         places = self._store.place_of_row[rows]
         order = places.argsort(kind="stable")[np.count_nonzero(places < 0) :]
-        places, scores = places[order], _bm25(self._store, places[order], counts[order])
-        if self._item_terms:
-            holders, points = self._item_terms.postings(stem)
-            is_held = self._places_of_holders[holders] >= 0
-            places = np.concatenate([places, self._places_of_holders[holders[is_held]]])
-            scores = np.concatenate([scores, points[is_held]])
+        return places[order], _bm25(self._store, places[order], counts[order])
+
+    def _in_item_terms(self, stem: str) -> tuple[np.ndarray, np.ndarray]:
+        holders, points = self._item_terms.postings(stem)
+        places = self._places_of_holders[holders]
+        return places[places >= 0], points[places >= 0]
+
+    def _write(self, places: np.ndarray, scores: np.ndarray, start: int) -> int:
+        """Write postings from `start` on, and return where they end."""
         if (end := start + len(places)) > len(self._places):
             # SciPy would copy an array of which less than half is used.
             self._places, self._scores = (_grown(values, end * 3 // 2) for values in (self._places, self._scores))
@@ -106,7 +123,6 @@ class Impacts:
 
     @cached_property
     def _places_of_holders(self) -> np.ndarray:
-        assert self._item_terms
         return np.array([self.place_of.get(key, -1) for key in self._item_terms.ids], int)
 
     @cached_property

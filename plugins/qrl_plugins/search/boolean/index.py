@@ -33,7 +33,7 @@ class Index:
     again, so each term's places are fetched once and kept as a bitmap.
     """
 
-    def __init__(self, folder: Path, mesh: Mesh, item_terms: ItemTerms | None = None) -> None:
+    def __init__(self, folder: Path, mesh: Mesh, item_terms: ItemTerms) -> None:
         self._store = store = Store(folder)
         self._compiler = Compiler(store.fields, mesh)
         self.weighted = WeightedRanker(store, item_terms)

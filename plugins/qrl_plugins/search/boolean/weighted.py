@@ -5,19 +5,18 @@ decimals. Where they tie, the newest record is first. So a rewrite has the same 
 """
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 
 import numpy as np
 from scipy import sparse
 
-from qrl.api import GroupHits, GroupRequest, Hits, WeightedTerms
+from qrl.api import GroupHits, GroupRequest, Hits, Request, WeightedTerms
 from qrl_plugins.search.bm25 import ranking
 from qrl_plugins.search.boolean.impacts import Impacts
+from qrl_plugins.search.boolean.query_scores import QueryScores
 from qrl_plugins.search.boolean.store import Store, last_day
-from qrl_plugins.search.item_terms import ItemTerms, query_weights, term_stems
-from qrl_plugins.search.sparse_rows import Rows
+from qrl_plugins.search.item_terms import ItemTerms, term_stems
 from qrl_plugins.search.top_scores import Batch
 
 BATCH_SLOTS = 1 << 19
@@ -30,17 +29,17 @@ _SPARSE = 32
 class WeightedRanker:
     """Scores a record by the sum of its terms' BM25 scores, each times the term's weight."""
 
-    def __init__(self, store: Store, item_terms: ItemTerms | None = None) -> None:
+    def __init__(self, store: Store, item_terms: ItemTerms) -> None:
         self._store, self._item_terms = store, item_terms
         self._impacts, self._lock = Impacts(store, item_terms), threading.Lock()
 
-    def rank(self, rewrite: WeightedTerms, date: str | None, k: int) -> Hits:
+    def rank(self, request: Request, date: str | None, k: int) -> Hits:
         """The best `k` records up to `date` that have any of the terms."""
-        places, total, scores = self._best_by_weight(rewrite, date, k)
+        places, total, scores = self._best_by_weight(request, date, k)
         return Hits(self._store.ids[places].tolist(), total, scores=scores.tolist())
 
-    def hit_terms(self, rewrite: WeightedTerms, terms: Sequence[str], date: str | None, k: int) -> np.ndarray:
-        places = self._best_by_weight(rewrite, date, k)[0]
+    def hit_terms(self, request: Request, terms: Sequence[str], date: str | None, k: int) -> np.ndarray:
+        places = self._best_by_weight(request, date, k)[0]
         has = np.ones((len(terms), len(places)), bool)
         with self._lock:
             impacts = self._impacts_with_room()
@@ -71,19 +70,17 @@ class WeightedRanker:
             for start in range(0, len(alike), size):
                 yield from self._rank_batch(alike[start : start + size], dates, k)
 
-    def item_scores(self, queries: Sequence[WeightedTerms], dates: Sequence[str | None]) -> "_ItemScores":
-        stems, weights = query_weights(queries)
+    def item_scores(self, requests: Sequence[Request], dates: Sequence[str | None]) -> QueryScores:
         with self._lock:
-            impacts = self._impacts_with_room()
-            postings = impacts.take(impacts.rows_of_stems(stems))
-        by_place = postings.astype(float).T.tocsr()
-        return _ItemScores(impacts.place_of, by_place, weights, self._store.days, np.array(list(map(last_day, dates))))
+            return QueryScores(self._impacts_with_room(), self._item_terms, self._store.days, requests, dates)
 
-    def _best_by_weight(self, rewrite: WeightedTerms, date: str | None, k: int) -> tuple[np.ndarray, int, np.ndarray]:
-        steps = _steps(np.array([weight for _, weight in rewrite.terms]))
+    def _best_by_weight(self, request: Request, date: str | None, k: int) -> tuple[np.ndarray, int, np.ndarray]:
+        terms = WeightedTerms(request.rewrite).terms
         with self._lock:
             impacts = self._impacts_with_room()
-            postings = impacts.weighted(impacts.rows(word for word, _ in rewrite.terms), steps)
+            rows = impacts.rows(word for word, _ in terms)
+            postings = impacts.weighted(rows, _steps(np.array([weight for _, weight in terms])))
+        impacts.bar(request.record.text, rows, *postings)
         return _best(*self._sums(*postings, date), k)
 
     def _scores_of_stems(self, stems: Sequence[str], date: str | None) -> tuple[np.ndarray, np.ndarray]:
@@ -109,6 +106,9 @@ class WeightedRanker:
             rows = np.concatenate([impacts.rows_of_input(record.id, parts) for record, parts, _ in requests])
             postings = impacts.take(rows[used])
         first_terms = used.searchsorted(np.cumsum([0, *(len(request.parts) for request in requests)]))
+        for request, (first, last) in zip(requests, pairwise(first_terms), strict=True) if self._item_terms else ():
+            own = slice(postings.indptr[first], postings.indptr[last])
+            impacts.bar(request.record.text, rows[used[first:last]], postings.indices[own], postings.data[own])
         if dates and any(request.record.date for request in requests):
             last_days = [last_day(request.record.date) for request in requests]
             limits = np.repeat(last_days, np.diff(postings.indptr[first_terms]))
@@ -127,29 +127,6 @@ class WeightedRanker:
         if self._impacts.is_full():
             self._impacts = Impacts(self._store, self._item_terms)
         return self._impacts
-
-
-@dataclass(frozen=True)
-class _ItemScores:
-    """The `ItemScores` of some queries."""
-
-    place_of: Mapping[str, int]
-    impacts: sparse.csr_array
-    """A row for each place, and a column for each of the queries' stems."""
-    weights: sparse.csr_array
-    """A row for each of those stems, and a column for each query."""
-    days: np.ndarray
-    last_days: np.ndarray
-
-    def of(self, item: str) -> np.ndarray:
-        place, scores = self.place_of[item], np.zeros(len(self.last_days))
-        own = slice(*self.impacts.indptr[place : place + 2])
-        asking = Rows(self.weights, self.impacts.indices[own])
-        scores[asking.columns] = asking.mix(self.impacts.data[own])
-        return np.where(self.days[place] <= self.last_days, scores, np.nan)
-
-    def tie_order(self, items: Sequence[str]) -> np.ndarray:
-        return np.array([self.place_of[item] for item in items], int)
 
 
 def _best(places: np.ndarray, steps: np.ndarray, k: int) -> tuple[np.ndarray, int, np.ndarray]:
