@@ -57,6 +57,8 @@ class Guard:
             if term in excluded or term in NEGATING or self._kinds.is_constraint(term)
         ]
         revised, needed = self._consistent(rewrite, typed, excluded), self._leading_hits(query, as_typed, constraints)
+        if not needed.any() and _guesses_at_codes(revised, typed):
+            return as_typed
         for _ in range(REPAIRS + 1):
             met = self._leading_hits(query, revised, constraints) if needed.any() else needed
             if not (broken := [one for one, lacks in zip(constraints, met < needed, strict=True) if lacks]):
@@ -103,6 +105,13 @@ def _numbers(term: str) -> list[str]:
         return term.split("x")
     measure = _MEASURE.fullmatch(term)
     return [measure[1]] if measure and measure[2] in UNITS else []
+
+
+def _guesses_at_codes(rewrite: WeightedTerms, typed: Sequence[str]) -> bool:
+    """Whether the query has only codes, and the rewrite no other way to write one, as `r 30` is for `r30`."""
+    codes = "".join(filter(str.isalnum, "".join(typed)))
+    others = ("".join(filter(str.isalnum, term)) for term, _ in rewrite.terms if term not in typed)
+    return all(any(map(str.isdigit, term)) for term in typed) and not any(term in codes for term in others)
 
 
 def _stressing(rewrite: WeightedTerms, broken: Sequence[Constraint], typed: Sequence[str]) -> WeightedTerms:

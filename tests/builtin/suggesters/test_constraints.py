@@ -94,3 +94,16 @@ def test_a_size_is_met_however_the_item_writes_it():
 )
 def test_negations(text, excluded, negated):
     assert (set(exclusions(text)), negated_terms(text)) == (excluded, excluded | negated)
+
+
+@pytest.mark.parametrize(
+    ("typed", "rewrite", "expected"),
+    [
+        ("???", "rug^0.8", ""),
+        ("xq9981", "xq9981^1 rug^0.8", "xq9981^1"),
+        ("3drawer", "3^1 drawer^1 3drawer^0.3 chest^0.1", "3^1 drawer^1 3drawer^0.3 chest^0.1"),
+        ("xq9981 carpet", "carpet^1 xq9981^1 rug^0.8", "carpet^1 xq9981^1 rug^0.8"),
+    ],
+)
+def test_no_words_are_guessed_for_punctuation_or_an_unknown_code(search, typed, rewrite, expected):
+    assert revised(search, typed, rewrite) == expected
