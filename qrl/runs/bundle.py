@@ -52,7 +52,7 @@ class Bundle(Run):
         files = {
             self._name(path): {"bytes": path.stat().st_size, "hash": read_digest(path)}
             for path in sorted(self.path.rglob("*"))
-            if path.is_file()
+            if path.is_file() and not _is_lock(path)
         }
         described = run.read_manifest()
         manifest = {"format": FORMAT, "qrl": version("qrl-retrieval"), "stage": run.best()}
@@ -80,6 +80,11 @@ class Bundle(Run):
             if path.stat().st_size != size or (total <= HASHED_BYTES and read_digest(path) != expected):
                 raise UserError(f"{path} is damaged or has been edited; copy or export the bundle again")
         return manifest
+
+
+def _is_lock(path: Path) -> bool:
+    """An index's hidden lock files hold nothing and are often lost in a copy, so a bundle opens without them."""
+    return path.name.startswith(".") and path.suffix == ".lock" and not path.stat().st_size
 
 
 def _seal(manifest: Mapping[str, object]) -> str:

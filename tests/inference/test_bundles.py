@@ -219,6 +219,16 @@ def test_a_phrase_is_found_in_an_index_whose_lock_cannot_be_written(review_run, 
     assert hits.ids == ["12"]
 
 
+@pytest.mark.parametrize("writable", [True, False])
+def test_a_copy_without_hidden_files_finds_a_phrase(review_run, tmp_path, monkeypatch, writable):
+    bundle = export(review_run, tmp_path / "bundle")
+    copy = shutil.copytree(bundle, tmp_path / "copy", ignore=shutil.ignore_patterns(".*"))
+    before = contents(copy)
+    monkeypatch.setattr(os, "access", lambda *_: writable)
+    (hits,) = load(copy).models.task.searcher("item")([Request(Record("", ""), '"rest for migraine"[ti]')])
+    assert hits.ids == ["12"] and (writable or contents(copy) == before)
+
+
 def test_a_strategys_bundle_leaves_out_a_large_mirror(tmp_path, monkeypatch):
     monkeypatch.setattr(suggesters, "LARGEST_SNAPSHOT", 0)
     run = train_review(tmp_path)

@@ -37,6 +37,8 @@ class Local(BooleanOrRanked, ItemTermOptions):
         from qrl_plugins.search.boolean.mesh import save_download
 
         save_index(corpus, folder)
+        for listing in list(folder.rglob(".managed.json")):  # Only tantivy's writer needs this hidden file.
+            listing.unlink()
         save_download(self.mesh, folder)
 
     def calls_service(self) -> bool:
