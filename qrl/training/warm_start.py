@@ -54,7 +54,9 @@ def _copy_stage(models: RunModels, name: SideName) -> None:
     with atomic(run.model(0, name).parent) as scratch:
         shutil.copytree(model, scratch / model.name)
         stored = model.with_name(run.rewrites(0, name).name)
-        if model.parent.name == name == "item" and stored.exists():
+        # The suggesters are fitted anew, so rewrites that were made from their suggestions may be stale.
+        is_reusable = not models.task.recipe.sides[name].reads_suggestions()
+        if model.parent.name == name == "item" and is_reusable and stored.exists():
             shutil.copy(stored, scratch)
 
 

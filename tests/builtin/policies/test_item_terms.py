@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 
 import pytest
 
@@ -12,7 +13,7 @@ from qrl.task.searchers import OpenBackend
 from qrl.task.sides import Sides
 from qrl_plugins.backends.local import Local
 from qrl_plugins.suggesters.query_words import QueryWords
-from support import qrl, qrl_json, read_jsonl, refusal, steps, task_of, write_jsonl
+from support import qrl, qrl_json, read_jsonl, refusal, replace_text, steps, task_of, write_jsonl
 from support.selector import shorten_fits, write_selector_recipe
 
 BOTH_SIDES = "sides.query={policy: selector, generator: terms, reward: ndcg}"
@@ -104,6 +105,15 @@ def test_exported_items_can_be_frozen_in_another_recipe(run, recipe, tmp_path, q
     with (tmp_path / "csv/items.csv").open(encoding="utf-8-sig") as stream:
         assert any("couch^" in row["rewrite"] for row in csv.DictReader(stream))
     assert "as they were typed" in refusal("export", run, "--queries", recipe)
+
+
+def test_start_from_gives_items_terms_from_the_suggesters_as_they_are_now_fitted(run, recipe, tmp_path):
+    shop = shutil.copytree(recipe.parent / "shop", tmp_path / "shop")
+    replace_text(shop / "query.csv", "couch", "davenport")
+    options = f"start_from={run}/stages/1", f"data.path={shop}", "train.steps=1"
+    qrl_json("train", recipe, "--out", tmp_path / "next", *options)
+    terms = (tmp_path / "next/stages/0/item/rewrites.jsonl").read_text()
+    assert "davenport" in terms and "couch" not in terms
 
 
 def test_export_warns_of_a_run_that_is_no_better(recipe, tmp_path):
