@@ -47,7 +47,10 @@ class Playground:
             "weighted": side.language.weighted,
             "backend": backend.name,
             "local": not backend.calls_service(),
-            "rewriting_searches": side.reads_suggestions() and not side.generator.has_rule,
+            "as_typed": self._model.is_as_typed,
+            "rewriting_searches": not self._model.is_as_typed
+            and side.reads_suggestions()
+            and not side.generator.has_rule,
         }
 
     def explain(self, text: str) -> dict[str, Any]:

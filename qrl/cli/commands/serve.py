@@ -16,7 +16,7 @@ def serve(run: str, overrides: Sequence[str], side: str, host: str, port: int, c
         raise missing_extra("serve", "qrl serve")
     from qrl.inference.server import Server
 
-    model = Model.open(run, overrides, side)
+    model = Model.open(run, overrides, side, or_as_typed=True)
     try:  # Loading the weights is slow, so an unusable address is reported first.
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:

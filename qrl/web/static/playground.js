@@ -47,6 +47,7 @@ async function rewrite() {
 }
 
 function showRewrite({ account, parts, fallback }) {
+  if (settings.as_typed) return aside("This run searches for a query as it was typed, and rewrites only the items.");
   const standIn = account.sources ? "the rule's strategy is given" : "the input is searched as it is";
   const isUnexplained = !fallback && !account.sources && !account.terms?.some((term) => term.sources.length);
   return [
@@ -60,7 +61,7 @@ function showRewrite({ account, parts, fallback }) {
 
 function compare(text) {
   const waiting = "Searching… The first search may have to build the index.";
-  const show = (answer) => [element("h2", {}, "Results"), showResults(answer)];
+  const show = (answer) => [element("h2", {}, "Results"), showResults(answer, settings.as_typed)];
   load(byId("results"), "page/compare", text, settings.local ? waiting : "Searching…", show);
 }
 

@@ -7,17 +7,18 @@ const SEARCH_SHOWN = 140;
 const RESULTS_SHOWN = 10;
 const TITLES = { original: "Before: as typed", start: "Before: untrained", trained: "After: rewritten" };
 
-export function showResults({ before, after }) {
+export function showResults({ before, after }, isAsTyped) {
+  const titles = isAsTyped ? { ...TITLES, trained: "After: the items rewritten" } : TITLES;
   const columns = [
-    resultColumn("before", before, (item) => absence(item, after, "worse", "dropped")),
-    resultColumn("after", after, (item) => absence(item, before, "better", "new") || movement(item)),
+    resultColumn("before", titles, before, (item) => absence(item, after, "worse", "dropped")),
+    resultColumn("after", titles, after, (item) => absence(item, before, "better", "new") || movement(item)),
   ];
   return element("div", { class: "columns" }, columns);
 }
 
-function resultColumn(id, { system, searched, total, rejected, results, matching }, change) {
+function resultColumn(id, titles, { system, searched, total, rejected, results, matching }, change) {
   const heading = [
-    element("h3", {}, TITLES[system]),
+    element("h3", {}, titles[system]),
     system === "start" && aside("As typed it finds nothing, so this is the rewriter as it was before RL."),
     aside(element("code", {}, shortened(searched, SEARCH_SHOWN))),
     rejected && warning(`The search engine rejected it: ${rejected}`),

@@ -5,9 +5,11 @@ import json
 import shutil
 
 import pytest
+from fastapi.testclient import TestClient
 
 from qrl import load
 from qrl.api import Corpus, Encoder, FitJob, Record, SuggesterContext, WeightedTerms
+from qrl.inference.server import Server
 from qrl.recipe.loading import load_recipe
 from qrl.task.searchers import OpenBackend
 from qrl.task.sides import Sides
@@ -38,6 +40,26 @@ def test_items_alone_improve_queries_that_are_searched_as_typed(run):
     assert not (run / "suggesters/query").exists() and not (run / "models/query").exists()
     assert qrl("report", run).exit_code == 0
     assert "--side item" in refusal("rewrite", run, "couch")
+
+
+def test_the_servers_page_searches_a_typed_query_with_the_items_terms(run, monkeypatch):
+    answers = []
+
+    def ask(server):
+        with TestClient(server.config.app, base_url="http://localhost") as client:
+            assert "Your query" in client.get("/").text
+            paths = ("/page/explain", "/page/compare", "/rewrite")
+            answers.extend(client.post(path, json={"text": "couch"}).json() for path in paths)
+
+    monkeypatch.setattr(Server, "run", ask)
+    monkeypatch.setattr("gc.freeze", lambda: None)
+    assert qrl("serve", run, "--port", 0).exit_code == 0
+    explained, compared, rewritten = answers
+    before, after = compared["before"], compared["after"]
+    assert explained["account"]["text"] == rewritten["results"][0]["rewrite"] == "couch^1"
+    assert (before["system"], before["searched"]) == ("original", after["searched"])
+    gained = [item for item in after["results"] if not item["other_rank"]]
+    assert gained and all("couch" in " ".join(item["keywords"]) for item in gained)
 
 
 def test_an_item_in_training_is_offered_nothing_from_the_queries_that_reward_it(recipe):
