@@ -90,8 +90,11 @@ def _copy_models(models: RunModels, bundle: Bundle) -> None:
 
 
 def _save_item_rewrites(models: RunModels, bundle: Bundle) -> Rewrites | None:
-    """Save those of stage 0 and of the best stage, and return the latter. Items that have no model have none."""
-    rewrites = None
+    """Save those of stage 0 and of the best stage, and return the latter if a model made them."""
+    task, rewrites = models.task, None
+    is_given = "item" not in task.recipe.trained_sides() and task.recipe.backend.ranks_item_text
+    if is_given and (given := task.initial_rewrites("item")):  # Given keywords are in the suggesters' copy.
+        save_rewrites(bundle.item_rewrites(0), given)
     for origin in sorted({0, models.run.origin(models.run.best(), "item")[0]}):
         if (rewrites := models.searched_items(origin)) is not None:
             save_rewrites(bundle.item_rewrites(origin), rewrites)

@@ -140,5 +140,9 @@ class Playground:
 
     def _with_rewrites(self, stage: int) -> Corpus:
         if self._has_copy and "item" not in self._recipe.trained_sides():
-            return self._items
+            # The suggesters of a ranked search ignore the items' terms, so their copy has none.
+            is_ranked = self._recipe.backend.ranks_item_text
+            return (
+                replace(self._items, rewrites=self._models.task.initial_rewrites("item")) if is_ranked else self._items
+            )
         return replace(self._items, rewrites=self._models.rewrites_after(stage, "item", self._items.read()))

@@ -186,6 +186,17 @@ def test_a_frozen_item_side_keeps_its_given_keywords(tmp_path, tiny_encoder):
     assert pages(bundle, ["bargain"]) == expected and expected[1]["before"]["total"] == 6
 
 
+def test_a_frozen_item_side_keeps_its_given_terms(tmp_path, tiny_encoder):
+    given = write_jsonl(tmp_path / "given.jsonl", [{"id": str(n), "query": "bargain^1"} for n in range(6)])
+    run = train_shop(
+        tmp_path, "terms", tiny_encoder, TERMS_FOR_ITEMS, "sides.item.frozen=true", f"sides.item.rewrites={given}"
+    )
+    expected, bundle = pages(run, ["bargain"]), export(run, tmp_path / "bundle")
+    given.unlink()
+    shutil.rmtree(tmp_path / "shop")
+    assert pages(bundle, ["bargain"]) == expected and expected[1]["after"]["total"] == 6
+
+
 def test_language_models_bundle_with_only_their_best_weights(run, tmp_path, without_cache, monkeypatch):
     monkeypatch.setattr("qrl.inference.bundle_export.SMALL_MODEL", 0)
     expected = [answers(run, side, QUERIES[:2]) for side in ("query", "item")]
