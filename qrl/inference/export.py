@@ -73,7 +73,7 @@ def export(models: RunModels, out: Path, query_file: Path | None = None, *, sets
 
 
 def warn_unless_better(run: Run, backend: Backend) -> None:
-    """Compare the run, by its stored evaluation, with the search that it would change. Queries count by their weights."""
+    """Compare the run, by its stored evaluation and its queries' weights, with the search that it would change."""
     if not run.details.exists() or not run.evaluation.exists():
         warn(f"{run.path} has not been evaluated, so it may be no better than the search that it would change")
         return
