@@ -145,8 +145,12 @@ def move_in(
 
 
 def _listing(hashes: Hashes, form: str | None) -> dict[str, object]:
-    listing = {"files": sorted(hashes), "hashes": dict(sorted(hashes.items())), "seal": digest([hashes])}
-    return ({"format": form} if form else {}) | listing
+    listing: dict[str, object] = {
+        "files": sorted(hashes),
+        "hashes": dict(sorted(hashes.items())),
+        "seal": digest([hashes]),
+    }
+    return {"format": form, **listing} if form else listing
 
 
 def _read_manifest(path: Path, new_names: Iterable[str] = ()) -> _Manifest | None:
