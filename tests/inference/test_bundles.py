@@ -186,6 +186,17 @@ def test_a_frozen_item_side_keeps_its_given_keywords(tmp_path, tiny_encoder):
     assert pages(bundle, ["bargain"]) == expected and expected[1]["before"]["total"] == 6
 
 
+def test_a_frozen_item_side_keeps_its_given_terms(tmp_path, tiny_encoder):
+    given = write_jsonl(tmp_path / "given.jsonl", [{"id": str(n), "query": "bargain^1"} for n in range(6)])
+    run = train_shop(
+        tmp_path, "terms", tiny_encoder, TERMS_FOR_ITEMS, "sides.item.frozen=true", f"sides.item.rewrites={given}"
+    )
+    expected, bundle = pages(run, ["bargain"]), export(run, tmp_path / "bundle")
+    given.unlink()
+    shutil.rmtree(tmp_path / "shop")
+    assert pages(bundle, ["bargain"]) == expected and expected[1]["after"]["total"] == 6
+
+
 def test_language_models_bundle_with_only_their_best_weights(run, tmp_path, without_cache, monkeypatch):
     monkeypatch.setattr("qrl.inference.bundle_export.SMALL_MODEL", 0)
     expected = [answers(run, side, QUERIES[:2]) for side in ("query", "item")]
@@ -217,6 +228,16 @@ def test_a_phrase_is_found_in_an_index_whose_lock_cannot_be_written(review_run, 
     monkeypatch.setattr(os, "access", lambda *_: False)
     (hits,) = task.searcher("item")([Request(Record("", ""), '"rest for migraine"[ti]')])
     assert hits.ids == ["12"]
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_a_copy_without_hidden_files_finds_a_phrase(review_run, tmp_path, monkeypatch, writable):
+    bundle = export(review_run, tmp_path / "bundle")
+    copy = shutil.copytree(bundle, tmp_path / "copy", ignore=shutil.ignore_patterns(".*"))
+    before = contents(copy)
+    monkeypatch.setattr(os, "access", lambda *_: writable)
+    (hits,) = load(copy).models.task.searcher("item")([Request(Record("", ""), '"rest for migraine"[ti]')])
+    assert hits.ids == ["12"] and (writable or contents(copy) == before)
 
 
 def test_a_strategys_bundle_leaves_out_a_large_mirror(tmp_path, monkeypatch):

@@ -2,17 +2,20 @@
 
 import csv
 import json
+import shutil
 
 import pytest
+from fastapi.testclient import TestClient
 
 from qrl import load
 from qrl.api import Corpus, Encoder, FitJob, Record, SuggesterContext, WeightedTerms
+from qrl.inference.server import Server
 from qrl.recipe.loading import load_recipe
 from qrl.task.searchers import OpenBackend
 from qrl.task.sides import Sides
 from qrl_plugins.backends.local import Local
 from qrl_plugins.suggesters.query_words import QueryWords
-from support import qrl, qrl_json, read_jsonl, refusal, steps, task_of, write_jsonl
+from support import qrl, qrl_json, read_jsonl, refusal, replace_text, steps, task_of, write_jsonl
 from support.selector import shorten_fits, write_selector_recipe
 
 BOTH_SIDES = "sides.query={policy: selector, generator: terms, reward: ndcg}"
@@ -37,6 +40,26 @@ def test_items_alone_improve_queries_that_are_searched_as_typed(run):
     assert not (run / "suggesters/query").exists() and not (run / "models/query").exists()
     assert qrl("report", run).exit_code == 0
     assert "--side item" in refusal("rewrite", run, "couch")
+
+
+def test_the_servers_page_searches_a_typed_query_with_the_items_terms(run, monkeypatch):
+    answers = []
+
+    def ask(server):
+        with TestClient(server.config.app, base_url="http://localhost") as client:
+            assert "Your query" in client.get("/").text
+            paths = ("/page/explain", "/page/compare", "/rewrite")
+            answers.extend(client.post(path, json={"text": "couch"}).json() for path in paths)
+
+    monkeypatch.setattr(Server, "run", ask)
+    monkeypatch.setattr("gc.freeze", lambda: None)
+    assert qrl("serve", run, "--port", 0).exit_code == 0
+    explained, compared, rewritten = answers
+    before, after = compared["before"], compared["after"]
+    assert explained["account"]["text"] == rewritten["results"][0]["rewrite"] == "couch^1"
+    assert (before["system"], before["searched"]) == ("original", after["searched"])
+    gained = [item for item in after["results"] if not item["other_rank"]]
+    assert gained and all("couch" in " ".join(item["keywords"]) for item in gained)
 
 
 def test_an_item_in_training_is_offered_nothing_from_the_queries_that_reward_it(recipe):
@@ -102,6 +125,15 @@ def test_exported_items_can_be_frozen_in_another_recipe(run, recipe, tmp_path, q
     with (tmp_path / "csv/items.csv").open(encoding="utf-8-sig") as stream:
         assert any("couch^" in row["rewrite"] for row in csv.DictReader(stream))
     assert "as they were typed" in refusal("export", run, "--queries", recipe)
+
+
+def test_start_from_gives_items_terms_from_the_suggesters_as_they_are_now_fitted(run, recipe, tmp_path):
+    shop = shutil.copytree(recipe.parent / "shop", tmp_path / "shop")
+    replace_text(shop / "query.csv", "couch", "davenport")
+    options = f"start_from={run}/stages/1", f"data.path={shop}", "train.steps=1"
+    qrl_json("train", recipe, "--out", tmp_path / "next", *options)
+    terms = (tmp_path / "next/stages/0/item/rewrites.jsonl").read_text()
+    assert "davenport" in terms and "couch" not in terms
 
 
 def test_export_warns_of_a_run_that_is_no_better(recipe, tmp_path):
