@@ -1,0 +1,62 @@
+"""Telling a search log from a table of grades, and choosing the columns to read from it."""
+
+import re
+from collections import deque
+from itertools import islice
+from pathlib import Path
+
+from qrl.api import Columns, MissingColumn, UserError, normalize, read_table
+from qrl_plugins.datasets.readers.columns import JUDGMENTS
+from qrl_plugins.datasets.readers.judgments import JUDGED_PAIR
+
+_SEARCHERS = ("search", "request", "session", "visit", "user", "visitor", "client", "customer", "anonymous")
+LOG: Columns = {
+    **JUDGMENTS,
+    "clicks": (*JUDGMENTS["clicks"], re.compile(r"(total|num|number of|n|url|product|search) clicks")),
+    "clicked": ("clicked", "click", "is_click", "is_clicked", "was_clicked", "has_click", "click_flag"),
+    "click time": (re.compile(r"click(ed)? ?(at|time|timestamp|ts|date)"),),
+    "impressions": ("impressions", re.compile(r"((total|num|number of|n) )?(impressions|impr|impression count)")),
+    "position": (
+        *("position", "rank", "pos", "ordinal"),
+        re.compile(r"(avg|average|mean|click|clicked|result|list|item|item list|product) ?(position|pos|rank)"),
+    ),
+    "event": ("event", "event_type", "event_name", "action", "action_name", "action_type"),
+    "session": (*(f"{name}_id" for name in _SEARCHERS), "session", "user", "user_pseudo_id", "user_token"),
+    "time": (re.compile(r"((event|search|created) ?)?(timestamp|time|date|datetime|ts|at)( utc)?"),),
+}
+MEASURES = ("clicks", "clicked", "click time", "event")
+_MAY_MEASURE = re.compile(r"(?i)click|select|chosen|relev|grade|rating|stars|judg|vote|impression")
+_MEASURES_NOTHING = re.compile(r"(?i)(id|url|type|source)\W*$")
+
+
+def log_columns(path: Path, columns: Columns, named: list[str], rows_are_clicks: bool) -> set[str]:
+    """Return the columns to read from a log, or none if the file is no log."""
+    table = read_table(path, columns, JUDGED_PAIR)
+    try:
+        deque(islice(table, 1000), maxlen=0)  # In JSON Lines, the first objects may leave keys out.
+    except MissingColumn:
+        return set()
+    found = table.used()
+    measure = next((key for key in (*named, *MEASURES) if key in MEASURES and key in {*found, *named}), None)
+    # Beside single impressions or clicks' positions, a score is the search engine's and a rating is the product's.
+    is_log = measure in ("clicked", "click time") or ("position" in found and (measure or "time" in found))
+    is_overruled = is_log and normalize(found.get("grade", "")) in ("score", "rating")
+    if "grade" in found and not (named or rows_are_clicks or is_overruled):
+        return set()
+    signs = {"impressions", "position", "session"} | (set() if measure == "clicks" else {*MEASURES, "time"})
+    if not (signs & {*found, *named} or rows_are_clicks):
+        return set()
+    if measure is None and not rows_are_clicks:
+        doubtful = [name for name in table.unused() if _MAY_MEASURE.search(name) and not _MEASURES_NOTHING.search(name)]
+        if doubtful or "impressions" in found:
+            raise UserError(
+                f"{path} has '{doubtful[0] if doubtful else found['impressions']}', but no column that is known as"
+                " the clicks. Name one in data.columns.clicks or data.columns.grade, or set data.columns.clicks to"
+                ' "" if every row is a click'
+            )
+        if not (named or {"session", "time"} & found.keys()):
+            raise UserError(
+                f"{path} has '{found['position']}' and no clicks, so it may be a ranked list or a log. Give a list a"
+                ' column of grades, or set data.columns.clicks to "" if every row is a click'
+            )
+    return {*found, *named} - ({*MEASURES, "grade", "time"} - {measure})
