@@ -51,7 +51,7 @@ class Judging:
         judged_in: dict[Path, set[str]] = {}
         for path in filter(None, (training, held_out)):
             columns = self._own_names(path)
-            if log := read_log(path, columns, self._account):
+            if log := read_log(path, columns, self._account, self._rules.threshold is not None):
                 keys = self._find_logged(log)
                 logs.append((log, keys))
                 judged_in[path] = {key for some in keys for key in some}

@@ -107,6 +107,34 @@ def test_a_grade_beside_totals_is_still_the_judgment(tmp_path):
     assert list(read(tmp_path, text, columns={"clicks": "clicks"}).judgments["desk"]) == ["b"]
 
 
+def rated(header, rating):
+    """Four queries show the same four items. Item n is clicked only for query n."""
+    rows = ((f"q{q}", f"p{n}", rating(q, n), 40 * (q == n), 100) for q in range(4) for n in range(4))
+    return lines(header, rows)
+
+
+@pytest.mark.parametrize("stars", [(4.5, 0, 3.9, 5), (5, 0, 4, 2), ("4.5 stars", "", "N/A", "3 stars")])
+@pytest.mark.parametrize("threshold", [None, 2])
+def test_a_rating_that_belongs_to_the_product_is_no_grade(tmp_path, stars, threshold):
+    text = rated("query,sku,rating,clicks,impressions", lambda _, n: stars[n])
+    assert read(tmp_path, text, threshold=threshold).judgments == {f"q{n}": {f"p{n}": 3.73} for n in range(4)}
+
+
+@pytest.mark.parametrize("grade", ["rating", "score"])
+@pytest.mark.parametrize("others", ["clicks,impressions", "clicks,position", "position,date", "position,user_id"])
+def test_a_number_that_depends_on_the_query_is_a_grade_whatever_is_beside_it(tmp_path, grade, others):
+    text = rated(f"query,sku,{grade},{others}", lambda q, n: 1 + (q + n) % 4)
+    assert read(tmp_path, text, threshold=4).judgments == {f"q{n}": {f"p{3 - n}": 4} for n in range(4)}
+
+
+def test_where_no_item_repeats_a_threshold_shows_that_the_rating_is_a_grade(tmp_path):
+    text = "query,sku,rating,clicks,impressions\ndesk,a,5,0,90\ndesk,b,1,30,90\n"
+    assert list(read(tmp_path, text).judgments["desk"]) == ["b"]
+    assert list(read(tmp_path, text, threshold=3).judgments["desk"]) == ["a"]
+    with pytest.raises(UserError, match="each pair's grade or each product's stars"):
+        read(tmp_path, text + "desk,c,0,1,90\n")
+
+
 @pytest.mark.parametrize(("table", "weight"), [("id,query\n7,Desk\n", 100), ("id,query,weight\n7,Desk,3\n", 3)])
 def test_listed_queries_take_their_traffic_unless_they_have_weights(tmp_path, table, weight):
     (tmp_path / "q.csv").write_text(table)

@@ -53,11 +53,14 @@ class ClickLog:
         return max(1, named, *shown.values())
 
 
-def read_log(path: Path, own_names: Mapping[Any, str], account: Account) -> ClickLog | None:
+def read_log(
+    path: Path, own_names: Mapping[Any, str], account: Account, has_threshold: bool = False
+) -> ClickLog | None:
     """Count a log's rows. A file of grades, or of nothing but pairs and their clicks, gives None."""
     columns = with_own_names(LOG, own_names)
     named = [key for key in ("clicks", "impressions", "position", "event", "session") if own_names.get(key)]
-    if own_names.get("grade") or not (used := log_columns(path, columns, named, own_names.get("clicks") == "")):
+    rows_are_clicks = own_names.get("clicks") == ""
+    if own_names.get("grade") or not (used := log_columns(path, columns, named, rows_are_clicks, has_threshold)):
         return None
     table = read_table(path, {key: columns[key] if key in used else () for key in columns}, [*JUDGED_PAIR, *named])
     counter = _RowCounter(used, account.notes)

@@ -5,9 +5,10 @@ from collections import deque
 from itertools import islice
 from pathlib import Path
 
-from qrl.api import Columns, MissingColumn, UserError, normalize, read_table
+from qrl.api import Columns, MissingColumn, UserError, read_table
 from qrl_plugins.datasets.readers.columns import JUDGMENTS
 from qrl_plugins.datasets.readers.judgments import JUDGED_PAIR
+from qrl_plugins.datasets.readers.log_ratings import is_grade
 
 _SEARCHERS = ("search", "request", "session", "visit", "user", "visitor", "client", "customer", "anonymous")
 LOG: Columns = {
@@ -29,7 +30,7 @@ _MAY_MEASURE = re.compile(r"(?i)click|select|chosen|relev|grade|rating|stars|jud
 _MEASURES_NOTHING = re.compile(r"(?i)(id|url|type|source)\W*$")
 
 
-def log_columns(path: Path, columns: Columns, named: list[str], rows_are_clicks: bool) -> set[str]:
+def log_columns(path: Path, columns: Columns, named: list[str], rows_are_clicks: bool, has_threshold: bool) -> set[str]:
     """Return the columns to read from a log, or none if the file is no log."""
     table = read_table(path, columns, JUDGED_PAIR)
     try:
@@ -38,10 +39,7 @@ def log_columns(path: Path, columns: Columns, named: list[str], rows_are_clicks:
         return set()
     found = table.used()
     measure = next((key for key in (*named, *MEASURES) if key in MEASURES and key in {*found, *named}), None)
-    # Beside single impressions or clicks' positions, a score is the search engine's and a rating is the product's.
-    is_log = measure in ("clicked", "click time") or ("position" in found and (measure or "time" in found))
-    is_overruled = is_log and normalize(found.get("grade", "")) in ("score", "rating")
-    if "grade" in found and not (named or rows_are_clicks or is_overruled):
+    if "grade" in found and not (named or rows_are_clicks) and is_grade(path, found, has_threshold):
         return set()
     signs = {"impressions", "position", "session"} | (set() if measure == "clicks" else {*MEASURES, "time"})
     if not (signs & {*found, *named} or rows_are_clicks):
