@@ -85,8 +85,26 @@ def test_without_positions_a_click_is_relevant_and_other_rows_only_add_traffic(t
     text = "timestamp,user_id,device,query,sku\n1,u,x,Desk,a\n2,v,x,desk ,a\n2,v,x,desk,b\n3,w,x,desk,\n4,w,x,,a\n"
     queries = read(tmp_path, text)
     assert (queries.judgments, weights(queries)) == ({"desk": {"a": 1, "b": 1}}, {"Desk": 3})
-    assert queries.notes == {"rows of the log have no query, and are skipped": 1}
+    assert queries.notes == {
+        "rows of the log have no query, and are skipped": 1,
+        "rows of the log have no item, and judge nothing": 1,
+    }
     assert read(tmp_path, text, threshold=2).judgments == {"desk": {"a": 1}}
+
+
+def test_a_query_is_missing_only_if_it_is_spelt_as_exports_or_this_file_spell_a_missing_value(tmp_path):
+    typed = ("NA", "na", "none", "null", "NULL", "(not set)")
+    text = lines("query,sku,user_id", ((query, f"p{n}", "u") for n, query in enumerate(typed)))
+    queries = read(tmp_path, text)
+    assert queries.judgments == {"na": {"p0": 1, "p1": 1}, "none": {"p2": 1}, "null": {"p3": 1}}
+    assert queries.notes == {
+        f"rows of the log have '{query}' for a missing query, and are skipped": 1 for query in typed[4:]
+    }
+    assert "'null' is read as a query that was typed." in queries.sources
+
+    queries = read(tmp_path, text + "desk,p9,NA\n")
+    assert queries.judgments["na"] == {"p1": 1}
+    assert queries.notes["rows of the log have 'NA' for a missing query, and are skipped"] == 1
 
 
 def test_threshold_is_a_count_of_clicks_and_click_ratio_a_share_of_those_expected(tmp_path):

@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from qrl.api import Row, UserError, as_id, as_text, normalize, read_table
 from qrl_plugins.datasets.readers.columns import with_own_names
 from qrl_plugins.datasets.readers.judgments import JUDGED_PAIR
-from qrl_plugins.datasets.readers.log_cells import as_count, as_key, as_position, is_empty, parsed_once
+from qrl_plugins.datasets.readers.log_cells import PLACEHOLDERS, as_count, as_position, is_empty, parsed_once
 from qrl_plugins.datasets.readers.log_columns import LOG, MEASURES, log_columns
 from qrl_plugins.datasets.readers.records import Account
 
@@ -62,10 +62,12 @@ def read_log(
     rows_are_clicks = own_names.get("clicks") == ""
     if own_names.get("grade") or not (used := log_columns(path, columns, named, rows_are_clicks, has_threshold)):
         return None
-    table = read_table(path, {key: columns[key] if key in used else () for key in columns}, [*JUDGED_PAIR, *named])
-    counter = _RowCounter(used, account.notes)
-    for place, row in table:
-        counter.add(row, place)
+    columns = {key: columns[key] if key in used else () for key in columns}
+    table = read_table(path, columns, [*JUDGED_PAIR, *named])
+    counter = _RowCounter(used, PLACEHOLDERS).count(table)
+    # "NA" is a query, unless it is also how this file writes a missing item, session or number.
+    if missing := counter.doubtful_queries & counter.placeholders_met:
+        counter = _RowCounter(used, PLACEHOLDERS | missing).count(read_table(path, columns, JUDGED_PAIR))
     log = ClickLog(path, counter.queries(), counter.has_impressions(), counter.has_positions)
     if not any(clicks for query in log.queries for clicks, _ in query.counts.values()):
         events = f" Its events are {', '.join(counter.events)}, and a click's is called click." * ("event" in used)
@@ -78,20 +80,28 @@ def read_log(
         shape = "is an impression"
     else:
         shape = "has a pair's clicks" if counter.most_clicks > 1 else "is a click"
+    account.notes.update(counter.notes)
     account.sources += [table.describe("clicks"), f"Each row of this log {shape}."]
+    account.sources += [f"'{text}' is read as a query that was typed." for text in sorted(counter.doubtful_queries)]
     return log
 
 
 class _RowCounter:
     """Adds up rows. A log repeats few values many times, so each distinct cell is parsed once."""
 
-    def __init__(self, used: set[str], notes: Counter[str]) -> None:
-        self._used, self._notes = used, notes
+    def __init__(self, used: set[str], no_query: Collection[str]) -> None:
+        self._used, self._no_query = used, no_query
+        self.notes: Counter[str] = Counter()
+        self.doubtful_queries: set[str] = set()
+        """The queries that were counted, although some exports write the same for a missing value."""
+        self.placeholders_met: set[str] = set()
+        """What the other columns have for a missing value."""
         self._measure = next((key for key in MEASURES if key in used), "")
         self._by_name: dict[str, LoggedQuery] = {}
-        self._wording = parsed_once(lambda cell, _: "" if is_empty(cell) else normalize(as_text(cell)))
-        self._id = parsed_once(lambda cell, place: "" if is_empty(cell) else as_id(cell, place))
-        self._position, self._count = parsed_once(as_position), parsed_once(as_count)
+        self._wording = parsed_once(self._read_wording)
+        self._id = parsed_once(lambda cell, place: "" if self._is_missing(cell) else as_id(cell, place))
+        self._position = parsed_once(lambda cell, place: None if self._is_missing(cell) else as_position(cell, place))
+        self._count = parsed_once(lambda cell, place: 0 if self._is_missing(cell) else as_count(cell, place))
         self._event = parsed_once(lambda cell, _: normalize(as_text(cell)).replace("_", " "))
         self._clicked: set[tuple[str, str, str]] = set()
         self._unclicked = False
@@ -100,25 +110,50 @@ class _RowCounter:
         self.most_clicks = 0.0
         self.has_positions = False
 
-    def add(self, row: Row, place: str) -> None:
-        key = as_key(row.get("query_id")) if "query" in self._used else self._id(row.get("query_id"), place)
+    def count(self, rows: Iterable[tuple[str, Row]]) -> Self:
+        for place, row in rows:
+            self._add(row, place)
+        return self
+
+    def _read_wording(self, cell: object, _: str) -> str:
+        if (text := as_text(cell)) in self._no_query:
+            return ""
+        if text and is_empty(text):
+            self.doubtful_queries.add(text)
+        return normalize(text)
+
+    def _is_missing(self, cell: object) -> bool:
+        if is_missing := is_empty(cell):
+            self.placeholders_met.add(as_text(cell))
+        return is_missing
+
+    def _key(self, cell: object) -> str:
+        """Read an id that is only compared with others in its column, and is too rarely repeated to be kept."""
+        return "" if cell is None or self._is_missing(cell) else as_text(cell)
+
+    def _add(self, row: Row, place: str) -> None:
+        key = self._key(row.get("query_id")) if "query" in self._used else self._id(row.get("query_id"), place)
         if not (name := self._wording(row.get("query"), place) if "query" in self._used else key):
-            self._notes["rows of the log have no query, and are skipped"] += 1
+            written = f"'{text}' for a missing" if (text := as_text(row.get("query"))) else "no"
+            self.notes[f"rows of the log have {written} query, and are skipped"] += 1
             return
         if (query := self._by_name.get(name)) is None:
             query = self._by_name[name] = LoggedQuery(place, as_text(row.get("query")))
         if key:
             query.ids.add(key)
-        if session := as_key(row.get("session")):
+        if session := self._key(row.get("session")):
             query.sessions.add(session)
         if "split" in row:
             query.splits.setdefault(as_text(row["split"]), place)
-        if not (item := self._id(row["item_id"], place)) or not (measured := self._measured(row, place)):
+        if not (item := self._id(row["item_id"], place)):
+            self.notes["rows of the log have no item, and judge nothing"] += 1
+            return
+        if not (measured := self._measured(row, place)):
             return
         clicks, impressions = measured
         if session and self._measure in ("", "click time") and clicks:
             if (name, session, item) in self._clicked:
-                self._notes["clicks repeat one of their session, and are counted once"] += 1
+                self.notes["clicks repeat one of their session, and are counted once"] += 1
                 return
             self._clicked.add((name, session, item))
         if (position := self._position(row.get("position"), place)) is not None:
@@ -137,10 +172,10 @@ class _RowCounter:
                 is_click, is_shown = _CLICK_EVENT.fullmatch(event), _IMPRESSION_EVENT.fullmatch(event)
                 self.events[event] = (1, 0) if is_click else (0, 1) if is_shown else None
             if (measured := self.events[event]) is None:
-                self._notes[f"rows of the log have the event '{event}', and are skipped"] += 1
+                self.notes[f"rows of the log have the event '{event}', and are skipped"] += 1
             return measured
         if self._measure == "click time":
-            clicks = float(not is_empty(cell))
+            clicks = float(not self._is_missing(cell))
         else:
             clicks = self._count(cell, place) if self._measure else 1
         if clicks > self.most_clicks:
@@ -159,5 +194,5 @@ class _RowCounter:
     def queries(self) -> list[LoggedQuery]:
         shown = [query for query in self._by_name.values() if query.counts]
         if bare := len(self._by_name) - len(shown):
-            self._notes["of the log's queries have no item, and are left out"] += bare
+            self.notes["of the log's queries have no item, and are left out"] += bare
         return shown

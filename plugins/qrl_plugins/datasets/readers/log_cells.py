@@ -11,7 +11,9 @@ _FLAGS = {
     **dict.fromkeys(("true", "t", "yes", "y"), 1),
     **dict.fromkeys(("false", "f", "no", "n"), 0),
 }
-_EMPTY = {"", "-", "n/a", "#n/a", "na", "nan", "null", "none", "\\n", "(not set)", "#div/0!"}
+PLACEHOLDERS = frozenset({"-", "NULL", "\\N", "#N/A", "(not set)", "(other)", "(not provided)"})
+"""What exports write for a missing query, and shoppers do not type."""
+_EMPTY = {"", "n/a", "na", "nan", "none", "undefined", "#div/0!", *(text.casefold() for text in PLACEHOLDERS)}
 
 
 def parsed_once[T](parse: Callable[[Any, str], T]) -> Callable[[Any, str], T]:
@@ -31,17 +33,11 @@ def is_empty(cell: object) -> bool:
     return as_text(cell).casefold() in _EMPTY
 
 
-def as_key(cell: object) -> str:
-    """Read an id that is only compared with others in its column, and is too rarely repeated to be kept."""
-    text = cell if isinstance(cell, str) else as_text(cell)
-    return "" if text.casefold() in _EMPTY else text
-
-
 def as_count(cell: object, place: str) -> float:
     """Read a flag or a count. A count is whole, so the mark in 1,500 or 1.500 is one of thousands."""
     text = as_text(cell).casefold()
-    if text in _EMPTY or text in _FLAGS:
-        return _FLAGS.get(text, 0)
+    if text in _FLAGS:
+        return _FLAGS[text]
     if isinstance(cell, str) and re.fullmatch(r"[1-9]\d{0,2}([.,'\u2019]\d{3})+", text):
         return int(re.sub(r"\D", "", text))
     if (count := as_number(cell, place)) < 0:
@@ -51,7 +47,5 @@ def as_count(cell: object, place: str) -> float:
 
 def as_position(cell: object, place: str) -> float | None:
     """Read a position, in which a mark is one of decimals. A negative one is how some logs write an unknown one."""
-    if is_empty(cell):
-        return None
     position = as_number(as_text(cell).replace(",", "."), place)
     return round(position, 1) if position >= 0 else None
