@@ -118,7 +118,7 @@ class Table(Splitting):
         return [column for column in columns if self.columns.get(column)]
 
     def _feed(self) -> Feed | None:
-        return feed_format(self.items_file) if self.items_file and self.feed else None
+        return feed_format(self.items_file, self.columns) if self.items_file and self.feed else None
 
     def _require_fields(self) -> None:
         if not self.fields:

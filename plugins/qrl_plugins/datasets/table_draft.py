@@ -48,11 +48,12 @@ def draft_table(files: Sequence[Path], options: Mapping[str, Any]) -> Draft:
     given = given_paths(options, (*_ROLES, *_HELD_OUT_OPTIONS))
     if not files and not given:
         return _draft({role: f"{role}.csv" for role in reversed(_ROLES)}, options, [])
-    columns = {role: with_own_names(usual, own_columns(options)) for role, (usual, _, _) in _ROLES.items()}
+    own_names = own_columns(options)
+    columns = {role: with_own_names(usual, own_names) for role, (usual, _, _) in _ROLES.items()}
     found: dict[str | None, list[Path]] = {role: [] for role in (*_ROLES, "eval_ids", None)}
     for path in (inner for outer in files for inner in (files_in(outer) if outer.is_dir() else [outer])):
         if path.resolve() not in given:
-            found[_role(path, columns)].append(path)
+            found[_role(path, columns, own_names)].append(path)
 
     if not found["judgments"] and "judgments" not in options:
         seen = "".join(f" {path} holds {role}." for role in ("queries", "items") for path in found[role])
@@ -107,7 +108,7 @@ def _choose_generator(dataset: Dataset, queries: Queries) -> tuple[str, str]:
     )
 
 
-def _role(path: Path, columns: Mapping[str, Columns]) -> str | None:
+def _role(path: Path, columns: Mapping[str, Columns], own_names: Mapping[str, str]) -> str | None:
     """Tell a file's role from its columns, and from its name only where the columns fit two roles."""
     if not may_be_data(path):
         return None
@@ -120,7 +121,7 @@ def _role(path: Path, columns: Mapping[str, Columns]) -> str | None:
     named = [role for role, (_, _, starts) in _ROLES.items() if any(word.startswith(starts) for word in words)]
     if fits["judgments"]:
         return "judgments"
-    if feed_format(path):
+    if feed_format(path, own_names):
         return "items"
     if named == ["judgments"] and not fits["items"]:
         _explain(path, "judgments", columns)

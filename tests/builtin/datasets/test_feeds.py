@@ -127,9 +127,32 @@ def test_a_shopify_export_gives_the_products_on_sale_with_only_searchable_text(t
 
 
 def test_semicolons_a_categorys_number_and_a_row_of_totals_do_no_harm(tmp_path):
-    text = "id;title;google_product_category\nA-1;Mug;2169.0\nA-2;Tee;212 - Clothing > Tops\nTotal;;\n"
+    text = "id;title;google_product_category;item_group_id\nA-1;Mug;2169.0;\nA-2;Tee;212 - Clothing > Tops;\nTotal;;;\n"
     categories = {key: fields["category"] for key, fields in items(save(tmp_path / "f.csv", text)).items()}
     assert categories == {"A-1": "", "A-2": "Tops"}
+
+
+@pytest.mark.parametrize(
+    ("names", "options"),
+    [
+        ("id,title,image_link,price", {}),
+        ("id,title,google_product_category,link", {}),
+        ("id,title,item_group_id,size", {}),
+        ("id,title,size,size", {}),
+        ("product_id,title,url_handle,status", {}),
+        ("id,title,handle,body_html", {}),
+        ("Variant SKU,title,handle,colour", {"columns": {"item_id": "Variant SKU"}}),
+    ],
+)
+def test_a_plain_table_may_have_some_of_a_feeds_names(tmp_path, names, options):
+    path = save(tmp_path / "p.csv", f"{names}\n1,Desk <b>,x,y\n2,Lamp,x,y\n")
+    assert items(path, **options) == {"1": {"title": "Desk <b>"}, "2": {"title": "Lamp"}}
+
+
+def test_a_trimmed_feed_is_known_by_its_untitled_rows_or_by_feed_id(tmp_path):
+    assert list(items(save(tmp_path / "p.csv", "URL handle,Title,SKU\ntee,Tee,T-1\ntee,,T-2\n"))) == ["tee"]
+    path = save(tmp_path / "f.csv", "id,item_group_id,title\n2,1,Tee\n3,1,Tee\n4,,Mug\n")
+    assert list(items(path, columns={"feed_id": "item_group_id"})) == ["1", "4"]
 
 
 def test_a_variant_may_come_before_its_products_row(tmp_path):
@@ -171,7 +194,7 @@ def test_judgments_may_name_a_merchant_product_by_any_of_its_ids(tmp_path):
 
 
 def test_a_number_that_is_two_kinds_of_id_is_read_as_the_other_ids_are(tmp_path):
-    feed = save(tmp_path / "f.csv", "id,item_group_id,title\n2,1,Tee\n3,1,Tee\n4,2,Mug\n")
+    feed = save(tmp_path / "f.csv", "id,item_group_id,title,image_link\n2,1,Tee,\n3,1,Tee,\n4,2,Mug,\n")
     assert judged(feed, 2, 3, 4)[0] == ["1", "1", "2"]
     assert judged(feed, 2, 1)[0] == ["2", "1"]
 
@@ -217,7 +240,7 @@ def test_a_feed_can_be_read_as_a_plain_table_and_then_has_another_index(tmp_path
         ("p.csv", "Handle,Title,Variant SKU\na,A,1\na,B,2\n", "p.csv:3: the handle 'a' is already used"),
         ("p.csv", "URL handle,Title,Status\na,A,live\n", "p.csv:2: the status 'live' should be one of active"),
         ("p.csv", "URL handle,Title,Published\na,A,false\n", "all of its products are not published"),
-        ("f.csv", "id,title,image_link\n1,A,\n1,B,\n", "f.csv:3: the id '1' is already used"),
+        ("f.csv", "g:id,g:title\n1,A\n1,B\n", "f.csv:3: the id '1' is already used"),
         ("f.xml", "<rss><channel/></rss>", "f.xml lists no products"),
         ("f.xml", "<rss><item>\n<title>A & B</title></item></rss>", "f.xml is not valid XML: .* line 2"),
         ("f.xml", "<products/>", "f.xml is no RSS or Atom feed"),

@@ -1,16 +1,19 @@
 """Recognising a shop's product feed, and reading it as products."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from qrl.api import Columns, MissingColumn, Required, Row, UserError, as_id, as_text, file_kind, read_table
 from qrl_plugins.datasets.readers import merchant, shopify
+from qrl_plugins.datasets.readers.columns import ITEMS, with_own_names
 from qrl_plugins.datasets.readers.products import Variant, visible
 from qrl_plugins.datasets.readers.records import Account
 
+_ROWS_SAMPLED = 100
 _RENAMED = ("title", "description", "category", "status", "published")
 _ADDED = ("feed_id", "item_id", "date")
 
@@ -23,7 +26,10 @@ class Feed:
     columns: Columns
     required: Required
     repeated: tuple[str, ...]
-    signs: tuple[str, ...]
+    signs: Columns
+    """Columns that are not read, but help to recognise the format."""
+    is_evident: Callable[[Set[str], Sequence[Row]], bool]
+    """Whether a table has this format, given the columns that it has and its first rows."""
     read_variants: Callable[[Iterable[tuple[str, Row]]], Iterator[Variant]]
     default_id: str
 
@@ -40,7 +46,8 @@ class Feed:
         for variant in self.read_variants(table):
             if key := as_text(variant.row.get("item_id")):
                 variant.ids["named"] = key
-            if named.get("feed_id"):
+            # In a Merchant feed, a product without variants has no group, and keeps its own id.
+            if named.get("feed_id") and table.used()["feed_id"] != table.used().get("group"):
                 if not (key := as_text(variant.row.get("feed_id")).removeprefix("'")):
                     account.notes[f"variants have no '{own_names['feed_id']}', and are left out"] += 1
                     continue
@@ -74,6 +81,7 @@ _FEEDS = (
         shopify.REQUIRED,
         shopify.REPEATED,
         shopify.SIGNS,
+        shopify.is_evident,
         shopify.read_variants,
         "handle",
     ),
@@ -83,20 +91,27 @@ _FEEDS = (
         merchant.REQUIRED,
         merchant.REPEATED,
         merchant.SIGNS,
+        merchant.is_evident,
         merchant.read_variants,
         "item_group_id, or else its id",
     ),
 )
 
 
-def feed_format(path: Path) -> Feed | None:
-    """Return the format of a product feed, or None for any other file."""
+def feed_format(path: Path, own_names: Mapping[Any, str]) -> Feed | None:
+    """Return the format of a product feed, or None for any other file.
+
+    A plain table may share a few names with a feed, so one of them is no evidence. The user's `feed_id` is.
+    """
+    is_xml = file_kind(path) in (".xml", ".rss", ".atom")
     for feed in _FEEDS:
-        is_xml = file_kind(path) in (".xml", ".rss", ".atom")
-        required = feed.required if is_xml else [*feed.required, "sign"]
+        columns = {**feed.columns, **feed.signs, "plain id": with_own_names(ITEMS, own_names)["item_id"]}
+        # As repeated columns, those that a plain table has twice are no error.
+        table = read_table(path, columns, feed.required, columns)
         try:
-            next(read_table(path, {**feed.columns, "sign": feed.signs}, required, feed.repeated), None)
+            rows = [row for _, row in islice(table, 1 if is_xml else _ROWS_SAMPLED)]
         except MissingColumn:
             continue
-        return feed
+        if is_xml or own_names.get("feed_id") or feed.is_evident(table.used().keys(), rows):
+            return feed
     return None

@@ -69,7 +69,7 @@ class ProductIds:
             raise UserError(
                 f"{path}: none of its item ids, such as '{min(ids)}', is in the product feed. Name another of its"
                 " columns in data.columns.item_id, or add these ids to the feed. Shopify's export has no numeric ids,"
-                " but columns called 'Product ID' and 'Variant ID' are read. For a plain table, set data.feed=false"
+                " but columns called 'Product ID' and 'Variant ID' are read"
             )
         spellings = {key: _spellings(key) for key in ids}
         kinds = sorted(

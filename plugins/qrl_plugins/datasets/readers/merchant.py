@@ -1,7 +1,7 @@
 """Google Merchant Center's product feed. Each row is a variant, and `item_group_id` says which belong together."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence, Set
 
 from qrl.api import Columns, Required, Row, UserError, as_id, as_text
 from qrl_plugins.datasets.readers.products import Variant
@@ -34,11 +34,19 @@ COLUMNS: Columns = {
 }
 REQUIRED: Required = ["id", ("title", "generated title")]
 REPEATED = ("category", "attributes", "details", "gtin")
-SIGNS = _attribute("item_group_id", "image_link", "google_product_category")
-"""Beside the required columns, any of these shows that a table is a Merchant feed."""
+SIGNS: Columns = {
+    **{name: _attribute(name) for name in ("image_link", "availability", "price", "google_product_category")},
+    "prefixed id": ("g:id",),
+}
 
 _CATEGORY_NUMBER = re.compile(r"^\d[\d.,E+ ]*(?:$|- )")
 _SOURCE_TYPE = re.compile(r"^(?:trained_algorithmic_media|default)?:|:(?:trained_algorithmic_media|default)$")
+
+
+def is_evident(columns: Set[str], _: Sequence[Row]) -> bool:
+    """A table is a feed if it has the attributes that Google requires, or its variants' groups and another name of its."""
+    has_groups = "group" in columns and bool(columns & {"image_link", "availability", "google_product_category"})
+    return has_groups or "prefixed id" in columns or columns >= {"link", "image_link", "availability", "price"}
 
 
 def read_variants(rows: Iterable[tuple[str, Row]]) -> Iterator[Variant]:

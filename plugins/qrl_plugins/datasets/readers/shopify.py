@@ -1,7 +1,7 @@
 """Shopify's product export. A product's first row has its texts, and its other rows a variant or only an image."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence, Set
 
 from qrl.api import Columns, Required, Row, UserError, as_id, as_text
 from qrl_plugins.datasets.readers.products import Variant
@@ -27,12 +27,19 @@ COLUMNS: Columns = {
 }
 REQUIRED: Required = ["handle", "title"]
 REPEATED = ("attributes",)
-SIGNS = ("url_handle", "body_html", "option1_value", "variant_sku")
-"""Beside the required columns, any of these shows that a table is Shopify's."""
+SIGNS: Columns = {"shopify's name": ("url_handle", "body_html", "variant_sku")}
 
 _HIDDEN = {"": "", "active": "", "draft": "are drafts", "archived": "are archived", "unlisted": "are unlisted"}
 _OF_PRODUCT = ("title", "description", "brand", "category", "taxonomy", "tags", "attributes", "status", "published")
 _IDS = ("handle", "sku", "variant id", "product id", "barcode")
+
+
+def is_evident(columns: Set[str], rows: Sequence[Row]) -> bool:
+    """A table with a handle is Shopify's if it has its options or its untitled rows, or no other kind of id."""
+    titled = {as_text(row["handle"]) for row in rows if as_text(row["title"])} - {""}
+    has_untitled_rows = any(as_text(row["handle"]) in titled for row in rows if not as_text(row["title"]))
+    lacks_other_id = "plain id" not in columns
+    return "option1 value" in columns or ("shopify's name" in columns and (has_untitled_rows or lacks_other_id))
 
 
 def read_variants(rows: Iterable[tuple[str, Row]]) -> Iterator[Variant]:
