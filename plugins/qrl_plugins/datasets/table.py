@@ -118,7 +118,14 @@ class Table(Splitting):
         return [column for column in columns if self.columns.get(column)]
 
     def _feed(self) -> Feed | None:
-        return feed_format(self.items_file, self.columns) if self.items_file and self.feed else None
+        if not (self.items_file and self.feed):
+            return None
+        if not (feed := feed_format(self.items_file, self.columns)) and self.columns.get("feed_id"):
+            raise UserError(
+                f"data.columns.feed_id: {self.items_file} is no product feed, which has a title and a handle or an id."
+                " Name a plain table's ids in data.columns.item_id"
+            )
+        return feed
 
     def _require_fields(self) -> None:
         if not self.fields:

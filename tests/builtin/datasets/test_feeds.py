@@ -153,6 +153,8 @@ def test_a_trimmed_feed_is_known_by_its_untitled_rows_or_by_feed_id(tmp_path):
     assert list(items(save(tmp_path / "p.csv", "URL handle,Title,SKU\ntee,Tee,T-1\ntee,,T-2\n"))) == ["tee"]
     path = save(tmp_path / "f.csv", "id,item_group_id,title\n2,1,Tee\n3,1,Tee\n4,,Mug\n")
     assert list(items(path, columns={"feed_id": "item_group_id"})) == ["1", "4"]
+    with pytest.raises(UserError, match="is no product feed"):
+        items(save(path, "sku,name\n1,Tee\n"), columns={"feed_id": "sku"})
 
 
 def test_a_variant_may_come_before_its_products_row(tmp_path):

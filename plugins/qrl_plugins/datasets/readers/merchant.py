@@ -44,7 +44,7 @@ _SOURCE_TYPE = re.compile(r"^(?:trained_algorithmic_media|default)?:|:(?:trained
 
 
 def is_evident(columns: Set[str], _: Sequence[Row]) -> bool:
-    """A table is a feed if it has the attributes that Google requires, or its variants' groups and another name of its."""
+    """A table is a feed if it has the attributes that Google requires, or groups and another of Google's names."""
     has_groups = "group" in columns and bool(columns & {"image_link", "availability", "google_product_category"})
     return has_groups or "prefixed id" in columns or columns >= {"link", "image_link", "availability", "price"}
 

@@ -27,7 +27,7 @@ COLUMNS: Columns = {
 }
 REQUIRED: Required = ["handle", "title"]
 REPEATED = ("attributes",)
-SIGNS: Columns = {"shopify's name": ("url_handle", "body_html", "variant_sku")}
+SIGNS: Columns = {"own names": ("url_handle", "body_html", "variant_sku", "variant_price", "published_on_online_store")}
 
 _HIDDEN = {"": "", "active": "", "draft": "are drafts", "archived": "are archived", "unlisted": "are unlisted"}
 _OF_PRODUCT = ("title", "description", "brand", "category", "taxonomy", "tags", "attributes", "status", "published")
@@ -35,11 +35,14 @@ _IDS = ("handle", "sku", "variant id", "product id", "barcode")
 
 
 def is_evident(columns: Set[str], rows: Sequence[Row]) -> bool:
-    """A table with a handle is Shopify's if it has its options or its untitled rows, or no other kind of id."""
+    """A table with a handle is Shopify's if it has its options, or two of its own names for columns.
+
+    One name is enough if a product has untitled rows, or if no column could be a plain table's id.
+    """
     titled = {as_text(row["handle"]) for row in rows if as_text(row["title"])} - {""}
     has_untitled_rows = any(as_text(row["handle"]) in titled for row in rows if not as_text(row["title"]))
-    lacks_other_id = "plain id" not in columns
-    return "option1 value" in columns or ("shopify's name" in columns and (has_untitled_rows or lacks_other_id))
+    needed = 1 if has_untitled_rows or "plain id" not in columns else 2
+    return "option1 value" in columns or any(len(row.get("own names", ())) >= needed for row in rows)
 
 
 def read_variants(rows: Iterable[tuple[str, Row]]) -> Iterator[Variant]:
