@@ -35,6 +35,16 @@ TOTALS = lines(
 )
 LOGS = {
     "totals": TOTALS + "rug,z,0,0,#DIV/0!,\nTotal,,105,420,,\n",
+    "GA4's totals": TOTALS.replace("Clicks,Impressions,Avg.", "Items clicked in list,Items viewed in list,Item list"),
+    "GA4's counts of events": lines(
+        "Search term,Item ID,Item list position,Event name,Event count",
+        (
+            (query, item, position, *event)
+            for query, (count, results) in SEARCHES.items()
+            for position, (item, clicks) in enumerate(results.items(), start=1)
+            for event in (("view_item_list", count), ("select_item", clicks))
+        ),
+    ),
     "flags": lines("query,session_id,sku,rank,clicked,score", ((*row, 7.5) for row in IMPRESSIONS)),
     "0 or 1": lines("query,note,sku,position,clicks", ((*row[:4], int(row[4])) for row in IMPRESSIONS)),
     "an id for each search": lines("user_query,query_id,object_id,position,is_click", IMPRESSIONS),
@@ -105,6 +115,11 @@ def test_a_query_is_missing_only_if_it_is_spelt_as_exports_or_this_file_spell_a_
     queries = read(tmp_path, text + "desk,p9,NA\n")
     assert queries.judgments["na"] == {"p1": 1}
     assert queries.notes["rows of the log have 'NA' for a missing query, and are skipped"] == 1
+
+
+@pytest.mark.parametrize(("column", "searches"), [("date", 42), ("session_id", 2)])
+def test_a_count_is_of_clicks_unless_each_row_has_its_session(tmp_path, column, searches):
+    assert weights(read(tmp_path, f"query,sku,count,{column}\ndesk,a,40,1\ndesk,b,2,2\n")) == {"desk": searches}
 
 
 def test_threshold_is_a_count_of_clicks_and_click_ratio_a_share_of_those_expected(tmp_path):

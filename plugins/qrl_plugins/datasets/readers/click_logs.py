@@ -15,7 +15,7 @@ from qrl_plugins.datasets.readers.log_columns import LOG, MEASURES, log_columns
 from qrl_plugins.datasets.readers.records import Account
 
 _CLICK_EVENT = re.compile(r"((search|result|product|item)\W?)*(click(ed|through)?|select(ed)?)(\W?(item|result))?")
-_IMPRESSION_EVENT = re.compile(r"((search|result|product|item)\W?)*(impression|shown|view\W?item\W?list)")
+_IMPRESSION_EVENT = re.compile(r"((search|result|product|item)\W?)*(impressions?|shown|view\W?item\W?list)")
 
 
 @dataclass(slots=True)
@@ -75,11 +75,11 @@ def read_log(
     if "impressions" in used:
         shape = "has a pair's clicks and impressions"
     elif "event" in used:
-        shape = "is an event"
+        shape = "counts an event" if "count" in used else "is an event"
     elif log.has_impressions:
         shape = "is an impression"
     else:
-        shape = "has a pair's clicks" if counter.most_clicks > 1 else "is a click"
+        shape = "has a pair's clicks" if counter.most_clicks > 1 or "count" in used else "is a click"
     account.notes.update(counter.notes)
     account.sources += [table.describe("clicks"), f"Each row of this log {shape}."]
     account.sources += [f"'{text}' is read as a query that was typed." for text in sorted(counter.doubtful_queries)]
@@ -151,6 +151,9 @@ class _RowCounter:
         if not (measured := self._measured(row, place)):
             return
         clicks, impressions = measured
+        if "count" in self._used:
+            times = self._count(row.get("count"), place)
+            clicks, impressions = clicks * times, impressions * times
         if session and self._measure in ("", "click time") and clicks:
             if (name, session, item) in self._clicked:
                 self.notes["clicks repeat one of their session, and are counted once"] += 1

@@ -13,15 +13,24 @@ from qrl_plugins.datasets.readers.log_ratings import is_grade
 _SEARCHERS = ("search", "request", "session", "visit", "user", "visitor", "client", "customer", "anonymous")
 LOG: Columns = {
     **JUDGMENTS,
-    "clicks": (*JUDGMENTS["clicks"], re.compile(r"(total|num|number of|n|url|product|search) clicks")),
+    "clicks": (
+        *JUDGMENTS["clicks"],
+        re.compile(r"(total|num|number of|n|url|product|search) clicks"),
+        "items_clicked_in_list",
+    ),
     "clicked": ("clicked", "click", "is_click", "is_clicked", "was_clicked", "has_click", "click_flag"),
     "click time": (re.compile(r"click(ed)? ?(at|time|timestamp|ts|date)"),),
-    "impressions": ("impressions", re.compile(r"((total|num|number of|n) )?(impressions|impr|impression count)")),
+    "impressions": (
+        "impressions",
+        re.compile(r"((total|num|number of|n) )?(impressions|impr|impression count)"),
+        "items_viewed_in_list",
+    ),
     "position": (
         *("position", "rank", "pos", "ordinal"),
         re.compile(r"(avg|average|mean|click|clicked|result|list|item|item list|product) ?(position|pos|rank)"),
     ),
     "event": ("event", "event_type", "event_name", "action", "action_name", "action_type"),
+    "count": ("event_count", "total_events", "count"),
     "session": (*(f"{name}_id" for name in _SEARCHERS), "session", "user", "user_pseudo_id", "user_token"),
     "time": (re.compile(r"((event|search|created) ?)?(timestamp|time|date|datetime|ts|at)( utc)?"),),
 }
@@ -57,4 +66,8 @@ def log_columns(path: Path, columns: Columns, named: list[str], rows_are_clicks:
                 f"{path} has '{found['position']}' and no clicks, so it may be a ranked list or a log. Give a list a"
                 ' column of grades, or set data.columns.clicks to "" if every row is a click'
             )
-    return {*found, *named} - ({*MEASURES, "grade", "time"} - {measure})
+    unread = {*MEASURES, "grade", "time"} - {measure}
+    # Beside a session, a row is one event, and a bare count is of something else, such as the search's results.
+    if measure not in ("event", None) or ("session" in found and found.get("count", "").casefold() == "count"):
+        unread.add("count")
+    return {*found, *named} - unread
