@@ -195,6 +195,13 @@ def test_judgments_may_name_a_merchant_product_by_any_of_its_ids(tmp_path):
     assert judged(merchant(tmp_path / "f.tsv"), *ids)[0] == [*"77777", "m1", "m1"]
 
 
+def test_a_pages_address_finds_its_product_whatever_is_added_to_it(tmp_path):
+    links = {"a": "p/mug?currency=EUR", "b": "item.php?id=7&utm_source=feed", "c": "item.php?id=8"}
+    rows = "".join(f"{key},Thing,https://shop.example/{link}\n" for key, link in links.items())
+    pages = ("/p/mug/?q=cup", "http://www.shop.example/item.php?srsltid=x&id=7", "/item.php?id=8", "/item.php?id=9")
+    assert judged(save(tmp_path / "f.csv", "g:id,g:title,g:link\n" + rows), *pages)[0] == ["a", "b", "c", None]
+
+
 def test_a_number_that_is_two_kinds_of_id_is_read_as_the_other_ids_are(tmp_path):
     feed = save(tmp_path / "f.csv", "id,item_group_id,title,image_link\n2,1,Tee,\n3,1,Tee,\n4,2,Mug,\n")
     assert judged(feed, 2, 3, 4)[0] == ["1", "1", "2"]

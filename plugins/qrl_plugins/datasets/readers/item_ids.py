@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from urllib.parse import parse_qs, unquote
+from urllib.parse import parse_qsl, unquote, urlencode
 
 from qrl.api import MissingColumn, UserError, as_text, read_table
 from qrl_plugins.datasets.readers.columns import JUDGMENTS
 from qrl_plugins.datasets.readers.products import Variant, visible
 
 _ROWS_SAMPLED = 1000
+_TRACKING = re.compile(r"utm_.*|_.*|srsltid|gclid|fbclid")
 
 
 def speller(ids: Collection[str]) -> Callable[[str], str]:
@@ -93,10 +94,10 @@ def _spellings(text: str) -> list[str]:
     if match := re.fullmatch(r"shopify_[A-Za-z]{2}_(\d+)(?:_(\d+))?|gid://shopify/\w+/(\d+)", text):
         parts = [part for part in reversed(match.groups()) if part]
     elif match := re.fullmatch(r"(?:https?://[^/]+|(?=/))(/[^?#]*)\??([^#]*).*", text):
-        path, arguments = unquote(match[1]).rstrip("/"), parse_qs(match[2])
-        parts = [*arguments.get("variant", ()), *re.findall(r"/products/([^/]+)$", path)]
-        # Where an argument such as ?id=7 chooses the product, the path does not.
-        if all(name.startswith(("utm_", "variant")) for name in arguments):
-            parts.append(path)
+        path = unquote(match[1]).rstrip("/")
+        arguments = sorted(pair for pair in parse_qsl(match[2]) if not _TRACKING.fullmatch(pair[0]))
+        variants = [value for name, value in arguments if name == "variant"]
+        # Where an argument such as ?id=7 chooses the product, the path alone belongs to several, and so to none.
+        parts = [*variants, f"{path}?{urlencode(arguments)}", *re.findall(r"/products/([^/]+)$", path), path]
     loose = (part.removeprefix("'").casefold() for part in (text, *parts))
     return list(dict.fromkeys([text, *(part.lstrip("0") or part if part.isdecimal() else part for part in loose)]))
