@@ -223,6 +223,9 @@ def test_feed_id_gives_the_items_the_ids_of_the_shops_index(export):
     found, notes = judged(export, "D-2", "lamp", "oak-desk", **options)
     assert found == ["D-2", "0042", None] and notes["judged ids belong to several items, and are left out"] == 1
 
+    log = save(export.parent / "log.csv", "query,handle,variant_sku,clicks\ndesk,oak-desk,D-2,2\n")
+    assert Table(items=export, judgments=log, **options).queries().judgments == {"desk": {"D-2": 1}}
+
     text = "Product ID,Handle,Title,Variant SKU,Variant ID\n901,tee,Tee,T-1,11\n,tee,,T-2,12\n"
     assert judged(save(export, text), 12, columns={"feed_id": "Product ID"})[0] == ["901"]
 

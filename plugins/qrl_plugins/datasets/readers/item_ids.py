@@ -55,8 +55,11 @@ class ProductIds:
             return None
         known: Counter[str] = Counter()
         for _, row in islice(read_table(path, {name: [name] for name in names}, [tuple(names)]), _ROWS_SAMPLED):
-            known.update(name for name, cell in row.items() if self._knows(as_text(cell)))
+            known.update(name for name, cell in row.items() if self._names_one(as_text(cell)))
         return max(names, key=known.__getitem__)
+
+    def _names_one(self, key: str) -> bool:
+        return any(len(own.get(spelling, ())) == 1 for spelling in _spellings(key) for own in self._kinds.values())
 
     def _knows(self, key: str) -> bool:
         return any(spelling in own for spelling in _spellings(key) for own in self._kinds.values())
