@@ -157,6 +157,12 @@ def test_a_trimmed_feed_is_known_by_its_untitled_rows_or_by_feed_id(tmp_path):
         items(save(path, "sku,name\n1,Tee\n"), columns={"feed_id": "sku"})
 
 
+@pytest.mark.parametrize("group", ["NULL", "N/A", "-", "0"])
+def test_a_placeholder_in_the_group_column_merges_no_products(tmp_path, group):
+    text = f"id,item_group_id,title,image_link\na,{group},Oak desk,\nb,{group},Lamp,\nc,7,Tee,\n"
+    assert list(items(save(tmp_path / "f.csv", text))) == ["a", "b", "7"]
+
+
 def test_a_variant_may_come_before_its_products_row(tmp_path):
     text = "Handle,Title,Option1 Name,Option1 Value\ntee,,,XL\nmug,Mug,Title,Default Title\ntee,Tee,Size,S\n"
     assert items(save(tmp_path / "p.csv", text))["tee"]["attributes"] == "Size: XL, S"

@@ -12,6 +12,13 @@ from qrl.api import SemicolonCell, UserError, as_text, normalize
 
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d{1,2})(?:[-/.](\d{1,2})(?:[T ][\d:.+Z-]+)?)?)?")
 _SPREADSHEET_DAY_0 = datetime.date(1899, 12, 30)
+PLACEHOLDERS = frozenset({"-", "NULL", "\\N", "#N/A", "(not set)", "(other)", "(not provided)"})
+"""What exports write for a missing query, and shoppers do not type."""
+_EMPTY = {"", "n/a", "na", "nan", "none", "undefined", "#div/0!", *(text.casefold() for text in PLACEHOLDERS)}
+
+
+def is_empty(cell: object) -> bool:
+    return as_text(cell).casefold() in _EMPTY
 
 
 def as_number(cell: object, place: str) -> float:

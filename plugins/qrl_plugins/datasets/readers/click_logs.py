@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from qrl.api import Row, UserError, as_id, as_text, normalize, read_table
+from qrl_plugins.datasets.readers.cells import PLACEHOLDERS, is_empty
 from qrl_plugins.datasets.readers.columns import with_own_names
 from qrl_plugins.datasets.readers.judgments import JUDGED_PAIR
-from qrl_plugins.datasets.readers.log_cells import PLACEHOLDERS, as_count, as_position, is_empty, parsed_once
+from qrl_plugins.datasets.readers.log_cells import as_count, as_position, parsed_once
 from qrl_plugins.datasets.readers.log_columns import LOG, MEASURES, log_columns
 from qrl_plugins.datasets.readers.records import Account
 

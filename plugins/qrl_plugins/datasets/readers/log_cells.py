@@ -1,4 +1,4 @@
-"""Reading the cells of a search log: counts, positions, and the marks of a missing value."""
+"""Reading the cells of a search log: flags, counts and positions."""
 
 import re
 from collections.abc import Callable
@@ -11,9 +11,6 @@ _FLAGS = {
     **dict.fromkeys(("true", "t", "yes", "y"), 1),
     **dict.fromkeys(("false", "f", "no", "n"), 0),
 }
-PLACEHOLDERS = frozenset({"-", "NULL", "\\N", "#N/A", "(not set)", "(other)", "(not provided)"})
-"""What exports write for a missing query, and shoppers do not type."""
-_EMPTY = {"", "n/a", "na", "nan", "none", "undefined", "#div/0!", *(text.casefold() for text in PLACEHOLDERS)}
 
 
 def parsed_once[T](parse: Callable[[Any, str], T]) -> Callable[[Any, str], T]:
@@ -27,10 +24,6 @@ def parsed_once[T](parse: Callable[[Any, str], T]) -> Callable[[Any, str], T]:
         return known[cell]
 
     return parsed
-
-
-def is_empty(cell: object) -> bool:
-    return as_text(cell).casefold() in _EMPTY
 
 
 def as_count(cell: object, place: str) -> float:

@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from qrl.api import Row, UserError, as_text, normalize, read_table
+from qrl_plugins.datasets.readers.cells import is_empty
 from qrl_plugins.datasets.readers.judgments import JUDGED_PAIR
-from qrl_plugins.datasets.readers.log_cells import is_empty
 
 _ROWS_SAMPLED = 100_000
 _REPEATS_NEEDED = 5

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence, Set
 
 from qrl.api import Columns, Required, Row, UserError, as_id, as_text
+from qrl_plugins.datasets.readers.cells import is_empty
 from qrl_plugins.datasets.readers.products import Variant
 
 
@@ -50,6 +51,10 @@ def is_evident(columns: Set[str], _: Sequence[Row]) -> bool:
 
 
 def read_variants(rows: Iterable[tuple[str, Row]]) -> Iterator[Variant]:
+    rows = list(rows)
+    # A database gives the parent 0 to all products that have none. Real variants have words in common.
+    words = [set(as_text(row.get("title")).split()) for _, row in rows if as_text(row.get("group")) == "0"]
+    zero_is_none = bool(words) and not set.intersection(*words)
     titles: dict[str, str] = {}
     for place, row in rows:
         cells = {name: as_text(cell) for name, cell in row.items()}
@@ -57,7 +62,7 @@ def read_variants(rows: Iterable[tuple[str, Row]]) -> Iterator[Variant]:
         if titles.setdefault(key, title) != title:
             raise UserError(f"{place}: the id '{key}' is already used by a product with another title")
         ids = {"id": key, **{kind: cells[kind] for kind in ("sku", "link", "gtin") if cells.get(kind)}}
-        if cells.get("group"):
+        if not (is_empty(cells.get("group")) or (zero_is_none and cells["group"] == "0")):
             ids["group"] = as_id(row["group"], place)
         category, *other_categories = cells.get("category", "").splitlines() or [""]
         taxonomy = _CATEGORY_NUMBER.sub("", cells.get("taxonomy", ""))
