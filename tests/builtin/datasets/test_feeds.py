@@ -184,6 +184,12 @@ def test_attributes_with_parts_and_unescaped_markup_are_read(tmp_path):
     assert list(filter(None, fields.values())) == ["Drill & case", "Voltage 18 V", "Cordless\nRed"]
 
 
+def test_escaped_markup_is_removed_and_angle_brackets_in_text_are_kept(tmp_path):
+    text = "g:id,g:title,g:description\n1,Drill <Pro> &amp; case,&lt;p&gt;Awww.Light &amp;amp; fast&lt;/p&gt;\n"
+    fields = items(save(tmp_path / "f.csv", text))["1"]
+    assert (fields["title"], fields["description"]) == ("Drill <Pro> & case", "Awww.Light & fast")
+
+
 def test_judgments_may_name_a_shopify_product_by_any_of_its_ids(export):
     ids = ("oak-desk", "D-2", "d-1", "12345", "42", f"{LINK}lamp?_pos=1", "R-1", "gone")
     found, notes = judged(export, *ids)

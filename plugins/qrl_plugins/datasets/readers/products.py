@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from html import unescape
 
 from qrl.api import Row, as_text
 
-_LINK = re.compile(r"(?:https?://|www\.|gid://)\S+")
+_LINK = re.compile(r"\b(?:https?://|www\.|gid://)\S+")
+_MARKUP = re.compile(r"(?i)</\w+>|<(?:br|p|div|span|ul|li|hr|img|meta|b|strong|h\d)(?:\s[^<>]*)?/?>|<!--")
+_ENTITY = re.compile(r"&#?\w+;")
 _PUNCTUATION = " ,;:/|-\u2013\u2014"
 
 
@@ -75,8 +78,10 @@ def _html_text(html: str) -> str:
 
 
 def _shown(text: str) -> str:
-    """Only a text with a whole tag or an entity is HTML. In any other, a `<` is a sign."""
-    return _html_text(text) if re.search(r"</?\w+(?:\s[^<>]*)?/?>|&#?\w+;", text) else _LINK.sub("", text)
+    """A text with a closing or a common tag, even an escaped one, is HTML. In any other, a `<` is a sign."""
+    if not _MARKUP.search(text):
+        text = _ENTITY.sub(lambda entity: unescape(entity[0]), text)
+    return _html_text(text) if _MARKUP.search(text) else _LINK.sub("", text)
 
 
 def _plain(text: str) -> str:
