@@ -264,6 +264,7 @@ def test_a_feed_can_be_read_as_a_plain_table_and_then_has_another_index(tmp_path
         ("p.csv", "Handle,Title,Variant SKU\na,A,1\na,B,2\n", "p.csv:3: the handle 'a' is already used"),
         ("p.csv", "URL handle,Title,Status\na,A,live\n", "p.csv:2: the status 'live' should be one of active"),
         ("p.csv", "URL handle,Title,Published\na,A,false\n", "all of its products are not published"),
+        ("p.csv", "URL handle,Title,Published\na,A,FALSCH\n", "p.csv:2: Published is 'falsch', and should be true"),
         ("f.csv", "g:id,g:title\n1,A\n1,B\n", "f.csv:3: the id '1' is already used"),
         ("f.xml", "<rss><channel/></rss>", "f.xml lists no products"),
         ("f.xml", "<rss><item>\n<title>A & B</title></item></rss>", "f.xml is not valid XML: .* line 2"),

@@ -30,6 +30,7 @@ REPEATED = ("attributes",)
 SIGNS: Columns = {"own names": ("url_handle", "body_html", "variant_sku", "variant_price", "published_on_online_store")}
 
 _HIDDEN = {"": "", "active": "", "draft": "are drafts", "archived": "are archived", "unlisted": "are unlisted"}
+_PUBLISHED = dict.fromkeys(("", "true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 _OF_PRODUCT = ("title", "description", "brand", "category", "taxonomy", "tags", "attributes", "status", "published")
 _IDS = ("handle", "sku", "variant id", "product id", "barcode")
 
@@ -100,5 +101,9 @@ def _why_hidden(place: str, row: Row) -> str:
             f"{place}: the status '{status}' should be one of {', '.join(filter(None, _HIDDEN))}. To leave the column"
             ' unread, set data.columns.status to ""'
         )
-    is_unpublished = as_text(row.get("published")).casefold() in ("false", "no", "0")
-    return _HIDDEN[status] or ("are not published" if is_unpublished else "")
+    if (published := as_text(row.get("published")).casefold()) not in _PUBLISHED:
+        raise UserError(
+            f"{place}: Published is '{published}', and should be true or false. To leave the column unread, set"
+            ' data.columns.published to ""'
+        )
+    return _HIDDEN[status] or ("" if _PUBLISHED[published] else "are not published")
