@@ -184,6 +184,11 @@ def test_attributes_with_parts_and_unescaped_markup_are_read(tmp_path):
     assert list(filter(None, fields.values())) == ["Drill & case", "Voltage 18 V", "Cordless\nRed"]
 
 
+def test_a_tables_header_may_list_an_attributes_parts(tmp_path):
+    text = "g:id,g:title,structured_title(digital_source_type:content)\n1,Mug,\n2,,trained_algorithmic_media:Drill\n"
+    assert items(save(tmp_path / "f.csv", text))["2"]["title"] == "Drill"
+
+
 def test_escaped_markup_is_removed_and_angle_brackets_in_text_are_kept(tmp_path):
     text = "g:id,g:title,g:description\n1,Drill <Pro> &amp; case,&lt;p&gt;Awww.Light &amp;amp; fast&lt;/p&gt;\n"
     fields = items(save(tmp_path / "f.csv", text))["1"]
