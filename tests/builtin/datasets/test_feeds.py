@@ -216,7 +216,9 @@ def test_a_pages_address_finds_its_product_whatever_is_added_to_it(tmp_path):
     links = {"a": "p/mug?currency=EUR", "b": "item.php?id=7&utm_source=feed", "c": "item.php?id=8"}
     rows = "".join(f"{key},Thing,https://shop.example/{link}\n" for key, link in links.items())
     pages = ("/p/mug/?q=cup", "http://www.shop.example/item.php?srsltid=x&id=7", "/item.php?id=8", "/item.php?id=9")
-    assert judged(save(tmp_path / "f.csv", "g:id,g:title,g:link\n" + rows), *pages)[0] == ["a", "b", "c", None]
+    found, notes = judged(save(tmp_path / "f.csv", "g:id,g:title,g:link\n" + rows), *pages, "/collections/mugs")
+    assert found == ["a", "b", "c", None, None]
+    assert notes["judged pages are of no product in the feed, and are left out"] == 1
 
 
 def test_a_number_that_is_two_kinds_of_id_is_read_as_the_other_ids_are(tmp_path):

@@ -65,7 +65,9 @@ class ProductIds:
         return any(spelling in own for spelling in _spellings(key) for own in self._kinds.values())
 
     def join(self, ids: Collection[str], path: Path, notes: Counter[str]) -> dict[str, str]:
-        """Map a file's ids to products. An unknown id stays, and one of a hidden product or of several is left out.
+        """Map a file's ids to products. An unknown id stays, unless it is a page's address, such as a category's.
+
+        An id of a hidden product or of several is left out.
 
         A number may be one product's id and another's variant's. Then the kind that most of `ids` are of decides.
         """
@@ -81,6 +83,9 @@ class ProductIds:
         )
         joined = {}
         for key, some in spellings.items():
+            if key.startswith(("/", "http://", "https://")) and not self._knows(key):
+                notes["judged pages are of no product in the feed, and are left out"] += 1
+                continue
             found = next((own[spelling] for spelling in some for own in kinds if spelling in own), {key})
             # A draft that was made as a copy has the SKU of the product that is on sale.
             if len(shown := found - self._hidden) == 1:
