@@ -35,6 +35,16 @@ TOTALS = lines(
 )
 LOGS = {
     "totals": TOTALS + "rug,z,0,0,#DIV/0!,\nTotal,,105,420,,\n",
+    "GA4's totals": TOTALS.replace("Clicks,Impressions,Avg.", "Items clicked in list,Items viewed in list,Item list"),
+    "GA4's counts of events": lines(
+        "Search term,Item ID,Item list position,Event name,Event count",
+        (
+            (query, item, position, *event)
+            for query, (count, results) in SEARCHES.items()
+            for position, (item, clicks) in enumerate(results.items(), start=1)
+            for event in (("view_item_list", count), ("select_item", clicks))
+        ),
+    ),
     "flags": lines("query,session_id,sku,rank,clicked,score", ((*row, 7.5) for row in IMPRESSIONS)),
     "0 or 1": lines("query,note,sku,position,clicks", ((*row[:4], int(row[4])) for row in IMPRESSIONS)),
     "an id for each search": lines("user_query,query_id,object_id,position,is_click", IMPRESSIONS),
@@ -85,8 +95,31 @@ def test_without_positions_a_click_is_relevant_and_other_rows_only_add_traffic(t
     text = "timestamp,user_id,device,query,sku\n1,u,x,Desk,a\n2,v,x,desk ,a\n2,v,x,desk,b\n3,w,x,desk,\n4,w,x,,a\n"
     queries = read(tmp_path, text)
     assert (queries.judgments, weights(queries)) == ({"desk": {"a": 1, "b": 1}}, {"Desk": 3})
-    assert queries.notes == {"rows of the log have no query, and are skipped": 1}
+    assert queries.notes == {
+        "rows of the log have no query, and are skipped": 1,
+        "rows of the log have no item, and judge nothing": 1,
+    }
     assert read(tmp_path, text, threshold=2).judgments == {"desk": {"a": 1}}
+
+
+def test_a_query_is_missing_only_if_it_is_spelt_as_exports_or_this_file_spell_a_missing_value(tmp_path):
+    typed = ("NA", "na", "none", "null", "NULL", "(not set)")
+    text = lines("query,sku,user_id", ((query, f"p{n}", "u") for n, query in enumerate(typed)))
+    queries = read(tmp_path, text)
+    assert queries.judgments == {"na": {"p0": 1, "p1": 1}, "none": {"p2": 1}, "null": {"p3": 1}}
+    assert queries.notes == {
+        f"rows of the log have '{query}' for a missing query, and are skipped": 1 for query in typed[4:]
+    }
+    assert "'null' is read as a query that was typed." in queries.sources
+
+    queries = read(tmp_path, text + "desk,p9,NA\n")
+    assert queries.judgments["na"] == {"p1": 1}
+    assert queries.notes["rows of the log have 'NA' for a missing query, and are skipped"] == 1
+
+
+@pytest.mark.parametrize(("column", "searches"), [("date", 42), ("session_id", 2)])
+def test_a_count_is_of_clicks_unless_each_row_has_its_session(tmp_path, column, searches):
+    assert weights(read(tmp_path, f"query,sku,count,{column}\ndesk,a,40,1\ndesk,b,2,2\n")) == {"desk": searches}
 
 
 def test_threshold_is_a_count_of_clicks_and_click_ratio_a_share_of_those_expected(tmp_path):
@@ -105,6 +138,34 @@ def test_a_grade_beside_totals_is_still_the_judgment(tmp_path):
     text = "query,sku,rating,clicks,impressions,date\ndesk,a,2,0,9,2026\ndesk,b,0,5,9,2026\n"
     assert read(tmp_path, text).judgments == {"desk": {"a": 2}}
     assert list(read(tmp_path, text, columns={"clicks": "clicks"}).judgments["desk"]) == ["b"]
+
+
+def rated(header, rating):
+    """Four queries show the same four items. Item n is clicked only for query n."""
+    rows = ((f"q{q}", f"p{n}", rating(q, n), 40 * (q == n), 100) for q in range(4) for n in range(4))
+    return lines(header, rows)
+
+
+@pytest.mark.parametrize("stars", [(4.5, 0, 3.9, 5), (5, 0, 4, 2), ("4.5 stars", "", "N/A", "3 stars")])
+@pytest.mark.parametrize("threshold", [None, 2])
+def test_a_rating_that_belongs_to_the_product_is_no_grade(tmp_path, stars, threshold):
+    text = rated("query,sku,rating,clicks,impressions", lambda _, n: stars[n])
+    assert read(tmp_path, text, threshold=threshold).judgments == {f"q{n}": {f"p{n}": 3.73} for n in range(4)}
+
+
+@pytest.mark.parametrize("grade", ["rating", "score"])
+@pytest.mark.parametrize("others", ["clicks,impressions", "clicks,position", "position,date", "position,user_id"])
+def test_a_number_that_depends_on_the_query_is_a_grade_whatever_is_beside_it(tmp_path, grade, others):
+    text = rated(f"query,sku,{grade},{others}", lambda q, n: 1 + (q + n) % 4)
+    assert read(tmp_path, text, threshold=4).judgments == {f"q{n}": {f"p{3 - n}": 4} for n in range(4)}
+
+
+def test_where_no_item_repeats_a_threshold_shows_that_the_rating_is_a_grade(tmp_path):
+    text = "query,sku,rating,clicks,impressions\ndesk,a,5,0,90\ndesk,b,1,30,90\n"
+    assert list(read(tmp_path, text).judgments["desk"]) == ["b"]
+    assert list(read(tmp_path, text, threshold=3).judgments["desk"]) == ["a"]
+    with pytest.raises(UserError, match="each pair's grade or each product's stars"):
+        read(tmp_path, text + "desk,c,0,1,90\n")
 
 
 @pytest.mark.parametrize(("table", "weight"), [("id,query\n7,Desk\n", 100), ("id,query,weight\n7,Desk,3\n", 3)])

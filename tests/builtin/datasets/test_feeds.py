@@ -127,9 +127,40 @@ def test_a_shopify_export_gives_the_products_on_sale_with_only_searchable_text(t
 
 
 def test_semicolons_a_categorys_number_and_a_row_of_totals_do_no_harm(tmp_path):
-    text = "id;title;google_product_category\nA-1;Mug;2169.0\nA-2;Tee;212 - Clothing > Tops\nTotal;;\n"
+    text = "id;title;google_product_category;item_group_id\nA-1;Mug;2169.0;\nA-2;Tee;212 - Clothing > Tops;\nTotal;;;\n"
     categories = {key: fields["category"] for key, fields in items(save(tmp_path / "f.csv", text)).items()}
     assert categories == {"A-1": "", "A-2": "Tops"}
+
+
+@pytest.mark.parametrize(
+    ("names", "options"),
+    [
+        ("id,title,image_link,price", {}),
+        ("id,title,google_product_category,link", {}),
+        ("id,title,item_group_id,size", {}),
+        ("id,title,size,size", {}),
+        ("product_id,title,url_handle,status", {}),
+        ("id,title,handle,body_html", {}),
+        ("Variant SKU,title,handle,colour", {"columns": {"item_id": "Variant SKU"}}),
+    ],
+)
+def test_a_plain_table_may_have_some_of_a_feeds_names(tmp_path, names, options):
+    path = save(tmp_path / "p.csv", f"{names}\n1,Desk <b>,x,y\n2,Lamp,x,y\n")
+    assert items(path, **options) == {"1": {"title": "Desk <b>"}, "2": {"title": "Lamp"}}
+
+
+def test_a_trimmed_feed_is_known_by_its_untitled_rows_or_by_feed_id(tmp_path):
+    assert list(items(save(tmp_path / "p.csv", "URL handle,Title,SKU\ntee,Tee,T-1\ntee,,T-2\n"))) == ["tee"]
+    path = save(tmp_path / "f.csv", "id,item_group_id,title\n2,1,Tee\n3,1,Tee\n4,,Mug\n")
+    assert list(items(path, columns={"feed_id": "item_group_id"})) == ["1", "4"]
+    with pytest.raises(UserError, match="is no product feed"):
+        items(save(path, "sku,name\n1,Tee\n"), columns={"feed_id": "sku"})
+
+
+@pytest.mark.parametrize("group", ["NULL", "N/A", "-", "0"])
+def test_a_placeholder_in_the_group_column_merges_no_products(tmp_path, group):
+    text = f"id,item_group_id,title,image_link\na,{group},Oak desk,\nb,{group},Lamp,\nc,7,Tee,\n"
+    assert list(items(save(tmp_path / "f.csv", text))) == ["a", "b", "7"]
 
 
 def test_a_variant_may_come_before_its_products_row(tmp_path):
@@ -153,6 +184,17 @@ def test_attributes_with_parts_and_unescaped_markup_are_read(tmp_path):
     assert list(filter(None, fields.values())) == ["Drill & case", "Voltage 18 V", "Cordless\nRed"]
 
 
+def test_a_tables_header_may_list_an_attributes_parts(tmp_path):
+    text = "g:id,g:title,structured_title(digital_source_type:content)\n1,Mug,\n2,,trained_algorithmic_media:Drill\n"
+    assert items(save(tmp_path / "f.csv", text))["2"]["title"] == "Drill"
+
+
+def test_escaped_markup_is_removed_and_angle_brackets_in_text_are_kept(tmp_path):
+    text = "g:id,g:title,g:description\n1,Drill <Pro> &amp; case,&lt;p&gt;Awww.Light &amp;amp; fast&lt;/p&gt;\n"
+    fields = items(save(tmp_path / "f.csv", text))["1"]
+    assert (fields["title"], fields["description"]) == ("Drill <Pro> & case", "Awww.Light & fast")
+
+
 def test_judgments_may_name_a_shopify_product_by_any_of_its_ids(export):
     ids = ("oak-desk", "D-2", "d-1", "12345", "42", f"{LINK}lamp?_pos=1", "R-1", "gone")
     found, notes = judged(export, *ids)
@@ -170,8 +212,17 @@ def test_judgments_may_name_a_merchant_product_by_any_of_its_ids(tmp_path):
     assert judged(merchant(tmp_path / "f.tsv"), *ids)[0] == [*"77777", "m1", "m1"]
 
 
+def test_a_pages_address_finds_its_product_whatever_is_added_to_it(tmp_path):
+    links = {"a": "p/mug?currency=EUR", "b": "item.php?id=7&utm_source=feed", "c": "item.php?id=8"}
+    rows = "".join(f"{key},Thing,https://shop.example/{link}\n" for key, link in links.items())
+    pages = ("/p/mug/?q=cup", "http://www.shop.example/item.php?srsltid=x&id=7", "/item.php?id=8", "/item.php?id=9")
+    found, notes = judged(save(tmp_path / "f.csv", "g:id,g:title,g:link\n" + rows), *pages, "/collections/mugs")
+    assert found == ["a", "b", "c", None, None]
+    assert notes["judged pages are of no product in the feed, and are left out"] == 1
+
+
 def test_a_number_that_is_two_kinds_of_id_is_read_as_the_other_ids_are(tmp_path):
-    feed = save(tmp_path / "f.csv", "id,item_group_id,title\n2,1,Tee\n3,1,Tee\n4,2,Mug\n")
+    feed = save(tmp_path / "f.csv", "id,item_group_id,title,image_link\n2,1,Tee,\n3,1,Tee,\n4,2,Mug,\n")
     assert judged(feed, 2, 3, 4)[0] == ["1", "1", "2"]
     assert judged(feed, 2, 1)[0] == ["2", "1"]
 
@@ -190,6 +241,9 @@ def test_feed_id_gives_the_items_the_ids_of_the_shops_index(export):
     assert variants["D-2"]["title"] == "Oak desk" and variants["D-2"]["attributes"].endswith("White\nSize: 140 cm")
     found, notes = judged(export, "D-2", "lamp", "oak-desk", **options)
     assert found == ["D-2", "0042", None] and notes["judged ids belong to several items, and are left out"] == 1
+
+    log = save(export.parent / "log.csv", "query,handle,variant_sku,clicks\ndesk,oak-desk,D-2,2\n")
+    assert Table(items=export, judgments=log, **options).queries().judgments == {"desk": {"D-2": 1}}
 
     text = "Product ID,Handle,Title,Variant SKU,Variant ID\n901,tee,Tee,T-1,11\n,tee,,T-2,12\n"
     assert judged(save(export, text), 12, columns={"feed_id": "Product ID"})[0] == ["901"]
@@ -217,7 +271,8 @@ def test_a_feed_can_be_read_as_a_plain_table_and_then_has_another_index(tmp_path
         ("p.csv", "Handle,Title,Variant SKU\na,A,1\na,B,2\n", "p.csv:3: the handle 'a' is already used"),
         ("p.csv", "URL handle,Title,Status\na,A,live\n", "p.csv:2: the status 'live' should be one of active"),
         ("p.csv", "URL handle,Title,Published\na,A,false\n", "all of its products are not published"),
-        ("f.csv", "id,title,image_link\n1,A,\n1,B,\n", "f.csv:3: the id '1' is already used"),
+        ("p.csv", "URL handle,Title,Published\na,A,FALSCH\n", "p.csv:2: Published is 'falsch', and should be true"),
+        ("f.csv", "g:id,g:title\n1,A\n1,B\n", "f.csv:3: the id '1' is already used"),
         ("f.xml", "<rss><channel/></rss>", "f.xml lists no products"),
         ("f.xml", "<rss><item>\n<title>A & B</title></item></rss>", "f.xml is not valid XML: .* line 2"),
         ("f.xml", "<products/>", "f.xml is no RSS or Atom feed"),

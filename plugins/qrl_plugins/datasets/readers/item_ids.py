@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from urllib.parse import parse_qs, unquote
+from urllib.parse import parse_qsl, unquote, urlencode
 
 from qrl.api import MissingColumn, UserError, as_text, read_table
 from qrl_plugins.datasets.readers.columns import JUDGMENTS
 from qrl_plugins.datasets.readers.products import Variant, visible
 
 _ROWS_SAMPLED = 1000
+_TRACKING = re.compile(r"utm_.*|_.*|srsltid|gclid|fbclid")
 
 
 def speller(ids: Collection[str]) -> Callable[[str], str]:
@@ -54,14 +55,19 @@ class ProductIds:
             return None
         known: Counter[str] = Counter()
         for _, row in islice(read_table(path, {name: [name] for name in names}, [tuple(names)]), _ROWS_SAMPLED):
-            known.update(name for name, cell in row.items() if self._knows(as_text(cell)))
+            known.update(name for name, cell in row.items() if self._names_one(as_text(cell)))
         return max(names, key=known.__getitem__)
+
+    def _names_one(self, key: str) -> bool:
+        return any(len(own.get(spelling, ())) == 1 for spelling in _spellings(key) for own in self._kinds.values())
 
     def _knows(self, key: str) -> bool:
         return any(spelling in own for spelling in _spellings(key) for own in self._kinds.values())
 
     def join(self, ids: Collection[str], path: Path, notes: Counter[str]) -> dict[str, str]:
-        """Map a file's ids to products. An unknown id stays, and one of a hidden product or of several is left out.
+        """Map a file's ids to products. An unknown id stays, unless it is a page's address, such as a category's.
+
+        An id of a hidden product or of several is left out.
 
         A number may be one product's id and another's variant's. Then the kind that most of `ids` are of decides.
         """
@@ -69,7 +75,7 @@ class ProductIds:
             raise UserError(
                 f"{path}: none of its item ids, such as '{min(ids)}', is in the product feed. Name another of its"
                 " columns in data.columns.item_id, or add these ids to the feed. Shopify's export has no numeric ids,"
-                " but columns called 'Product ID' and 'Variant ID' are read. For a plain table, set data.feed=false"
+                " but columns called 'Product ID' and 'Variant ID' are read"
             )
         spellings = {key: _spellings(key) for key in ids}
         kinds = sorted(
@@ -77,6 +83,9 @@ class ProductIds:
         )
         joined = {}
         for key, some in spellings.items():
+            if key.startswith(("/", "http://", "https://")) and not self._knows(key):
+                notes["judged pages are of no product in the feed, and are left out"] += 1
+                continue
             found = next((own[spelling] for spelling in some for own in kinds if spelling in own), {key})
             # A draft that was made as a copy has the SKU of the product that is on sale.
             if len(shown := found - self._hidden) == 1:
@@ -93,10 +102,10 @@ def _spellings(text: str) -> list[str]:
     if match := re.fullmatch(r"shopify_[A-Za-z]{2}_(\d+)(?:_(\d+))?|gid://shopify/\w+/(\d+)", text):
         parts = [part for part in reversed(match.groups()) if part]
     elif match := re.fullmatch(r"(?:https?://[^/]+|(?=/))(/[^?#]*)\??([^#]*).*", text):
-        path, arguments = unquote(match[1]).rstrip("/"), parse_qs(match[2])
-        parts = [*arguments.get("variant", ()), *re.findall(r"/products/([^/]+)$", path)]
-        # Where an argument such as ?id=7 chooses the product, the path does not.
-        if all(name.startswith(("utm_", "variant")) for name in arguments):
-            parts.append(path)
+        path = unquote(match[1]).rstrip("/")
+        arguments = sorted(pair for pair in parse_qsl(match[2]) if not _TRACKING.fullmatch(pair[0]))
+        variants = [value for name, value in arguments if name == "variant"]
+        # Where an argument such as ?id=7 chooses the product, the path alone belongs to several, and so to none.
+        parts = [*variants, f"{path}?{urlencode(arguments)}", *re.findall(r"/products/([^/]+)$", path), path]
     loose = (part.removeprefix("'").casefold() for part in (text, *parts))
     return list(dict.fromkeys([text, *(part.lstrip("0") or part if part.isdecimal() else part for part in loose)]))

@@ -1,7 +1,7 @@
 """Shopify's product export. A product's first row has its texts, and its other rows a variant or only an image."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence, Set
 
 from qrl.api import Columns, Required, Row, UserError, as_id, as_text
 from qrl_plugins.datasets.readers.products import Variant
@@ -27,12 +27,23 @@ COLUMNS: Columns = {
 }
 REQUIRED: Required = ["handle", "title"]
 REPEATED = ("attributes",)
-SIGNS = ("url_handle", "body_html", "option1_value", "variant_sku")
-"""Beside the required columns, any of these shows that a table is Shopify's."""
+SIGNS: Columns = {"own names": ("url_handle", "body_html", "variant_sku", "variant_price", "published_on_online_store")}
 
 _HIDDEN = {"": "", "active": "", "draft": "are drafts", "archived": "are archived", "unlisted": "are unlisted"}
+_PUBLISHED = dict.fromkeys(("", "true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 _OF_PRODUCT = ("title", "description", "brand", "category", "taxonomy", "tags", "attributes", "status", "published")
 _IDS = ("handle", "sku", "variant id", "product id", "barcode")
+
+
+def is_evident(columns: Set[str], rows: Sequence[Row]) -> bool:
+    """A table with a handle is Shopify's if it has its options, or two of its own names for columns.
+
+    One name is enough if a product has untitled rows, or if no column could be a plain table's id.
+    """
+    titled = {as_text(row["handle"]) for row in rows if as_text(row["title"])} - {""}
+    has_untitled_rows = any(as_text(row["handle"]) in titled for row in rows if not as_text(row["title"]))
+    needed = 1 if has_untitled_rows or "plain id" not in columns else 2
+    return "option1 value" in columns or any(len(row.get("own names", ())) >= needed for row in rows)
 
 
 def read_variants(rows: Iterable[tuple[str, Row]]) -> Iterator[Variant]:
@@ -90,5 +101,9 @@ def _why_hidden(place: str, row: Row) -> str:
             f"{place}: the status '{status}' should be one of {', '.join(filter(None, _HIDDEN))}. To leave the column"
             ' unread, set data.columns.status to ""'
         )
-    is_unpublished = as_text(row.get("published")).casefold() in ("false", "no", "0")
-    return _HIDDEN[status] or ("are not published" if is_unpublished else "")
+    if (published := as_text(row.get("published")).casefold()) not in _PUBLISHED:
+        raise UserError(
+            f"{place}: Published is '{published}', and should be true or false. To leave the column unread, set"
+            ' data.columns.published to ""'
+        )
+    return _HIDDEN[status] or ("" if _PUBLISHED[published] else "are not published")
