@@ -46,7 +46,7 @@ def demand_state(job: FitJob) -> dict[str, Any]:
         "stems": Strings.of(spellings),
         "spellings": Strings.of(spellings.values()),
         "item_counts": item_counts,
-        "is_choice": np.array([bool(kinds.of(word)) for word in spellings.values()], bool),
+        "is_choice": np.array([bool(kinds.of(word)) for word in spellings.values()], bool) & (item_counts > 0),
         "asked": asked,
         "stating": sparse.csr_array(stating),
         "wanted": (wanted @ merging).minimum(1).tocsr(),

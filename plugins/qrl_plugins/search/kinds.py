@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from qrl.api import Record
-from qrl_plugins.search.stems import stem_key, text_stems
+from qrl.api import Record, normalize
+from qrl_plugins.search.stems import stem_key, stems
+from qrl_plugins.search.words import WORD, is_function_word
 
 LEAST_TITLES, BRAND_SHARE = 5, 0.7
 """A word is a brand if it opens that many titles, and that share of those that have it."""
@@ -21,11 +22,14 @@ _CHOICES = {
 def brands_of(items: Iterable[Record]) -> list[str]:
     """The stems of the catalogue's brands."""
     having: Counter[str] = Counter()
-    opening: Counter[str] = Counter()
+    first_words: Counter[str] = Counter()
     for item in items:
-        stems = text_stems(item.text)
-        having.update(set(stems))
-        opening.update(stems[:1])
+        words = WORD.findall(normalize(item.text))
+        having.update(set(stems(words)))
+        first_words.update(words[:1])
+    opening: Counter[str] = Counter()
+    for word, count in first_words.items():
+        opening[stem_key(word)] += 0 if is_function_word(word) else count
     return sorted(stem for stem, count in opening.items() if count >= max(LEAST_TITLES, BRAND_SHARE * having[stem]))
 
 

@@ -14,7 +14,7 @@ from qrl_plugins.search.boolean.fields import UNRANKED
 from qrl_plugins.search.derived import derived_state, with_derived
 from qrl_plugins.search.phrases import typed_terms
 from qrl_plugins.search.stems import stems, text_stems
-from qrl_plugins.search.words import WORD, meaningful_words
+from qrl_plugins.search.words import WORD, is_function_word
 
 LEAST_ITEMS = 3
 """A word that fewer items have is too particular to add to a query."""
@@ -60,12 +60,8 @@ class Lexicon:
         """Whether each stem is fit to add to a query: a real word that is neither very rare nor very common."""
         least = LEAST_ITEMS if self.items > 100 * LEAST_ITEMS else 1
         common = (self.item_counts >= least) & (self.item_counts <= max(least, LARGEST_SHARE * self.items))
-        # A function word disappears from between two nouns.
         words = (
-            usable
-            and word.isalpha()
-            and (len(word) > 2 or not word.isascii())
-            and len(meaningful_words(f"x {word} x")) == 3
+            usable and word.isalpha() and (len(word) > 2 or not word.isascii()) and not is_function_word(word)
             for usable, word in zip(common.tolist(), self.spellings, strict=True)
         )
         return np.fromiter(words, bool, len(self.stems))

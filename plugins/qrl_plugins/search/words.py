@@ -54,6 +54,11 @@ def meaningful_words(text: str) -> list[str]:
     return [word for word in words if any(map(str.isalnum, word))]
 
 
+def is_function_word(word: str) -> bool:
+    """Whether it disappears from between two nouns."""
+    return len(meaningful_words(f"x {word} x")) < 3
+
+
 def content_words(text: str) -> list[str]:
     """Return the distinct meaningful words, in order."""
     return list(dict.fromkeys(meaningful_words(text)))
@@ -80,7 +85,7 @@ def without_function_words(text: str) -> str:
         token
         for token, at in zip(tokens, positions, strict=True)
         if (has_case and _is_abbreviation(words[at], lowered[at - 1]))
-        or not _is_function_word(lowered[at - 2 : at + 2], is_question)
+        or not _is_grammar(lowered[at - 2 : at + 2], is_question)
     ]
     return " ".join(kept)
 
@@ -92,7 +97,7 @@ def _is_abbreviation(word: str, before: str) -> bool:
     return word.isupper() and word not in ("I", "AND", "AND/OR") and (len(word) > 1 or bool(before))
 
 
-def _is_function_word(window: Sequence[str], is_question: bool) -> bool:
+def _is_grammar(window: Sequence[str], is_question: bool) -> bool:
     """Judge the third of four words in lower case. A neighbour is empty at punctuation and at the text's ends."""
     earlier, before, word, after = window
     if word not in _FUNCTION_WORDS:

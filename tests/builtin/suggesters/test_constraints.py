@@ -107,3 +107,8 @@ def test_negations(text, excluded, negated):
 )
 def test_no_words_are_guessed_for_punctuation_or_an_unknown_code(search, typed, rewrite, expected):
     assert revised(search, typed, rewrite) == expected
+
+
+def test_a_function_word_that_opens_titles_is_no_brand():
+    titles = [f"{first} {kind}" for first in ("Why", "Lumo") for kind in "abcde"]
+    assert brands_of(Record(title, title) for title in titles) == ["lumo"]
