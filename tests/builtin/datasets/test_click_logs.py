@@ -160,6 +160,17 @@ def test_a_number_that_depends_on_the_query_is_a_grade_whatever_is_beside_it(tmp
     assert read(tmp_path, text, threshold=4).judgments == {f"q{n}": {f"p{3 - n}": 4} for n in range(4)}
 
 
+def test_dated_ratings_without_clicks_are_grades_even_if_they_agree(tmp_path):
+    rows = [(f"q{q}", f"p{n}", n, "2026-01-02") for q in range(3) for n in range(5)]
+    assert read(tmp_path, lines("query,sku,rating,date", rows), threshold=4).judgments["q0"] == {"p4": 4}
+
+
+def test_an_engines_score_in_a_timed_log_is_no_grade(tmp_path):
+    rows = [("desk", f"p{n}", n + 1, 17.3 - 5 * n, "2026-01-02") for n in range(3)]
+    with_score = read(tmp_path, lines("query,sku,position,score,timestamp", rows)).judgments
+    assert with_score == read(tmp_path, lines("query,sku,position,other,timestamp", rows)).judgments
+
+
 def test_where_no_item_repeats_a_threshold_shows_that_the_rating_is_a_grade(tmp_path):
     text = "query,sku,rating,clicks,impressions\ndesk,a,5,0,90\ndesk,b,1,30,90\n"
     assert list(read(tmp_path, text).judgments["desk"]) == ["b"]

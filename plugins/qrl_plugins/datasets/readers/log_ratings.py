@@ -35,12 +35,12 @@ def is_grade(path: Path, found: Mapping[str, str], has_threshold: bool) -> bool:
     is_whole = all(value.is_integer() for value in scale)
     if name == "score":
         lists_results = found.keys() & {"clicked", "click time", "event"} or (
-            "position" in found and found.keys() & {"clicks", "session"}
+            "position" in found and found.keys() & {"clicks", "session", "time"}
         )
         return not lists_results or (is_whole and len(scale) > 1 and max(scale) <= 10)
     if not scale:
         return not counts_clicks
-    if max(scale) <= 3:
+    if max(scale) <= 3 or (not counts_clicks and (has_threshold or is_whole)):
         return True
     if (varies := _varies_by_query(values)) is not None:
         return varies
