@@ -12,13 +12,13 @@ ROW_MULTIPLE = 3
 
 
 def linear(weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
-    """`F.linear` with these fp32 parameters.
+    """`F.linear` in fp32, with the weights rounded to fp16.
 
     For one query, most of the time goes on reading the weights from memory. So on x86 they are kept as fp16, in the
-    order in which FBGEMM reads them. The arithmetic is still fp32.
+    order in which FBGEMM reads them. Elsewhere they are only rounded, so that all devices agree.
     """
     if weight.device.type != "cpu" or torch.backends.quantized.engine not in ("x86", "fbgemm"):
-        return partial(F.linear, weight=weight, bias=bias)
+        return partial(F.linear, weight=weight.half().float(), bias=bias)
     packed = torch.ops.quantized.linear_prepack_fp16(weight, bias)
     apply = torch.ops.quantized.linear_dynamic_fp16.default
     return lambda inputs: apply(inputs, packed)
