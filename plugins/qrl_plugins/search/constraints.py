@@ -57,7 +57,7 @@ class Guard:
             if term in excluded or term in NEGATING or self._kinds.is_constraint(term)
         ]
         revised, needed = self._consistent(rewrite, typed, excluded), self._leading_hits(query, as_typed, constraints)
-        if not needed.any() and _guesses_at_codes(revised, typed):
+        if self._search and not needed.any() and _guesses_at_codes(revised, words):
             return as_typed
         for _ in range(REPAIRS + 1):
             met = self._leading_hits(query, revised, constraints) if needed.any() else needed
