@@ -12,9 +12,10 @@ from qrl_plugins.backends.opensearch_clauses import TERMS_FIELD, ClusterScale, C
 from qrl_plugins.backends.opensearch_template import Template
 from qrl_plugins.exporters import opensearch_search as search
 from qrl_plugins.exporters.tables import as_rows
-from qrl_plugins.search.gate import Gate
+from qrl_plugins.search.gate import stated_constraints
 from qrl_plugins.search.item_terms import item_term_options, level_of, stem_levels, term_stems
-from qrl_plugins.search.negation import EXCLUDING
+from qrl_plugins.search.kinds import Kinds, brands_of
+from qrl_plugins.search.negation import NEGATING
 
 LONGEST_TERM = 8191
 """Lucene refuses a document with a term of over 32,766 bytes."""
@@ -72,11 +73,11 @@ class OpenSearchFiles(Exporter, ClusterScoring):
         words = {"type": "text", "analyzer": "english", "similarity": "boolean", "index_options": "docs"}
         subfields = dict.fromkeys([*search.LEVEL_FIELDS, search.STATED], words)
         subfields[search.UNLESS] = words | {"analyzer": "standard"}
-        gate = Gate(job.read_items)
-        stated = {item.id: " ".join([search.ANY_QUERY, *gate.stated(item)]) for item in job.read_items()}
+        kinds = Kinds(brands_of(job.read_items()))
+        stated = {item.id: " ".join([search.ANY_QUERY, *stated_constraints(item, kinds)]) for item in job.read_items()}
 
         def value_of(item: Entry) -> dict[str, str]:
-            return _by_level(item) | {search.STATED: stated[item.id], search.UNLESS: " ".join(EXCLUDING)}
+            return _by_level(item) | {search.STATED: stated[item.id], search.UNLESS: " ".join(NEGATING)}
 
         self._write_field(job, field, {"properties": subfields}, value_of)
 

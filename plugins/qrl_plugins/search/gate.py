@@ -1,7 +1,7 @@
 """Which items' terms count for a query. Only those of items that state all of its constraints do.
 
-So terms never lift an item that breaks a constraint above one that meets it, however they are weighted. The exported
-search applies the same rule, with no model.
+So terms never lift an item that lacks a constraint's word above one that has it, however they are weighted. The
+exported search applies the same rule, with no model.
 """
 
 from collections import defaultdict
@@ -15,7 +15,7 @@ from pyroaring import BitMap
 from qrl.api import Record, normalize
 from qrl_plugins.search.kinds import Kinds, brands_of
 from qrl_plugins.search.lexicon import ranked_text
-from qrl_plugins.search.negation import EXCLUDING, NEGATING
+from qrl_plugins.search.negation import NEGATING
 from qrl_plugins.search.stems import stem_key
 
 _TOKEN = regex.compile(r"\w+(?:(?<=\d)[.,]\d\w*)*")
@@ -29,24 +29,20 @@ class Gate:
     """The constraints that each of a catalogue's items states."""
 
     def __init__(self, read: Callable[[], Iterable[Record]]) -> None:
-        self._kinds, self._key = Kinds(brands_of(read())), lru_cache(200_000)(self._constraint_key)
+        kinds = Kinds(brands_of(read()))
         self.rows: dict[str, int] = {}
         self._stating: dict[str, BitMap] = defaultdict(BitMap)
         for row, item in enumerate(read()):
             self.rows[item.id] = row
-            for word in self.stated(item):
-                self._stating[self._key(word)].add(row)
-
-    def stated(self, item: Record) -> list[str]:
-        """The words of an item that would be constraints in a query."""
-        return list(filter(self._key, _tokens(ranked_text(item))))
+            for word in stated_constraints(item, kinds):
+                self._stating[stem_key(word)].add(row)
 
     def admitted(self, query: str) -> Admitted:
-        """A constraint that no item states is passed over. A query that excludes something admits no item."""
+        """A constraint that no item states is passed over. A query with a negation admits no item."""
         words = _tokens(query)
-        if any(word in EXCLUDING for word in words):
+        if any(word in NEGATING for word in words):
             return BitMap()
-        stating = [self._stating[key] for key in map(self._key, words) if key in self._stating]
+        stating = [self._stating[key] for key in map(stem_key, words) if key in self._stating]
         return BitMap.intersection(*stating) if stating else None
 
     def admitting(self, item: str, admitted: Sequence[Admitted], queries: np.ndarray) -> np.ndarray:
@@ -54,13 +50,14 @@ class Gate:
         row, own = self.rows[item], map(admitted.__getitem__, queries.tolist())
         return np.array([rows is None or row in rows for rows in own], bool)
 
-    def _constraint_key(self, word: str) -> str:
-        """It is empty for a word that is no constraint."""
-        return stem_key(word) if word in NEGATING or self._kinds.is_constraint(word) else ""
-
 
 gate_of = lru_cache(1)(Gate)
 """A run searches one catalogue under many sets of terms."""
+
+
+def stated_constraints(item: Record, kinds: Kinds) -> list[str]:
+    """The words of an item that would be constraints in a query."""
+    return list(filter(kinds.is_constraint, _tokens(ranked_text(item))))
 
 
 def _tokens(text: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from qrl.api import Record, normalize
 from qrl_plugins.search.stems import stem_key, stems
@@ -39,9 +40,10 @@ class Kinds:
     def __init__(self, brands: Collection[str]) -> None:
         self._kinds = dict.fromkeys(brands, "brand")
         self._kinds |= {stem_key(word): kind for kind, words in _CHOICES.items() for word in words.split()}
+        self.is_constraint = lru_cache(50_000)(self._is_constraint)
 
     def of(self, term: str) -> str | None:
         return self._kinds.get(stem_key(term))
 
-    def is_constraint(self, term: str) -> bool:
+    def _is_constraint(self, term: str) -> bool:
         return bool(self.of(term)) or any(map(str.isdigit, term))

@@ -29,7 +29,7 @@ def as_typed(text):
         ("oak bedside 3", "2"),
         ("2.5 bedside", "3"),
         ("LUMO bedside", "56789"),
-        ("non slip bedside", "4"),
+        ("non slip bedside", ""),
         ("velvet bedside 99", "0123456789"),
         ("bedside not oak", ""),
     ],

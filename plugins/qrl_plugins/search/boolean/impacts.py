@@ -94,8 +94,9 @@ class Impacts:
             for stem in stems:
                 end = self._write(*self._in_text(stem), end)
             self._text_sizes.append(end - start)
-            for stem in stems if self._item_terms else ():
-                end = self._write(*self._in_item_terms(stem), end)
+            if self._item_terms:
+                for stem in stems:
+                    end = self._write(*self._in_item_terms(stem), end)
             self._row_of_stems[stems], self._matrix = len(self._ends) - 1, None
             self._ends.append(end)
             self._overhead += _TERM_OVERHEAD

@@ -106,9 +106,10 @@ class WeightedRanker:
             rows = np.concatenate([impacts.rows_of_input(record.id, parts) for record, parts, _ in requests])
             postings = impacts.take(rows[used])
         first_terms = used.searchsorted(np.cumsum([0, *(len(request.parts) for request in requests)]))
-        for request, (first, last) in zip(requests, pairwise(first_terms), strict=True) if self._item_terms else ():
-            own = slice(postings.indptr[first], postings.indptr[last])
-            impacts.bar(request.record.text, rows[used[first:last]], postings.indices[own], postings.data[own])
+        if self._item_terms:
+            for request, (first, last) in zip(requests, pairwise(first_terms), strict=True):
+                own = slice(postings.indptr[first], postings.indptr[last])
+                impacts.bar(request.record.text, rows[used[first:last]], postings.indices[own], postings.data[own])
         if dates and any(request.record.date for request in requests):
             last_days = [last_day(request.record.date) for request in requests]
             limits = np.repeat(last_days, np.diff(postings.indptr[first_terms]))
