@@ -11,7 +11,7 @@ from qrl.core.errors import UserError
 from qrl.io.files import open_text
 from qrl.io.header import LINES_BEFORE_HEADER, Header, Line, Row
 
-DELIMITERS = "\t,;"
+DELIMITERS = "\t,;|~"
 LONGEST_CELL = 10_000_000
 
 

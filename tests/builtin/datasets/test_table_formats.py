@@ -60,3 +60,9 @@ def test_a_merged_cell_fills_its_rows_and_unused_parts_are_named(tmp_path):
         assert [tuple(row.values()) for _, row in rows] == [("a", "Pots", "one"), ("a", "Pots", "two")]
     for words in ("'title' as title", "Unused columns: 'Price'", "Unused sheets: 'Notes'", "Column 4", "line 2"):
         assert words in rows.describe("items")
+
+
+@pytest.mark.parametrize("mark", "|~")
+def test_a_feed_may_separate_its_columns_by_bars_or_tildes(tmp_path, mark):
+    (path := tmp_path / "feed.txt").write_text(f'id{mark}title\n1{mark}Desk, 48" wide; oak\n')
+    assert [(row["id"], row["title"]) for _, row in read_table(path, COLUMNS, ["id"])] == [("1", 'Desk, 48" wide; oak')]
