@@ -107,6 +107,18 @@ def test_the_exported_search_scores_as_the_backend_measures_and_keeps_the_shops_
         assert found["couch"] and all(hits.keys() <= in_stock for hits in found.values())
 
 
+def test_in_the_cluster_an_items_terms_count_only_if_it_meets_the_constraints(shop, tmp_path):
+    shop.ship(SEARCHES["by popularity"], tmp_path)
+
+    def lifted(rest):
+        without, with_term = (shop.scores(id="qrl", params={"query": f"{word} {rest}"}) for word in ("zz", "couch"))
+        return {item for item, score in with_term.items() if score > without.get(item, 0) + 0.01}
+
+    navy = {item.id for item in shop.items if "Navy" in item.text}
+    assert lifted("navy") == lifted("") & navy != lifted("")
+    assert lifted("navy") and lifted("9999") == lifted("") and not lifted("not navy")
+
+
 def test_without_terms_the_exported_search_is_the_shops_own(shop, tmp_path):
     own = shop.ship(SEARCHES["by popularity"], tmp_path)
     before = shop.scores(source=own.read_text(), params={"query": "lumo"})
