@@ -49,7 +49,7 @@ BUDGETS: Mapping[tuple[SideName, str], Mapping[str, float]] = {
     ("item", "keywords"): {"steps": 200, "batch_size": 32, "group_size": 8, "learning_rate": 1e-3},
 }
 """By side, and by language."""
-SERVICE_BUDGET = {"steps": 200, "batch_size": 16, "group_size": 8, "learning_rate": 4e-3, "validate_every": 100}
+SERVICE_BUDGET = {"steps": 200, "batch_size": 32, "group_size": 4, "validate_every": 100}
 COSTS: Mapping[tuple[SideName, str], float] = {
     ("query", "terms"): 5e-5,
     ("query", "keywords"): 8e-4,
