@@ -78,7 +78,7 @@ def test_an_item_in_training_is_offered_nothing_from_the_queries_that_reward_it(
 def test_a_stage_is_scored_against_items_that_have_not_seen_its_rewarding_queries(recipe, tmp_path, monkeypatch):
     shorten_fits(monkeypatch)
     out = tmp_path / "run"
-    qrl_json("train", recipe, "--out", out, BOTH_SIDES, "rounds=2", "sides.item.train={steps: 40, learning_rate: 0.01}")
+    qrl_json("train", recipe, "--out", out, BOTH_SIDES, "rounds=2", "sides.item.train={steps: 100}")
     with task_of(recipe, BOTH_SIDES) as task:
         rewarding = {query.id for query in task.splits.rewarding}
     rollouts = read_jsonl(out / "rollouts.jsonl")

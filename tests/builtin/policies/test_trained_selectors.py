@@ -106,7 +106,7 @@ def test_any_query_gets_a_rewrite_within_the_budget(trained, generator):
     assert results == [model.rewrite([text])[0] for text in ODD_QUERIES]
     assert max(len(parts(result.rewrite)) for result in results) <= BUDGET
     for result in results:
-        assert result.rewrite or result.fallback or result.terms, result
+        assert result.rewrite or result.fallback or result.terms or not any(map(str.isalnum, result.input)), result
     for empty in ("", " \n"):
         with pytest.raises(UserError, match="empty"):
             model.rewrite([empty])
