@@ -114,9 +114,9 @@ def test_in_the_cluster_an_items_terms_count_only_if_it_meets_the_constraints(sh
         without, with_term = (shop.scores(id="qrl", params={"query": f"{word} {rest}"}) for word in ("zz", "couch"))
         return {item for item, score in with_term.items() if score > without.get(item, 0) + 0.01}
 
-    navy = {item.id for item in shop.items if "Navy" in item.text}
-    assert lifted("navy") == lifted("") & navy != lifted("")
-    assert lifted("navy") and lifted("9999") == lifted("") and not lifted("not navy")
+    linen = {item.id for item in shop.items if "Linen" in item.text}
+    assert lifted("linen") == lifted("") & linen != lifted("")
+    assert lifted("linen") and lifted("9999") == lifted("") and not lifted("not linen")
 
 
 def test_without_terms_the_exported_search_is_the_shops_own(shop, tmp_path):
