@@ -23,9 +23,8 @@ _Values = Mapping[str, Mapping[str, float]]
 def is_grade(path: Path, found: Mapping[str, str], has_threshold: bool) -> bool:
     """Whether the column that was found as the grade judges the pairs. `found` has the file's name for each column."""
     name = normalize(found["grade"])
-    counts_clicks = bool(found.keys() & {"clicked", "click time", "event"}) or (
-        "clicks" in found and bool(found.keys() & {"impressions", "position", "session"})
-    )
+    has_events = bool(found.keys() & {"clicked", "click time", "event"})
+    counts_clicks = has_events or ("clicks" in found and bool(found.keys() & {"impressions", "position", "session"}))
     if name not in ("score", "rating") or not (counts_clicks or found.keys() & {"session", "time"}):
         return True
     columns = {key: [found[key]] for key in ("query_id", "query", "item_id", "grade") if key in found}
@@ -34,9 +33,7 @@ def is_grade(path: Path, found: Mapping[str, str], has_threshold: bool) -> bool:
     scale = {value for own in values.values() for value in own.values()}
     is_whole = all(value.is_integer() for value in scale)
     if name == "score":
-        lists_results = found.keys() & {"clicked", "click time", "event"} or (
-            "position" in found and found.keys() & {"clicks", "session", "time"}
-        )
+        lists_results = has_events or ("position" in found and found.keys() & {"clicks", "session", "time"})
         return not lists_results or (is_whole and len(scale) > 1 and max(scale) <= 10)
     if not scale:
         return not counts_clicks
