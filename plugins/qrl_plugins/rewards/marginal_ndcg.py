@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from qrl.api import Request, Reward, RewardContext, RewardFn, Rewrite, Sample, Searcher, WeightedTerms
-from qrl_plugins.search.gate import gate_of
+from qrl_plugins.search.gate import Admissions, gate_of
 from qrl_plugins.search.item_terms import LEVELS, item_term_options, query_weights, stem_levels
 from qrl_plugins.search.sparse_rows import Rows
 
@@ -47,8 +47,7 @@ class _Marginals:
         stems, self._weights = query_weights(rewrites)
         self._rows, self._before = {stem: row for row, stem in enumerate(stems)}, stage.rewrites
         self._points = item_term_options(search.backend).item_points() / LEVELS
-        self._gate = gate_of(search.corpus.read)
-        self._admitted = [self._gate.admitted(query.text) for query in queries]
+        self._admissions = Admissions(gate_of(search.corpus.read), queries)
         self._standings = Standings(search, list(map(Request, queries, rewrites)), stage.judgments, k)
 
     def score(self, samples: Sequence[Sample]) -> list[float]:
@@ -57,7 +56,7 @@ class _Marginals:
             groups[sample.record.id].append(index)
         for item, group in groups.items():
             queries, points = self._added([self._before.get(item, ""), *(samples[index].rewrite for index in group)])
-            points *= self._gate.admitting(item, self._admitted, queries)
+            points *= self._admissions.of(item, queries)
             worth = self._standings.worth(item, queries, points - points[0])
             # A sum in order does not depend on which queries the other samples brought in.
             rewards[group] = (worth[1:] - worth[0]).cumsum(axis=1)[:, -1] if len(queries) else 0

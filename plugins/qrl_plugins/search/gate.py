@@ -5,7 +5,7 @@ exported search applies the same rule, with no model.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -21,9 +21,6 @@ from qrl_plugins.search.stems import stem_key
 _TOKEN = regex.compile(r"\w+(?:(?<=\d)[.,]\d\w*)*")
 """As in Lucene's standard tokenizer, 2.5 is one token and 1/2 is two."""
 
-Admitted = BitMap | None
-"""The rows of the items whose terms count for a query, or None for all of them."""
-
 
 class Gate:
     """The constraints that each of a catalogue's items states."""
@@ -37,17 +34,27 @@ class Gate:
             for word in stated_constraints(item, kinds):
                 self._stating[stem_key(word)].add(row)
 
-    def admitted(self, query: str) -> Admitted:
-        """A constraint that no item states is passed over. A query with a negation admits no item."""
+    def admitted(self, query: str) -> BitMap | None:
+        """The rows of the items whose terms count for a query, or None for all of them.
+
+        A constraint that no item states is passed over. A query with a negation admits no item.
+        """
         words = _tokens(query)
         if any(word in NEGATING for word in words):
             return BitMap()
         stating = [self._stating[key] for key in map(stem_key, words) if key in self._stating]
         return BitMap.intersection(*stating) if stating else None
 
-    def admitting(self, item: str, admitted: Sequence[Admitted], queries: np.ndarray) -> np.ndarray:
-        """Whether an item's terms count for each of `queries`, which are positions in `admitted`."""
-        row, own = self.rows[item], map(admitted.__getitem__, queries.tolist())
+
+class Admissions:
+    """The gate's decisions for a fixed list of queries."""
+
+    def __init__(self, gate: Gate, queries: Iterable[Record]) -> None:
+        self._rows, self._admitted = gate.rows, [gate.admitted(query.text) for query in queries]
+
+    def of(self, item: str, queries: np.ndarray) -> np.ndarray:
+        """Whether an item's terms count for the queries at these positions."""
+        row, own = self._rows[item], map(self._admitted.__getitem__, queries.tolist())
         return np.array([rows is None or row in rows for rows in own], bool)
 
 

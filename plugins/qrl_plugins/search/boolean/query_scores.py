@@ -8,6 +8,7 @@ from scipy import sparse
 from qrl.api import Request, WeightedTerms
 from qrl_plugins.search.boolean.impacts import Impacts
 from qrl_plugins.search.boolean.store import last_day
+from qrl_plugins.search.gate import Admissions
 from qrl_plugins.search.item_terms import ItemTerms, query_weights
 from qrl_plugins.search.sparse_rows import Rows
 
@@ -28,16 +29,15 @@ class QueryScores:
         postings, from_terms = impacts.take(rows), impacts.from_item_terms(rows)
         self._in_text, self._in_terms = _by_place(postings, ~from_terms), _by_place(postings, from_terms)
         self._place_of, self._days, self._last_days = impacts.place_of, days, np.array(list(map(last_day, dates)))
-        self._item_terms = item_terms
-        self._admitted = [item_terms.gate.admitted(query.text) for query, _ in requests] if item_terms else []
+        self._admissions = Admissions(item_terms.gate, (query for query, _ in requests)) if item_terms else None
 
     def of(self, item: str) -> np.ndarray:
         place, scores = self._place_of[item], np.zeros(len(self._last_days))
         queries, points = self._points(self._in_text, place)
         scores[queries] = points
-        if self._item_terms:
+        if self._admissions:
             queries, points = self._points(self._in_terms, place)
-            scores[queries] += points * self._item_terms.gate.admitting(item, self._admitted, queries)
+            scores[queries] += points * self._admissions.of(item, queries)
         return np.where(self._days[place] <= self._last_days, scores, np.nan)
 
     def tie_order(self, items: Sequence[str]) -> np.ndarray:
