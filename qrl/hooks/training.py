@@ -57,6 +57,8 @@ class WarmStartJob:
     """Returns the rewrite that is made of some suggestions."""
     by_rule: Callable[[Sequence[Record]], Sequence[Rewrite]]
     """Returns the rewrites of the rule that follows every suggester."""
+    queries: Sequence[Record] = ()
+    """The training queries."""
 
 
 class WarmStart(Plugin):

@@ -97,6 +97,7 @@ def _make_targets(models: RunModels, name: SideName) -> tuple[Rewrites, int]:
         shows_suggestions=settings.reads_suggestions(),
         join=side.language.join,
         by_rule=side.by_rule,
+        queries=task.splits.train,
     )
     with blaming("warm start", settings.warm_start.name):
         offered = {**(settings.warm_start.targets(job) if job.inputs else {}), **given}

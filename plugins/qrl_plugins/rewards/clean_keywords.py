@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
 from qrl.api import Hits, Record, Request, Reward, RewardContext, RewardFn, Sample, Score
-from qrl_plugins.search.keywords.junk import is_junk, record_stems
+from qrl_plugins.search.keywords.junk import is_junk, record_stems, searchable_stems
 
 CACHED_RECORDS = 50_000
 
@@ -12,8 +12,8 @@ CACHED_RECORDS = 50_000
 class CleanKeywords(Reward):
     """Makes junk cost something. It is 1, halved for each keyword that is junk.
 
-    A keyword is junk if it is garbled, or has a word that neither the input nor its relevant records have. A query's
-    keyword is also junk if it retrieves nothing.
+    A keyword is junk if it is garbled, or has a word that neither the input nor its relevant records have. Of an item's
+    description, only words that some query has count. A query's keyword is also junk if it retrieves nothing.
     """
 
     name = "clean_keywords"
@@ -28,10 +28,13 @@ class CleanKeywords(Reward):
     def prepare(self, stage: RewardContext) -> RewardFn:
         records = {record.id: record for record in stage.corpus.read()}
         stems_of = lru_cache(CACHED_RECORDS)(lambda key: record_stems(records[key]))
+        own_stems: Callable[[Record], set[str]] = record_stems
+        if stage.side == "item":
+            own_stems = partial(searchable_stems, searched=set().union(*map(record_stems, records.values())))
 
         def junk_test(sample: Sample) -> Callable[[str], bool]:
             relevant = [records[key] for key in sample.relevant if key in records]
-            known = record_stems(sample.record).union(*(stems_of(record.id) for record in relevant))
+            known = own_stems(sample.record).union(*(stems_of(record.id) for record in relevant))
             return partial(is_junk, known=known, records=[sample.record, *relevant])
 
         def score(samples: Sequence[Sample]) -> list[Score]:

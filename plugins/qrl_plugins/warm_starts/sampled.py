@@ -1,11 +1,11 @@
 """The `sampled` warm start."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
 from pydantic import PositiveInt
 
 from qrl.api import Record, Rewrite, Sampling, WarmStart, WarmStartJob
-from qrl_plugins.search.keywords.junk import is_junk, record_stems
+from qrl_plugins.search.keywords.junk import is_junk, record_stems, searchable_stems
 
 
 class Sampled(WarmStart):
@@ -16,17 +16,18 @@ class Sampled(WarmStart):
     keywords: PositiveInt = 10
     """For keywords, how many to keep of each sample."""
     clean: bool = False
-    """For keywords, leave out those that are garbled or have a word that the input lacks."""
+    """For keywords, leave out those that are garbled, or have a word that the input lacks or only its description has."""
     sampling: Sampling = Sampling(temperature=0.7, top_p=0.8, top_k=20)
 
     def targets(self, job: WarmStartJob) -> Mapping[str, Rewrite]:
         sampled = job.sample(job.inputs, self.sampling)
         if job.language != "keywords":
             return sampled
-        return {record.id: self._kept(record, sampled[record.id]) for record in job.inputs if record.id in sampled}
+        searched = set().union(*map(record_stems, job.queries))
+        return {one.id: self._kept(one, sampled[one.id], searched) for one in job.inputs if one.id in sampled}
 
-    def _kept(self, record: Record, keywords: Rewrite) -> Rewrite:
+    def _kept(self, record: Record, keywords: Rewrite, searched: Set[str]) -> Rewrite:
         if self.clean:
-            known = record_stems(record)
+            known = searchable_stems(record, searched)
             keywords = tuple(keyword for keyword in keywords if not is_junk(keyword, known, [record]))
         return keywords[: self.keywords]

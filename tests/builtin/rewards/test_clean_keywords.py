@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from qrl.api import Record
+from qrl.api import Record, Sample
+from qrl_plugins.rewards.clean_keywords import CleanKeywords
 from qrl_plugins.search.keywords.junk import is_junk, record_stems
 from qrl_plugins.warm_starts.sampled import Sampled
 from support import rewards
@@ -41,6 +42,14 @@ def test_each_junk_keyword_halves_the_reward(shop):
     assert rewards(shop, "item", [(0, text) for text in written], reward) == [1, 1, 0.5, 0.25, 0.5]
 
 
+def test_a_word_of_an_items_description_is_junk_unless_some_query_has_it():
+    item = Record("1", "Oak Sconce", {"description": "Takes one bulb. Dimmable."})
+    corpus = SimpleNamespace(read=lambda: [Record("q", "dimmable lamp")])
+    score = CleanKeywords().prepare(SimpleNamespace(side="item", corpus=corpus))
+    samples = [Sample(item, (keyword,), None, {}) for keyword in ("oak", "dimmable sconce", "takes one bulb", "lamp")]
+    assert [one.value for one in score(samples)] == [1, 1, 0.5, 0.5]
+
+
 def test_a_querys_keyword_must_retrieve_something(shop):
     pairs = [(2, "sofa"), (2, "sofa, unicorn"), (2, "sofa, sofa couch")]
     assert rewards(shop, "query", pairs) == [1, 1, 1]
@@ -49,8 +58,9 @@ def test_a_querys_keyword_must_retrieve_something(shop):
 
 
 def test_a_clean_warm_start_keeps_the_first_keywords_that_are_no_junk():
-    sampled = {"1": ("three)", "sofas", "lots of sacrifices", "linen sofa", "linen")}
-    inputs = [Record("1", "Linen Sofa", {"description": "Seats three."}), Record("2", "Rug")]
-    job = SimpleNamespace(language="keywords", inputs=inputs, sample=lambda *_: sampled)
-    assert Sampled(keywords=2, clean=True).targets(job) == {"1": ("sofas", "linen sofa")}
+    sampled = {"1": ("three)", "sofas", "lots of sacrifices", "seats three", "washable sofa", "linen")}
+    inputs = [Record("1", "Linen Sofa", {"description": "Seats three. Washable."}), Record("2", "Rug")]
+    queries = [Record("1", "washable rug")]
+    job = SimpleNamespace(language="keywords", inputs=inputs, sample=lambda *_: sampled, queries=queries)
+    assert Sampled(keywords=2, clean=True).targets(job) == {"1": ("sofas", "washable sofa")}
     assert Sampled(keywords=2).targets(job) == {"1": ("three)", "sofas")}

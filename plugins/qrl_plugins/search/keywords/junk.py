@@ -19,6 +19,14 @@ def record_stems(record: Record) -> set[str]:
     return set(text_stems(" ".join([record.text, *record.fields.values()])))
 
 
+def searchable_stems(item: Record, searched: Set[str]) -> set[str]:
+    """The stems of an item's title, and those of its other fields that some query has.
+
+    A description is prose, and a keyword made of the rest, as "takes one bulb" is, would never be searched for.
+    """
+    return set(text_stems(item.text)) | (record_stems(item) & searched)
+
+
 def is_junk(keyword: str, known: Set[str], records: Iterable[Record] = ()) -> bool:
     """Whether `keyword` is garbled, is a piece of a sentence, or has a word whose stem is not `known`.
 
