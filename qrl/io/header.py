@@ -144,9 +144,10 @@ class Header:
                 raise UserError(
                     f"{place}: {len(cells)} cells for {len(names)} columns; quote text that holds the delimiter"
                 )
+            # A spreadsheet pads a comment with empty cells. Google Analytics opens each table's with a rule.
+            if str(cells[0]).startswith("#" if len(cells) <= needed else "# ---"):
+                raise UserError(f"{place}: a comment follows the rows. Keep one table, with comments only above it")
             if len(cells) <= needed:
-                if str(cells[0]).startswith("#"):
-                    raise UserError(f"{place}: a comment follows the rows. Keep one table, with comments only above it")
                 raise UserError(f"{place}: the row ends before its {names[needed]}")
             cells += [""] * (len(names) - len(cells))
             if unnamed and (filled := [at for at in unnamed if cells[at] != ""]):

@@ -247,6 +247,7 @@ def test_a_mark_is_of_thousands_in_a_count_and_of_decimals_in_a_position(tmp_pat
         ('query,objectIDs,positions,time\ndesk,"[1,2]",[1],9\n', "log.csv:2: the row lists 2 items and 1 positions"),
         ("queryID,objectIDs,eventType\nq1,[1],click\n", "has its queries' ids but no texts"),
         (TOTALS + GA4_COMMENTS + "Date,Users\n", "log.csv:10: a comment follows the rows"),
+        (TOTALS + GA4_COMMENTS.replace("\n", ",,,,,\n") + "Date,Users,,,,\n", "log.csv:10: a comment follows the rows"),
         ("query,sku,impressions\ndesk,a,4\n", "has 'impressions', but no column"),
         ("query,sku,event\ndesk,a,tap\n", "no row has a query, an item and a click. Its events are tap"),
         ("query,sku,clicked\ndesk,a,1\ndesk,a,maybe\n", "log.csv:3: expected a number, got 'maybe'"),
