@@ -1,5 +1,6 @@
 """The command line. Each command imports its work only when it runs, so that `--help` is quick."""
 
+import gc
 import logging
 import os
 import sys
@@ -242,4 +243,9 @@ def plugins(
 def main() -> None:
     """Run the `qrl` program. It owns its process, so it lets a model on a CPU tune the memory allocator."""
     os.environ.setdefault("QRL_KEEP_FREED_MEMORY", "1")
-    sys.exit(app(prog_name="qrl"))
+    try:
+        app(prog_name="qrl")
+    finally:
+        # Collecting torch's objects at exit takes a second. triton would report those that are left as leaks.
+        if "triton" not in sys.modules:
+            gc.freeze()
