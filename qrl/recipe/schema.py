@@ -114,6 +114,9 @@ class Recipe(Options):
         for name, side in self.sides.items():
             defaults = side.policy.default_suggesters(name, side.generator, side.language)
             self._default_suggesters[name] = [build(choice, Suggester, info) for choice in defaults]
+            # A run stores these, so that it outlives a change of defaults. Those with options follow the generator's.
+            if side.suggesters is None and defaults and all(isinstance(choice, str) for choice in defaults):
+                vars(side)["suggesters"] = self._default_suggesters[name]
             parts: dict[str, Sequence[Plugin]] = {
                 "policy": [side.policy],
                 "reward": side.reward,
