@@ -26,6 +26,8 @@ class Language(Plugin):
     """Whether each part of a rewrite has a weight, from 0.01 to 1 in hundredths. If not, a part is in or out."""
     selector_suggesters: ClassVar[Mapping[SideName, Sequence[str]]] = {}
     """The suggesters of a selector on each side, when the recipe names none."""
+    unjudged_suggesters: ClassVar[Mapping[SideName, Sequence[str]]] = {}
+    """Those that replace them if the side's rewards can do without judgments, so that the data may have none."""
 
     def from_json(self, value: object) -> Rewrite:
         """Read a rewrite from a user's JSON Lines file. Raises ValueError with a description of what was expected."""

@@ -216,8 +216,13 @@ class Policy(Plugin):
         """The defaults under `train` and `policy` that differ on a service, where samples cost far more."""
         return {}
 
-    def default_suggesters(self, side: SideName, generator: Generator, language: Language) -> Sequence[Any]:
-        """The side's suggesters if the recipe names none, each as a recipe would write it."""
+    def default_suggesters(
+        self, side: SideName, generator: Generator, language: Language, judged: bool
+    ) -> Sequence[Any]:
+        """The side's suggesters if the recipe names none, each as a recipe would write it.
+
+        `judged` says whether the side's rewards need judgments.
+        """
         return ()
 
     def reads_suggestions(self, generator: Generator) -> bool:

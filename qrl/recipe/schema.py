@@ -112,7 +112,7 @@ class Recipe(Options):
         vars(self)["backend"] = self.backend.for_language(self.sides["query"].generator.language)
         self._default_suggesters = {}
         for name, side in self.sides.items():
-            defaults = side.policy.default_suggesters(name, side.generator, side.language)
+            defaults = side.policy.default_suggesters(name, side.generator, side.language, side.needs_judgments())
             self._default_suggesters[name] = [build(choice, Suggester, info) for choice in defaults]
             # A run stores these, so that it outlives a change of defaults. Those with options follow the generator's.
             if side.suggesters is None and defaults and all(isinstance(choice, str) for choice in defaults):

@@ -20,7 +20,7 @@ class Copying(api.Policy):
     def reads_suggestions(self, generator):
         return generator.feedback > 0
 
-    def default_suggesters(self, side, generator, language):
+    def default_suggesters(self, side, generator, language, judged):
         return ["index_keywords"] if side == "query" else []
 
     def start(self, job):

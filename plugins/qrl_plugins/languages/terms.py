@@ -13,10 +13,8 @@ class TermsLanguage(Language):
 
     name = "terms"
     weighted = True
-    selector_suggesters = {
-        "query": ("words", "spelling", "vocabulary", "first_search", "similar_queries"),
-        "item": ("query_words",),
-    }
+    selector_suggesters = {"query": ("words", "spelling", "similar_queries"), "item": ("query_words",)}
+    unjudged_suggesters = {"query": ("words", "spelling", "vocabulary", "first_search", "similar_queries")}
 
     def compose(self, parts: Sequence[str], weights: Sequence[float]) -> Rewrite:
         return WeightedTerms.of(zip(parts, weights, strict=True))

@@ -50,7 +50,9 @@ class LanguageModel(Policy):
     def side_defaults(cls, side: SideName, generator: type[Generator]) -> Mapping[str, Any]:
         return {"warm_start": {"type": generator.warm_starts.get(side, "none")}}
 
-    def default_suggesters(self, side: SideName, generator: Generator, language: Language) -> Sequence[Any]:
+    def default_suggesters(
+        self, side: SideName, generator: Generator, language: Language, judged: bool
+    ) -> Sequence[Any]:
         if side == "query" and language.feedback_suggester:
             return [{"type": language.feedback_suggester, **generator.suggester_options()}]
         return ()

@@ -7,6 +7,7 @@ import pytest
 from qrl import load
 from qrl.recipe.loading import load_recipe
 from qrl_plugins.backends.local import Local
+from qrl_plugins.languages.terms import TermsLanguage
 from qrl_plugins.rewards.ndcg import Ndcg
 from support import logs, offering, qrl, qrl_json, refusal, steps, train, weights
 from support.selector import write_selector_recipe
@@ -154,7 +155,7 @@ def test_a_language_model_is_refused_as_the_encoder(recipe, tiny, command):
         ("terms", "sides.query.generator=boolean", "'selector' does not suit"),
         ("terms", "sides.query.warm_start=template", "takes no warm start"),
         ("terms", "sides.query.policy.start_with=[wrods]", "did you mean 'words'"),
-        ("terms", "sides.query.policy.follow=vocabluary", "did you mean 'vocabulary'"),
+        ("terms", "sides.query.policy.follow=speling", "did you mean 'spelling'"),
         ("terms", "data={type: table, queries: shop/query.csv, judgments: shop/label.csv}", "there are no items"),
         ("keywords", "shared_model=true", "each needs a selector"),
     ],
@@ -162,6 +163,20 @@ def test_a_language_model_is_refused_as_the_encoder(recipe, tiny, command):
 def test_a_setting_that_a_selector_cannot_follow_is_refused(recipe, option, message, monkeypatch):
     monkeypatch.chdir(recipe.parent)
     assert message in refusal("train", recipe, option, "--out", recipe.parent / "run")
+
+
+def test_a_run_outlives_a_change_of_the_default_suggesters(recipe, monkeypatch):
+    train(recipe, run := recipe.parent / "run", "sides.query.policy.follow=similar_queries")
+    expected = load(run).rewrite(["sofa", "oak desk"])
+    monkeypatch.setattr(TermsLanguage, "selector_suggesters", {"query": ("words",)})
+    assert list(load_recipe(recipe).suggesters_of("query")) == ["words"]
+    assert load(run).rewrite(["sofa", "oak desk"]) == expected
+
+
+def test_a_reward_that_needs_no_judgments_gets_suggesters_that_need_none(recipe):
+    judged = load_recipe(recipe).suggesters_of("query")
+    unjudged = load_recipe(recipe, ["sides.query.reward={type: tiered_rank, by: answers}"]).suggesters_of("query")
+    assert unjudged.keys() - judged.keys() == {"vocabulary", "first_search"}
 
 
 def test_judgments_that_name_no_item_are_refused(recipe):

@@ -16,7 +16,8 @@ DEFAULTS = sorted(
     {
         (name, language)
         for language in ("terms", "keywords")
-        for names in Registry().plugins["language"][language].selector_suggesters.values()
+        for defaults in ("selector_suggesters", "unjudged_suggesters")
+        for names in getattr(Registry().plugins["language"][language], defaults).values()
         for name in names
     }
 )

@@ -96,8 +96,11 @@ class Selector(Policy):
     def service_defaults(cls, side: SideName, generator: type[Generator]) -> Mapping[str, Any]:
         return ON_A_SERVICE if (side, generator.language) == ("query", "terms") else {}
 
-    def default_suggesters(self, side: SideName, generator: Generator, language: Language) -> Sequence[Any]:
-        return language.selector_suggesters.get(side, ())
+    def default_suggesters(
+        self, side: SideName, generator: Generator, language: Language, judged: bool
+    ) -> Sequence[Any]:
+        usual = language.selector_suggesters.get(side, ())
+        return usual if judged else language.unjudged_suggesters.get(side, usual)
 
     def encoder(self, model: str, saved: Path | None, watch: Watch, caches: bool) -> Encoder:
         return Encoder(str(saved or model), self.device, self.max_tokens, watch, caches=caches)
