@@ -11,7 +11,7 @@ ROW_MULTIPLE = 3
 """FBGEMM adds up the last one or two rows in another order. In a multiple of this, no row depends on its batch."""
 
 
-def linear(weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
+def linear(weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
     """`F.linear` in fp32, with the weights rounded to fp16.
 
     For one query, most of the time goes on reading the weights from memory. So on x86 they are kept as fp16, in the

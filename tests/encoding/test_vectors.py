@@ -31,12 +31,13 @@ def test_each_component_is_within_half_a_step(pair):
 
 
 def test_products_are_those_of_floats_whatever_the_batch(pair, monkeypatch):
-    monkeypatch.setattr(vectors, "_WORTH_PACKING", 2)
+    monkeypatch.setattr(vectors, "_CACHED_ROWS", 7)
     ours, others = map(Vectors.quantise, pair)
     products, lengths = ours.dot(others), np.outer(*(np.linalg.norm(rows, axis=1) for rows in pair))
     assert (abs(products - pair[0] @ pair[1].T) <= 0.02 * lengths).all()
     assert (abs(products - ours.floats().astype(float) @ others.floats().T) <= 1e-5 * lengths).all()
     assert (products == np.vstack([ours[[row]].dot(others) for row in range(len(ours))])).all()
+    assert (products == ours.scan(others)).all()
 
 
 @pytest.mark.parametrize("block", [3, 16_384])

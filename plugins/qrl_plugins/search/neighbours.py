@@ -34,7 +34,7 @@ class TrainingQueries:
 
     def __init__(self, state: Mapping[str, Any], lexicon: Lexicon) -> None:
         self._state = {name: state[name] for name in ("texts", "relevant", "wordings", "matches")}
-        self.embeddings, self._rarity = Vectors.from_state(state, "queries").in_memory(), lexicon.rarity
+        self.embeddings, self._rarity = Vectors.from_state(state, "queries"), lexicon.rarity
         self._relevant, self._texts = state["relevant"], Strings.of(state["texts"])
         self._sizes = np.diff(self._relevant.indptr).clip(1)
         with_derived(self, state, _DERIVED)

@@ -51,16 +51,14 @@ class _Table(Expansions):
     def __init__(self, context: SuggesterContext, count: int) -> None:
         state = load_state(context.folder / "vocabulary.npz")
         super().__init__(Lexicon.from_state(state), count)
-        words = WordMeanings.from_state(state)
-        self._columns, self._meanings = words.columns, words.vectors.in_memory()
-        self._table = Vectors.from_state(state, "table").in_memory()
+        self._table, self._words = Vectors.from_state(state, "table"), WordMeanings.from_state(state)
         self._offsets = state["offsets"].astype(np.float32)
         self._encoder = context.encoder
 
     def gather(self, records: Sequence[Record]) -> Iterator[Evidence]:
         queries = self._encoder.queries(records)
-        predictions, cosines = queries.dot(self._table) - self._offsets, queries.dot(self._meanings)
+        predictions, cosines = queries.scan(self._table) - self._offsets, queries.scan(self._words.vectors)
         for predicted, likeness in zip(predictions, cosines, strict=True):
             relative, alike = share_of_best(predicted), np.square(np.square(share_of_best(likeness).clip(0)))
             numbers = {"predicted": predicted, "relative": relative, "likeness": likeness, "alike": alike}
-            yield Evidence(self._columns, np.maximum(relative, 0.6 * alike), numbers, {})
+            yield Evidence(self._words.columns, np.maximum(relative, 0.6 * alike), numbers, {})
