@@ -16,7 +16,7 @@ class Sampled(WarmStart):
     keywords: PositiveInt = 10
     """For keywords, how many to keep of each sample."""
     clean: bool = False
-    """For keywords, leave out those that are garbled, or have a word that the input lacks or only its description has."""
+    """For keywords, leave out junk, as `clean_keywords` sees it without judgments."""
     sampling: Sampling = Sampling(temperature=0.7, top_p=0.8, top_k=20)
 
     def targets(self, job: WarmStartJob) -> Mapping[str, Rewrite]:

@@ -43,10 +43,11 @@ def test_each_junk_keyword_halves_the_reward(shop):
 
 
 def test_a_word_of_an_items_description_is_junk_unless_some_query_has_it():
-    item = Record("1", "Oak Sconce", {"description": "Takes one bulb. Dimmable."})
+    item = Record("1", "Oak Sconce", {"category": "Lighting", "description": "Takes one bulb. Dimmable."})
     corpus = SimpleNamespace(read=lambda: [Record("q", "dimmable lamp")])
     score = CleanKeywords().prepare(SimpleNamespace(side="item", corpus=corpus))
-    samples = [Sample(item, (keyword,), None, {}) for keyword in ("oak", "dimmable sconce", "takes one bulb", "lamp")]
+    keywords = "oak lighting", "dimmable sconce", "takes one bulb", "lamp"
+    samples = [Sample(item, (keyword,), None, {}) for keyword in keywords]
     assert [one.value for one in score(samples)] == [1, 1, 0.5, 0.5]
 
 

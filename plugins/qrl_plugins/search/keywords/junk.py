@@ -1,6 +1,7 @@
 """Telling a keyword that describes a record from one that a language model made up or garbled."""
 
 from collections.abc import Iterable, Set
+from dataclasses import replace
 from itertools import pairwise
 
 import regex
@@ -20,11 +21,11 @@ def record_stems(record: Record) -> set[str]:
 
 
 def searchable_stems(item: Record, searched: Set[str]) -> set[str]:
-    """The stems of an item's title, and those of its other fields that some query has.
+    """An item's stems, without those that only its description has and no query does.
 
-    A description is prose, and a keyword made of the rest, as "takes one bulb" is, would never be searched for.
+    A description is prose, and nobody would search for a piece of it such as "takes one bulb".
     """
-    return set(text_stems(item.text)) | (record_stems(item) & searched)
+    return record_stems(replace(item, fields={**item.fields, "description": ""})) | (record_stems(item) & searched)
 
 
 def is_junk(keyword: str, known: Set[str], records: Iterable[Record] = ()) -> bool:
