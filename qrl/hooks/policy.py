@@ -67,6 +67,8 @@ class SideContext:
     trainer: Trainer
     sampler: Sampler
     seed: int
+    suggesters: Sequence[str]
+    """Their names."""
     suggest: Callable[[Sequence[Record]], Sequence[Suggestions]]
     """The suggesters are fitted and opened when this is first called."""
     annotate: Callable[[Sequence[Record], Sequence[Sequence[str]]], Sequence[Mapping[str, np.ndarray]]]

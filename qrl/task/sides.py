@@ -55,6 +55,7 @@ class Sides:
             trainer=recipe.trainer,
             sampler=recipe.sampler,
             seed=recipe.seed,
+            suggesters=list(recipe.suggesters_of(name)),
             suggest=suggest,
             annotate=lambda records, texts: opened().annotate(records, texts),
             explain=lambda record, rewrite: opened().explain(record, rewrite),

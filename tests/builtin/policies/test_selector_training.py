@@ -171,6 +171,7 @@ def test_a_run_outlives_a_change_of_the_default_suggesters(recipe, monkeypatch):
     monkeypatch.setattr(TermsLanguage, "selector_suggesters", {"query": ("words",)})
     assert list(load_recipe(recipe).suggesters_of("query")) == ["words"]
     assert load(run).rewrite(["sofa", "oak desk"]) == expected
+    assert "also needs similar_queries" in refusal("rewrite", run, "sofa", "sides.query.suggesters=[words, spelling]")
 
 
 def test_a_reward_that_needs_no_judgments_gets_suggesters_that_need_none(recipe):

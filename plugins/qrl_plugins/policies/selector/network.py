@@ -12,6 +12,7 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
+from qrl.api import SideContext, UserError
 from qrl.rl import reading, saving
 from qrl_plugins.policies.selector.decoding import starting_scores
 from qrl_plugins.policies.selector.sheets import Sheet, is_score, suggester_of
@@ -113,9 +114,11 @@ class Network(nn.Module):
             save_file({**self.state_dict(), **weights}, scratch / FILE, {"shape": shape})
 
     @classmethod
-    def load(cls, folder: str) -> Self:
+    def load(cls, folder: str, side: SideContext) -> Self:
         path = Path(folder, FILE)
         with reading(path, "It should be the model of a selector"), safe_open(path, "pt") as saved:
             network = cls(**json.loads(saved.metadata()["shape"]))
             network.load_state_dict({name: saved.get_tensor(name) for name in saved.keys()})  # noqa: SIM118
+        if missing := sorted(set(map(suggester_of, network.columns)) - set(side.suggesters)):
+            raise UserError(f"sides.{side.name}.suggesters: this selector also needs {', '.join(missing)}")
         return network

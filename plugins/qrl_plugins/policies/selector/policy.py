@@ -120,7 +120,7 @@ class Selector(Policy):
 
         if len(job.lessons) > 1:
             raise UserError("shared_model: the two sides' candidates have different features, so each needs a selector")
-        used = job.side.suggest(job.inputs[:1])[0]
+        used = job.side.suggesters
         for option, names in {"start_with": self.start_with, "follow": filter(None, [self.follow])}.items():
             if unknown := [name for name in names if name not in (*used, *START_WITH, FOLLOWED)]:
                 key = f"sides.{job.side.name}.policy.{option}"
@@ -178,7 +178,7 @@ class Selector(Policy):
             raise UserError(
                 f"'{model}' is not a trained selector. start_from needs one, and --prompted a language model"
             )
-        return Rewriter(Network.load(model), side, self._sheets(side), side.revisits)
+        return Rewriter(Network.load(model, side), side, self._sheets(side), side.revisits)
 
     def _sheets(self, side: SideContext) -> SheetMaker:
         return SheetMaker(side, self.candidates, self.start_with)

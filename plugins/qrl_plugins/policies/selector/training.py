@@ -132,7 +132,7 @@ class _Critic(Critic[Selections]):
 def train(job: StageJob, make_sheets: SheetMaker, cost: float, checkpoint_seconds: float) -> None:
     """Run one RL stage, in which the nth part of a rewrite costs n times `cost`."""
     torch.manual_seed(job.seed)
-    network, weights = Network.load(job.model), {record.id: record.weight for record in job.inputs}
+    network, weights = Network.load(job.model, job.side), {record.id: record.weight for record in job.inputs}
 
     def charges(rollouts: Selections) -> np.ndarray:
         parts, importance = rollouts.parts(), np.repeat([weights[key] for key in rollouts.ids], rollouts.group_size)
