@@ -237,7 +237,7 @@ def test_opensearch_weighs_terms_as_the_local_backend_does(cluster, tmp_path, bo
 
 def assert_a_selector_trains(shop, backend):
     """Returns the summary of a run of three steps, with the default encoder, suggesters and baselines."""
-    side = {"policy": "selector", "generator": "terms", "reward": "ndcg"}
+    side = {"policy": {"type": "selector", "follow": "similar_queries"}, "generator": "terms", "reward": "ndcg"}
     keys = {"data": {"type": "wands", "path": "shop"}, "backend": backend, "sides": {"query": side}, "validation": 2}
     shop.write_text(json.dumps(keys | {"train": {"steps": 3, "batch_size": 4, "group_size": 8}}))
     summary = qrl_json("train", shop, "--out", run := shop.parent / "run")
