@@ -11,7 +11,8 @@ train: {batch_size: 8, group_size: 8, learning_rate: 3.0e-5}
 sides:
   query:
     generator: {type: keywords, max_new_tokens: 16}
-    reward: [f1, clean_keywords]
+    # At the default weight, the model swaps a harmful keyword for an invented one instead of dropping it.
+    reward: [f1, {type: clean_keywords, weight: 0.2}]
     # On this small catalogue, three keywords make a far stronger warm start than the paper's fifteen.
     warm_start: {type: frequent, keywords: 3, epochs: 3, source: index}
     train: {steps: 24, batch_size: 12, temperature: 1.5}
