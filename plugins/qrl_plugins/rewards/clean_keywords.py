@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
 from qrl.api import Hits, Record, Request, Reward, RewardContext, RewardFn, Sample, Score
-from qrl_plugins.search.keywords.junk import is_junk, record_stems, searchable_stems
+from qrl_plugins.search.keywords.junk import is_junk, record_stems, searchable_stems, searched_stems
 
 CACHED_RECORDS = 50_000
 
@@ -30,7 +30,7 @@ class CleanKeywords(Reward):
         stems_of = lru_cache(CACHED_RECORDS)(lambda key: record_stems(records[key]))
         own_stems: Callable[[Record], set[str]] = record_stems
         if stage.side == "item":
-            own_stems = partial(searchable_stems, searched=set().union(*map(record_stems, records.values())))
+            own_stems = partial(searchable_stems, searched=searched_stems(records.values()))
 
         def junk_test(sample: Sample) -> Callable[[str], bool]:
             relevant = [records[key] for key in sample.relevant if key in records]

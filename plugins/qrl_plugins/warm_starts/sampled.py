@@ -5,7 +5,7 @@ from collections.abc import Mapping, Set
 from pydantic import PositiveInt
 
 from qrl.api import Record, Rewrite, Sampling, WarmStart, WarmStartJob
-from qrl_plugins.search.keywords.junk import is_junk, record_stems, searchable_stems
+from qrl_plugins.search.keywords.junk import is_junk, searchable_stems, searched_stems
 
 
 class Sampled(WarmStart):
@@ -23,7 +23,7 @@ class Sampled(WarmStart):
         sampled = job.sample(job.inputs, self.sampling)
         if job.language != "keywords":
             return sampled
-        searched = set().union(*map(record_stems, job.queries))
+        searched = searched_stems(job.queries) if self.clean else set()
         return {one.id: self._kept(one, sampled[one.id], searched) for one in job.inputs if one.id in sampled}
 
     def _kept(self, record: Record, keywords: Rewrite, searched: Set[str]) -> Rewrite:

@@ -20,6 +20,11 @@ def record_stems(record: Record) -> set[str]:
     return set(text_stems(" ".join([record.text, *record.fields.values()])))
 
 
+def searched_stems(queries: Iterable[Record]) -> set[str]:
+    """The stems that any of these queries has."""
+    return set().union(*map(record_stems, queries))
+
+
 def searchable_stems(item: Record, searched: Set[str]) -> set[str]:
     """An item's stems, without those that only its description has and no query does.
 
