@@ -16,7 +16,6 @@ pytestmark = pytest.mark.programs
 
 BOTH_SIDES = "sides.query={policy: selector, generator: terms, reward: ndcg}"
 WORDS = {"multi_match": {"query": "{{query}}", "fields": ["title^2", "description"], "type": "most_fields"}}
-OWN = json.dumps({"query": WORDS})
 IN_STOCK = {"term": {"in_stock": True}}
 SEARCHES = {
     "filtered": {"bool": {"must": WORDS, "filter": IN_STOCK, "should": {"match_phrase": {"title": "{{query}}"}}}},
@@ -109,7 +108,7 @@ def test_the_exported_search_scores_as_the_backend_measures_and_keeps_the_shops_
 
 
 def test_in_the_cluster_an_items_terms_count_only_if_it_meets_the_constraints(shop, tmp_path):
-    shop.ship(SEARCHES["by popularity"], tmp_path)
+    own = shop.ship(SEARCHES["by popularity"], tmp_path).read_text()
     qrl_json("export", shop.run, "--out", tmp_path / "tables")
     given = [(row["id"], WeightedTerms(row["query"])) for row in read_jsonl(tmp_path / "tables/items.jsonl")]
     linen = {item.id for item in shop.items if "Linen" in item.text}
@@ -117,7 +116,7 @@ def test_in_the_cluster_an_items_terms_count_only_if_it_meets_the_constraints(sh
         {word for key, rewrite in given if (key in linen) == wanted for word, _ in rewrite.terms}
         for wanted in (True, False)
     )
-    term = min(word for word in of_linen & of_others if not shop.scores(source=OWN, params={"query": word}))
+    term = min(word for word in of_linen & of_others if not shop.scores(source=own, params={"query": word}))
 
     def lifted(rest):
         without, with_term = (shop.scores(id="qrl", params={"query": f"{word} {rest}"}) for word in ("zz", term))
