@@ -10,7 +10,7 @@ _EXPORTS = {
     "qrl.core.scores": ("Scores",),
     "qrl.rl.allocator": ("keep_freed_memory",),
     "qrl.rl.batches": ("batch_at",),
-    "qrl.rl.checkpoints": ("Checkpoints", "reading", "saving"),
+    "qrl.rl.checkpoints": ("Checkpoints",),
     "qrl.rl.hardware": ("Hardware", "choose_hardware", "release_memory"),
     "qrl.rl.health": ("Assessor",),
     "qrl.rl.lm.chat": ("Chat",),
@@ -27,6 +27,7 @@ _EXPORTS = {
     "qrl.rl.objectives": ("group_advantages",),
     "qrl.rl.optimizer": ("Optimizer",),
     "qrl.rl.policy": ("Critic", "Policy", "Rollouts"),
+    "qrl.rl.weight_files": ("reading", "saving"),
 }
 
 if TYPE_CHECKING:
@@ -34,8 +35,6 @@ if TYPE_CHECKING:
     from qrl.rl.allocator import keep_freed_memory as keep_freed_memory
     from qrl.rl.batches import batch_at as batch_at
     from qrl.rl.checkpoints import Checkpoints as Checkpoints
-    from qrl.rl.checkpoints import reading as reading
-    from qrl.rl.checkpoints import saving as saving
     from qrl.rl.hardware import Hardware as Hardware
     from qrl.rl.hardware import choose_hardware as choose_hardware
     from qrl.rl.hardware import release_memory as release_memory
@@ -61,6 +60,8 @@ if TYPE_CHECKING:
     from qrl.rl.policy import Critic as Critic
     from qrl.rl.policy import Policy as Policy
     from qrl.rl.policy import Rollouts as Rollouts
+    from qrl.rl.weight_files import reading as reading
+    from qrl.rl.weight_files import saving as saving
 else:
     __all__ = [name for names in _EXPORTS.values() for name in names]
 

@@ -13,7 +13,7 @@ from transformers import AutoModelForCausalLM
 from qrl.core.errors import UserError
 from qrl.core.settings import Lora
 from qrl.rl.allocator import is_out_of_memory
-from qrl.rl.checkpoints import reading
+from qrl.rl.weight_files import reading
 
 _JSON_FILES = ("*config.json", "*.index.json", "tokenizer.json", "vocab.json", "special_tokens_map.json")
 _WEIGHT_FILES = ("*.safetensors", "pytorch_model*.bin")

@@ -9,9 +9,9 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from qrl.core.settings import Lora
-from qrl.rl.checkpoints import reading, saving
 from qrl.rl.lm.chat import Chat
 from qrl.rl.lm.loading import adapt, load_model
+from qrl.rl.weight_files import reading, saving
 
 
 def save_model(source: str, lora: Lora | None, weights: Mapping[str, Tensor], chat: Chat, out: Path) -> None:
