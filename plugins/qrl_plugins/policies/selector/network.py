@@ -1,78 +1,50 @@
-"""The selector's network. Importing this module loads torch."""
+"""The selector's network while it learns. Importing this module loads torch."""
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import torch
-from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from qrl.api import SideContext, UserError
-from qrl.rl import reading, saving
-from qrl_plugins.policies.selector.decoding import starting_scores
+from qrl.rl import saving
+from qrl_plugins.policies.selector.layers import STARTING_TRUST, Arithmetic, Batch, shifts
+from qrl_plugins.policies.selector.model import FILE, Model
 from qrl_plugins.policies.selector.sheets import Sheet, is_score, suggester_of
 
-FILE = "selector.safetensors"
-STARTING_TRUST = -3.0
-"""The log of the factor that a suggester's score starts with."""
+
+def _group_totals(rows: Tensor, groups: Tensor) -> Tensor:
+    totals = rows.new_zeros(int(groups[-1]) + 1 if len(groups) else 0, rows.shape[1])
+    return totals.index_add(0, groups, rows).index_select(0, groups)
 
 
-@dataclass(frozen=True)
-class Batch:
-    """The candidates of several inputs, end to end."""
-
-    features: Tensor
-    trusted: Tensor
-    starting_scores: Tensor
-    inputs: Tensor
-    """The number of the input that each candidate belongs to."""
-    sizes: np.ndarray
-
-    @classmethod
-    def of(cls, sheets: Sequence[Sheet], columns: tuple[str, ...], weighted: bool) -> Self:
-        sizes, trusted = np.array([len(sheet.texts) for sheet in sheets]), np.concatenate([s.trusted for s in sheets])
-        return cls(
-            features=torch.from_numpy(np.concatenate([sheet.select(columns) for sheet in sheets])),
-            trusted=torch.from_numpy(trusted),
-            starting_scores=torch.from_numpy(starting_scores(trusted, weighted)).float(),
-            inputs=torch.from_numpy(np.repeat(np.arange(len(sheets)), sizes)),
-            sizes=sizes,
-        )
-
-    def mean(self, values: Tensor, among: Tensor | None = None) -> Tensor:
-        """For each candidate, the mean of `values` over the candidates of its input, or over some `among` them."""
-        counted = torch.ones_like(values[:, :1]) if among is None else among[:, None].to(values.dtype)
-        rows = torch.cat([values * counted, counted], dim=1)
-        sums = rows.new_zeros(len(self.sizes), rows.shape[1]).index_add(0, self.inputs, rows)
-        return (sums[:, :-1] / sums[:, -1:].clamp(min=1)).index_select(0, self.inputs)
+TORCH = Arithmetic(
+    array=torch.from_numpy,
+    floats=lambda values: torch.from_numpy(values).float(),
+    hstack=torch.hstack,
+    linear=nn.functional.linear,
+    gelu=nn.functional.gelu,
+    logsumexp=lambda rows: rows.logsumexp(dim=1),
+    group_totals=_group_totals,
+)
 
 
 class Network(nn.Module):
-    """Scores each candidate from its own features and from a summary of the input's other candidates.
-
-    A score is the log of a sum: the starting rule's value and each suggester's score, each times a factor that the
-    network gives. That makes it easy to learn to follow a good suggester, and when not to.
-
-    The last layer starts at zero, so an untrained network follows the starting rule exactly.
-    """
+    """The weights of `shifts`. The last layer starts at zero, so an untrained network follows the starting rule."""
 
     centre: Tensor
     spread: Tensor
 
     def __init__(self, columns: Sequence[str], width: int) -> None:
         super().__init__()
-        self.columns, self.width = tuple(columns), width
+        self.columns, self.width, self._scores = tuple(columns), width, list(filter(is_score, columns))
         self.register_buffer("centre", torch.zeros(len(columns)))
         self.register_buffer("spread", torch.ones(len(columns)))
-        self.embed = nn.Sequential(nn.Linear(len(columns) + 1, width), nn.GELU())
-        self.mix = nn.Sequential(nn.Linear(3 * width, width), nn.GELU())
-        self._suggesters = [column for column, name in enumerate(columns) if is_score(name)]
-        self.head = nn.Linear(2 * width, 1 + len(self._suggesters))
+        self.embed, self.mix = nn.Linear(len(columns) + 1, width), nn.Linear(3 * width, width)
+        self.head = nn.Linear(2 * width, 1 + len(self._scores))
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
@@ -86,21 +58,25 @@ class Network(nn.Module):
             network.spread.copy_(torch.from_numpy(features.std(axis=0).clip(0.05)))
         return network
 
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        network = cls(model.columns, model.width)
+        network.load_state_dict({name: torch.tensor(values) for name, values in model.weights.items()})
+        return network
+
+    def frozen(self) -> Model:
+        """A copy with the present weights."""
+        return Model(self.columns, self.width, {name: own.numpy().copy() for name, own in self.state_dict().items()})
+
     def follow(self, suggester: str) -> None:
         """Have a new network count a suggester's scores in full."""
-        for output, column in enumerate(self._suggesters, 1):
-            if suggester_of(self.columns[column]) == suggester:
+        for output, column in enumerate(self._scores, 1):
+            if suggester_of(column) == suggester:
                 self.head.bias.data[output] = -STARTING_TRUST
 
     def forward(self, batch: Batch) -> Tensor:
-        """How far each candidate's score is from the starting rule's."""
-        features = ((batch.features.to(self.centre.dtype) - self.centre) / self.spread).clamp(-6, 6)
-        own = self.embed(torch.cat([features, batch.trusted[:, None]], dim=1))
-        mixed = self.mix(torch.cat([own, batch.mean(own), batch.mean(own, batch.trusted)], dim=1))
-        offered = batch.features[:, self._suggesters].clamp(min=1e-6).log() + STARTING_TRUST
-        parts = torch.cat([batch.starting_scores[:, None], offered], dim=1).to(own.dtype)
-        moved: Tensor = parts + self.head(torch.cat([own, mixed], dim=1))
-        return moved.logsumexp(dim=1) - parts.logsumexp(dim=1)
+        moved: Tensor = shifts(self.state_dict(keep_vars=True), batch)
+        return moved
 
     def scores(self, batch: Batch) -> Tensor:
         scores: Tensor = self(batch) + batch.starting_scores
@@ -112,13 +88,3 @@ class Network(nn.Module):
             scratch.mkdir()
             shape = json.dumps({"columns": self.columns, "width": self.width})
             save_file({**self.state_dict(), **weights}, scratch / FILE, {"shape": shape})
-
-    @classmethod
-    def load(cls, folder: str, side: SideContext) -> Self:
-        path = Path(folder, FILE)
-        with reading(path, "It should be the model of a selector"), safe_open(path, "pt") as saved:
-            network = cls(**json.loads(saved.metadata()["shape"]))
-            network.load_state_dict({name: saved.get_tensor(name) for name in saved.keys()})  # noqa: SIM118
-        if missing := sorted(set(map(suggester_of, network.columns)) - set(side.suggesters)):
-            raise UserError(f"sides.{side.name}.suggesters: this selector also needs {', '.join(missing)}")
-        return network

@@ -1,4 +1,4 @@
-"""The `selector` policy's options and defaults. It imports torch only when it has work to do."""
+"""The `selector` policy's options and defaults. It imports torch only to train."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -171,14 +171,14 @@ class Selector(Policy):
         )
 
     def _rewriter(self, side: SideContext, model: str) -> "Rewriter":
-        from qrl_plugins.policies.selector.network import FILE, Network
+        from qrl_plugins.policies.selector.model import FILE, Model
         from qrl_plugins.policies.selector.rewriting import Rewriter
 
         if not Path(model, FILE).exists():
             raise UserError(
                 f"'{model}' is not a trained selector. start_from needs one, and --prompted a language model"
             )
-        return Rewriter(Network.load(model, side), side, self._sheets(side), side.revisits)
+        return Rewriter(Model.load(model, side), side, self._sheets(side), side.revisits)
 
     def _sheets(self, side: SideContext) -> SheetMaker:
         return SheetMaker(side, self.candidates, self.start_with)

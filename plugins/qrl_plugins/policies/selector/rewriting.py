@@ -1,25 +1,22 @@
 """Rewriting with a selector's network, by its most likely choice."""
 
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 from itertools import batched
 
 import numpy as np
-import torch
 from scipy.special import expit
 
 from qrl.api import ChosenPart, Record, Rewrite, SideContext
 from qrl_plugins.policies.selector.decoding import decode, part_limit
-from qrl_plugins.policies.selector.network import Batch, Network
+from qrl_plugins.policies.selector.model import Model
 from qrl_plugins.policies.selector.sheets import BATCH, Sheet, SheetMaker
 
 
 class Rewriter:
-    """A `RewriteFn` with the network's present weights. `remember` keeps the inputs' sheets for later stages."""
+    """A `RewriteFn` that follows a model. `remember` keeps the inputs' sheets for later stages."""
 
-    def __init__(self, network: Network, side: SideContext, sheets: SheetMaker, remember: bool) -> None:
-        # In fp32, the other inputs of a batch could change how a weight is rounded.
-        self._network, self._side, self._sheets, self._remember = deepcopy(network).double(), side, sheets, remember
+    def __init__(self, model: Model, side: SideContext, sheets: SheetMaker, remember: bool) -> None:
+        self._model, self._side, self._sheets, self._remember = model, side, sheets, remember
 
     def __call__(self, records: Sequence[Record]) -> Iterator[Rewrite]:
         for record, (sheet, scores) in zip(records, self.scored(records), strict=True):
@@ -38,10 +35,7 @@ class Rewriter:
     def scored(self, records: Sequence[Record]) -> Iterator[tuple[Sheet, np.ndarray]]:
         """Each input's candidates, with the network's score for each."""
         for sheets in batched(self._sheets(records, self._remember), BATCH):
-            batch = Batch.of(sheets, self._network.columns, self._side.language.weighted)
-            with torch.inference_mode():
-                scores = np.split(self._network.scores(batch).numpy(), batch.sizes.cumsum()[:-1])
-            yield from zip(sheets, scores, strict=True)
+            yield from zip(sheets, self._model.scores(sheets, self._side.language.weighted), strict=True)
 
     def _weights(self, sheet: Sheet, scores: np.ndarray) -> np.ndarray:
         return np.asarray(

@@ -12,7 +12,9 @@ from torch import Tensor, nn
 from qrl.api import Group, Score, Scores, StageJob, Unscorable, warn
 from qrl.rl import Critic, Policy, Rollouts, Stage, reinforce
 from qrl_plugins.policies.selector.decoding import decode, in_training, part_limit
-from qrl_plugins.policies.selector.network import Batch, Network
+from qrl_plugins.policies.selector.layers import Batch
+from qrl_plugins.policies.selector.model import Model
+from qrl_plugins.policies.selector.network import TORCH, Network
 from qrl_plugins.policies.selector.rewriting import Rewriter
 from qrl_plugins.policies.selector.sheets import BATCH, SheetMaker, suggester_of
 
@@ -59,7 +61,7 @@ class SelectorPolicy(Policy[Selections]):
     @torch.no_grad()
     def sample(self, ids: Sequence[str], seeds: Sequence[int], group_size: int) -> Selections:
         sheets, weighted = list(self._sheets([self._inputs[key] for key in ids])), self._language.weighted
-        batch = Batch.of(sheets, self._network.columns, weighted)
+        batch = Batch.of(sheets, self._network.columns, weighted, TORCH)
         scores = self._network.scores(batch)
         spreads, groups, actions, candidates = self._spreads(batch).numpy(), [], [], []
         for key, seed, sheet, end in zip(ids, seeds, sheets, batch.sizes.cumsum().tolist(), strict=True):
@@ -104,7 +106,7 @@ class SelectorPolicy(Policy[Selections]):
     def _spreads(self, batch: Batch) -> Tensor:
         """What each candidate's noise is multiplied by."""
         trusted, added = (TRUSTED_NOISE, ADDED_NOISE) if self._language.weighted else (1.0, 1.0)
-        return torch.where(batch.trusted, trusted, added) * self._temperature
+        return torch.where(batch.trusted[:, 0] > 0, trusted, added) * self._temperature
 
     def _log_density(self, batch: Batch, scores: Tensor, candidates: Tensor, actions: Tensor) -> Tensor:
         scores, spreads = scores.index_select(0, candidates), self._spreads(batch).index_select(0, candidates)
@@ -125,14 +127,15 @@ class _Critic(Critic[Selections]):
         return dict(self._network.named_parameters())
 
     def values(self, rollouts: Selections, rows: np.ndarray) -> Tensor:
-        values = rollouts.batch.mean(self._network(rollouts.batch)[:, None])[:, 0]
+        values: Tensor = rollouts.batch.mean(self._network(rollouts.batch)[:, None])[:, 0]
         return values.index_select(0, rollouts.select(rollouts.candidates, rows))
 
 
 def train(job: StageJob, make_sheets: SheetMaker, cost: float, checkpoint_seconds: float) -> None:
     """Run one RL stage, in which the nth part of a rewrite costs n times `cost`."""
     torch.manual_seed(job.seed)
-    network, weights = Network.load(job.model, job.side), {record.id: record.weight for record in job.inputs}
+    network = Network.of(Model.load(job.model, job.side))
+    weights = {record.id: record.weight for record in job.inputs}
 
     def charges(rollouts: Selections) -> np.ndarray:
         parts, importance = rollouts.parts(), np.repeat([weights[key] for key in rollouts.ids], rollouts.group_size)
@@ -154,7 +157,7 @@ def train(job: StageJob, make_sheets: SheetMaker, cost: float, checkpoint_second
         job.record(step, pairs, [Unscorable("") if np.isnan(reward) else Score(reward) for reward in rewards])
 
     def validate() -> float:
-        return job.validate(Rewriter(network, job.side, make_sheets, remember=True))
+        return job.validate(Rewriter(network.frozen(), job.side, make_sheets, remember=True))
 
     stage = Stage(
         weights=weights,
