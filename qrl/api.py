@@ -40,6 +40,7 @@ from qrl.core.types import (
     normalize,
 )
 from qrl.encoding.encoder import DEFAULT_ENCODER, Encoder
+from qrl.encoding.static import StaticEncoder
 from qrl.encoding.vectors import Vectors
 from qrl.hooks.backend import Backend
 from qrl.hooks.baseline import Baseline, BaselineJob
@@ -147,6 +148,7 @@ __all__ = [
     "Source",
     "StageJob",
     "StartJob",
+    "StaticEncoder",
     "Strings",
     "Suggest",
     "Suggester",

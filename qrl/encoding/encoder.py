@@ -14,6 +14,7 @@ import numpy as np
 
 from qrl.core.errors import warn
 from qrl.core.types import Event, Record, Watch
+from qrl.encoding.static import StaticEncoder, encodable
 from qrl.encoding.vectors import Vectors
 from qrl.io.hashing import cache_folder, digest, file_digest
 from qrl.io.saved import read_json
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 SHARD = 2048
 """How many texts are embedded between two saves to the cache. An interruption loses at most these."""
-LONGEST_TEXT = 2000
 SOURCE = "source.json"
 """The file by which a saved copy names the model that it was made from."""
 
@@ -73,6 +73,10 @@ class Encoder:
             np.concatenate([part.codes for part in shards]), np.concatenate([part.scales for part in shards])
         )
 
+    def distil(self, texts: Sequence[str], embeddings: Sequence[Vectors]) -> StaticEncoder:
+        """Fit a static encoder to some short texts. `embeddings` has this encoder's for them, in one or more parts."""
+        return StaticEncoder.fit(*self._network.vocabulary(), texts, np.vstack([part.floats() for part in embeddings]))
+
     def save(self, folder: Path) -> None:
         """Write a copy that `Encoder(str(folder))` loads without a network."""
         self._network.save(folder)
@@ -80,8 +84,7 @@ class Encoder:
 
     def _embed(self, texts: Sequence[str], role: Role) -> Vectors:
         self.used = True
-        # A tokenizer refuses half of a surrogate pair, which JSON can hold.
-        texts = [text[:LONGEST_TEXT].encode(errors="replace").decode() for text in texts]
+        texts = list(map(encodable, texts))
         keys = [hashlib.blake2b(f"{role} {text}".encode(), digest_size=16).digest() for text in texts]
         known = dict(self._read(keys))
         if missing := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:

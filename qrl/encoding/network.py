@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from tokenizers import Tokenizer
 
 from qrl.core.errors import UserError
 from qrl.encoding.transformer import POOLING, PROMPTS, load_copy, load_pretrained
@@ -39,7 +40,7 @@ class SentenceNetwork:
         """Unit vectors. Only texts of one length share a batch, since padding would cost time and change last bits."""
         prompts = self._transformer.settings[PROMPTS].get("prompts") or {}
         prefix = prompts.get(role) or (prompts.get("passage", "") if role == "document" else "")
-        sequences = [ids or [0] for ids in self._transformer.tokenise([prefix + text for text in texts])]
+        sequences = [self._transformer.tokenizer.encode(prefix + text).ids or [0] for text in texts]
         order = sorted(range(len(texts)), key=lambda row: -len(sequences[row]))
         parts = [
             self._pooled(torch.tensor(batch, device=self._device))
@@ -47,6 +48,10 @@ class SentenceNetwork:
             for batch in batched(alike, max(1, BATCH_TOKENS // length))
         ]
         return np.asarray(torch.nn.functional.normalize(torch.cat(parts)).cpu().numpy()[np.argsort(order)])
+
+    def vocabulary(self) -> tuple[Tokenizer, np.ndarray]:
+        """The tokenizer, and the input vector of each token."""
+        return self._transformer.tokenizer, self._transformer.inputs.detach().cpu().float().numpy()
 
     def _pooled(self, ids: torch.Tensor) -> torch.Tensor:
         states, pooling = self._transformer.states(ids), self._transformer.settings[POOLING]

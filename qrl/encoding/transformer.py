@@ -20,7 +20,9 @@ PROMPTS = "config_sentence_transformers.json"
 class Transformer(NamedTuple):
     """An encoder before its pooling."""
 
-    tokenise: Callable[[list[str]], list[list[int]]]
+    tokenizer: Tokenizer
+    inputs: torch.Tensor
+    """The input vector of each token."""
     states: Callable[[torch.Tensor], torch.Tensor]
     """Given sequences of one length, returns each token's last hidden state."""
     settings: dict[str, dict[str, Any]]
@@ -34,13 +36,12 @@ def load_copy(folder: Path, device: torch.device, max_tokens: int) -> Transforme
     config, options = (_read(folder / name) for name in ("config.json", "tokenizer_config.json"))
     if not (Bert.suits(config) and (folder / "tokenizer.json").exists() and (folder / "model.safetensors").exists()):
         return load_pretrained(str(folder), device, max_tokens)
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    tokenizer.no_padding()
+    tokenizer, weights = Tokenizer.from_file(str(folder / "tokenizer.json")), load_file(folder / "model.safetensors")
     limit = min(max_tokens, options.get("model_max_length", max_tokens), config["max_position_embeddings"])
-    tokenizer.enable_truncation(limit, direction=options.get("truncation_side", "right"))
     return Transformer(
-        tokenise=lambda texts: [tokenizer.encode(text).ids for text in texts],
-        states=Bert(config, load_file(folder / "model.safetensors"), device),
+        tokenizer=_cutting(tokenizer, limit, options.get("truncation_side", "right")),
+        inputs=weights["embeddings.word_embeddings.weight"],
+        states=Bert(config, weights, device),
         settings={name: _read(folder / name) for name in (POOLING, PROMPTS)},
         revision=None,
         save=partial(shutil.copytree, folder, copy_function=shutil.copyfile, dirs_exist_ok=True),
@@ -72,12 +73,19 @@ def load_pretrained(model: str, device: torch.device, max_tokens: int) -> Transf
             (folder / name).write_text(json.dumps(content))
 
     return Transformer(
-        tokenise=lambda texts: tokenizer(texts, truncation=True, max_length=limit)["input_ids"],
+        tokenizer=_cutting(tokenizer.backend_tokenizer, limit, tokenizer.truncation_side),
+        inputs=layers.get_input_embeddings().weight,
         states=Bert(config, layers.state_dict(), device) if Bert.suits(config) else states,
         settings=settings,
         revision=getattr(layers.config, "_commit_hash", None),
         save=save,
     )
+
+
+def _cutting(tokenizer: Tokenizer, limit: int, side: str) -> Tokenizer:
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(limit, direction=side)
+    return tokenizer
 
 
 def _writes_text(config: Any) -> bool:

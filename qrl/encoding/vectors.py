@@ -61,7 +61,7 @@ class Vectors:
         """For each of these, the rows of the `k` most similar of `others`, best first, and their similarities."""
         rows, similarities = np.zeros((len(self), 0), int), np.zeros((len(self), 0), np.float32)
         for start in range(0, len(others), BLOCK):
-            products = self.scan(others) if len(others) <= BLOCK else self.dot(others[start : start + BLOCK])
+            products = self.dot(others[start : start + BLOCK])
             best = np.argpartition(-products, min(k, products.shape[1]) - 1, axis=1)[:, :k]
             rows = np.hstack([rows, best + start])
             similarities = np.hstack([similarities, np.take_along_axis(products, best, 1)])
