@@ -96,6 +96,8 @@ class Suggester(Plugin):
     aside to give the rewards, and it must not use their judgments for an item that is `in_training`."""
     searches: ClassVar[bool] = True
     """Whether it uses `SuggesterContext.search`, so that a bundle needs the backend's index."""
+    encodes: ClassVar[bool] = True
+    """Whether it may use `SuggesterContext.encoder`, so that a bundle needs the run's copy of that."""
     label: ClassVar[str | None] = None
     """A few words that tell a reader where its candidates come from. By default its name is shown."""
 

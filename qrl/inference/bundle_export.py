@@ -78,6 +78,9 @@ def _copy_suggesters(models: RunModels, side: SideName, bundle: Bundle) -> None:
         _copy(saved, bundle.suggesters(side))
     else:
         fit_suggesters(models.task, side, bundle.suggesters(side), standalone=True)
+    encoder = bundle.suggesters(side) / ENCODER
+    if encoder.is_dir() and not any(one.encodes for one in models.task.recipe.suggesters_of(side).values()):
+        shutil.rmtree(encoder)
     map_rewrites(bundle.suggesters(side))
 
 

@@ -126,19 +126,21 @@ def test_the_command_rewrites_a_file_and_writes_nothing(shipped, tmp_path, monke
     assert contents(bundle) == before and not (tmp_path / "cache").exists()
 
 
-def test_it_has_provenance_one_encoder_and_no_path_or_link(shipped, tmp_path_factory):
+def test_it_has_provenance_an_encoder_only_if_it_is_used_and_no_path_or_link(shipped, tmp_path_factory):
     bundle, expected = shipped
     assert provenance.of_path(bundle) == expected["provenance"] and expected["provenance"].trained
-    assert len(list(bundle.rglob("model.safetensors"))) == 1
+    assert len(list(bundle.rglob("model.safetensors"))) == ("item" in expected["answers"])
     assert not any(path.is_symlink() or (path.is_dir() and not any(path.iterdir())) for path in bundle.rglob("*"))
     root = str(tmp_path_factory.getbasetemp()).encode()
     assert [name for name, content in contents(bundle).items() if root in content] == []
 
 
-@pytest.mark.parametrize("shipped", ["terms"], indirect=True)
-def test_a_selector_starts_without_transformers(shipped):
-    script = "import sys, qrl; qrl.load(sys.argv[1]).rewrite(['desk']); print('transformers' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", script, shipped[0]], text=True) == "False\n"
+@pytest.mark.parametrize(
+    ("shipped", "library"), [("terms", "torch"), ("keywords", "transformers")], indirect=["shipped"]
+)
+def test_a_selector_starts_without_a_slow_import(shipped, library):
+    script = "import sys, qrl; qrl.load(sys.argv[1]).rewrite(['desk']); print(sys.argv[2] in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script, shipped[0], library], text=True) == "False\n"
 
 
 @pytest.mark.parametrize("shipped", ["keywords"], indirect=True)

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from qrl.api import FitJob, Record, UserError, Vectors
+from qrl.api import FitJob, Record, Vectors
 from qrl_plugins.search.bm25 import ranking
 from qrl_plugins.search.classifier import Examples, FoldClassifiers, fitted_queries
+from qrl_plugins.search.clusters import Nearest
 from qrl_plugins.search.item_table import ItemTable, hybrid_scores
 from qrl_plugins.search.lexicon import analysed_items
 from qrl_plugins.search.neighbours import TrainingQueries
@@ -28,7 +29,7 @@ class Searched(NamedTuple):
     weights: Mapping[int, float]
     """Its own words, by the lexicon's column."""
     hits: np.ndarray
-    nearest: tuple[np.ndarray, np.ndarray]
+    nearest: Nearest
     """What `TrainingQueries.nearest` found for it."""
 
 
@@ -41,12 +42,11 @@ class LikelyItems:
     classifiers: FoldClassifiers = field(default_factory=FoldClassifiers)
 
     @classmethod
-    def fit(cls, job: FitJob) -> Self:
-        if not job.queries:
-            raise UserError("data: similar_queries is fitted to the training queries, and there are none")
+    def fit(cls, job: FitJob, embeddings: Vectors) -> Self:
+        """`embeddings` are those of the training queries."""
         items, bm25 = job.shared(ItemTable.build), job.shared(analysed_items).bm25
-        model, sample = cls(items, TrainingQueries.build(job, items)), fitted_queries(len(job.queries))
-        searched, embeddings = {}, model.queries.embeddings
+        model, sample = cls(items, TrainingQueries.build(job, items, embeddings)), fitted_queries(len(job.queries))
+        searched = {}
         for row, nearest in zip(sample, model.queries.nearest(embeddings[sample]), strict=True):
             weights = items.lexicon.weigh_typed(job.queries[row].text)
             scores = bm25.scores(items.lexicon.stems[column] for column in weights)

@@ -9,9 +9,10 @@ import numpy as np
 
 from qrl.api import FitJob, Record, Strings, Vectors, normalize
 from qrl_plugins.search.bm25 import ranking
+from qrl_plugins.search.clusters import Clusters, Nearest
 from qrl_plugins.search.derived import derived_state, with_derived
 from qrl_plugins.search.item_table import ItemTable
-from qrl_plugins.search.lexicon import Lexicon, query_embeddings
+from qrl_plugins.search.lexicon import Lexicon
 from qrl_plugins.search.sparse_rows import Rows, by_row, unit
 
 NEIGHBOURS = 20
@@ -34,13 +35,13 @@ class TrainingQueries:
 
     def __init__(self, state: Mapping[str, Any], lexicon: Lexicon) -> None:
         self._state = {name: state[name] for name in ("texts", "relevant", "wordings", "matches")}
-        self.embeddings, self._rarity = Vectors.from_state(state, "queries"), lexicon.rarity
+        self._embeddings, self._rarity = Clusters.from_state(state, "queries"), lexicon.rarity
         self._relevant, self._texts = state["relevant"], Strings.of(state["texts"])
         self._sizes = np.diff(self._relevant.indptr).clip(1)
         with_derived(self, state, _DERIVED)
 
     @classmethod
-    def build(cls, job: FitJob, items: ItemTable) -> Self:
+    def build(cls, job: FitJob, items: ItemTable, embeddings: Vectors) -> Self:
         relevant, wordings, matches = [], [], []
         for query in job.queries:
             rows = np.sort(items.rows(list(job.judgments[query.id])))
@@ -48,7 +49,7 @@ class TrainingQueries:
             relevant.append((rows, np.ones(len(rows))))
             wordings.append((own, unit(items.lexicon.rarity[own])))
             matches.append((own, (items.words(rows).table(own) > 0).sum(axis=0) / max(1, len(rows))))
-        state = job.shared(query_embeddings).state("queries") | {
+        state = Clusters.build(embeddings).state("queries") | {
             "texts": Strings.of(normalize(query.text) for query in job.queries),
             "relevant": by_row(relevant, len(items.ids)),
             "wordings": by_row(wordings, len(items.lexicon.stems)),
@@ -57,17 +58,17 @@ class TrainingQueries:
         return cls(state, items.lexicon)
 
     def state(self) -> dict[str, Any]:
-        return self._state | self.embeddings.state("queries") | derived_state(self, _DERIVED)
+        return self._state | self._embeddings.state("queries") | derived_state(self, _DERIVED)
 
     def twins(self, query: Record) -> np.ndarray:
         """The training queries with the same wording, among which a training query finds itself."""
         return np.array(self._texts.find(normalize(query.text)), int)
 
-    def nearest(self, embeddings: Vectors) -> list[tuple[np.ndarray, np.ndarray]]:
+    def nearest(self, embeddings: Vectors) -> list[Nearest]:
         """For each embedding, the nearest queries and their cosines, with enough to spare for unseen ones."""
-        return list(zip(*embeddings.nearest(self.embeddings, 2 * NEIGHBOURS + self._most_twins), strict=True))
+        return self._embeddings.nearest(embeddings, 2 * NEIGHBOURS + self._most_twins)
 
-    def by_meaning(self, nearest: tuple[np.ndarray, np.ndarray], unseen: np.ndarray) -> Votes:
+    def by_meaning(self, nearest: Nearest, unseen: np.ndarray) -> Votes:
         return self._votes(*nearest, unseen, power=6)
 
     def by_wording(self, columns: np.ndarray, unseen: np.ndarray) -> Votes:

@@ -5,8 +5,19 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from pydantic import PositiveInt
 
-from qrl.api import FitJob, Record, Suggest, Suggester, SuggesterContext, load_state, save_state
+from qrl.api import (
+    FitJob,
+    Record,
+    StaticEncoder,
+    Suggest,
+    Suggester,
+    SuggesterContext,
+    UserError,
+    load_state,
+    save_state,
+)
 from qrl_plugins.search.bm25 import ranking
+from qrl_plugins.search.lexicon import analysed_items, query_embeddings
 from qrl_plugins.search.likely_items import HITS, LikelyItems, Searched
 from qrl_plugins.search.sparse_rows import share_of_best, values_at
 from qrl_plugins.search.term_fitting import fit_weights
@@ -29,13 +40,21 @@ class SimilarQueries(Suggester):
     label = "similar training queries"
     languages = ("terms",)
     sides = ("query",)
+    encodes = False
 
     count: PositiveInt = 20
     """The most words to offer."""
 
     def fit(self, job: FitJob) -> None:
-        state = LikelyItems.fit(job).state() | job.shared(WordMeanings.build).state()
-        save_state(job.folder / "likely_items.npz", state)
+        """A static encoder embeds the queries, since a transformer would take as long as all the rest of a rewrite."""
+        if not job.queries:
+            raise UserError("data: similar_queries is fitted to the training queries, and there are none")
+        words, spellings = job.shared(WordMeanings.build), job.shared(analysed_items).lexicon.spellings
+        queries = [query.text for query in job.queries]
+        texts = [*queries, *(spellings[column] for column in words.columns)]
+        encoder = job.encoder.distil(texts, [job.shared(query_embeddings), words.vectors])
+        model = LikelyItems.fit(job, encoder.texts(queries))
+        save_state(job.folder / "likely_items.npz", model.state() | words.state() | encoder.state())
 
     def open(self, context: SuggesterContext) -> Suggest:
         return _FittedWords(context, self.count)
@@ -45,12 +64,12 @@ class _FittedWords(Expansions):
     def __init__(self, context: SuggesterContext, count: int) -> None:
         state = load_state(context.folder / "likely_items.npz")
         self._context, self._words = context, WordMeanings.from_state(state)
-        self._model = LikelyItems.from_state(state)
+        self._model, self._encoder = LikelyItems.from_state(state), StaticEncoder.from_state(state)
         super().__init__(self._model.items.lexicon, count)
         self._norms = self._model.items.squared_norms + RARE
 
     def gather(self, records: Sequence[Record]) -> Iterator[Evidence]:
-        embeddings = self._context.encoder.queries(records)
+        embeddings = self._encoder.texts([record.text for record in records])
         nearest = self._model.queries.nearest(embeddings)
         for n, found in enumerate(first_hits(self._context, records, HITS)):
             terms = found.own_terms()

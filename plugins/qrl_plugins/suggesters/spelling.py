@@ -27,6 +27,7 @@ class Spelling(Suggester):
     languages = ("terms", "keywords")
     sides = ("query",)
     searches = False
+    encodes = False
 
     def fit(self, job: FitJob) -> None:
         from qrl_plugins.search.speller import Speller

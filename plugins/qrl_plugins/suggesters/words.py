@@ -36,6 +36,7 @@ class Words(Suggester):
     name = "words"
     label = "its own words"
     languages = ("terms", "keywords")
+    encodes = False
 
     def fit(self, job: FitJob) -> None:
         """Count how often each stem is in a title, and how often it ends one, as the word for a product often does."""
