@@ -42,6 +42,8 @@ class Training(Options):
     """Passes over the side's training inputs."""
     steps: NonNegativeInt | None = None
     """A budget of steps, in place of `epochs`."""
+    max_epochs: PositiveFloat | None = None
+    """A limit on the passes, which cuts the budget short where there are few inputs."""
     batch_size: PositiveInt = 8
     """Inputs per step."""
     group_size: PositiveInt = 8
@@ -80,4 +82,6 @@ class Training(Options):
         return self
 
     def total_steps(self, inputs: int) -> int:
-        return math.ceil(self.epochs * math.ceil(inputs / self.batch_size)) if self.steps is None else self.steps
+        batches = math.ceil(inputs / self.batch_size)
+        budget = math.ceil(self.epochs * batches) if self.steps is None else self.steps
+        return min(budget, math.ceil(self.max_epochs * batches)) if self.max_epochs else budget

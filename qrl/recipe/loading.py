@@ -93,7 +93,7 @@ def _apply(tree: dict[str, Any], override: str) -> Any:
     if path[0] == "train" and isinstance(tree.get("sides"), dict):
         # The command line outranks what the file says for a single side.
         given = set(path[1:2] or (value if isinstance(value, dict) else ()))
-        given |= {"epochs", "steps"} if given & {"epochs", "steps"} else set()
+        given |= {"epochs", "steps", "max_epochs"} if given & {"epochs", "steps"} else set()
         for name, side in tree["sides"].items():
             if isinstance(side, dict) and isinstance(side.get("train"), dict):
                 own = {option: setting for option, setting in side["train"].items() if option not in given}

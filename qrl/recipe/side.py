@@ -66,8 +66,9 @@ class Side(Options):
 
 
 def layer(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
-    """Training settings `top` over `base`. A budget in epochs replaces one in steps."""
-    return {**base, **({"steps": None} if "epochs" in top else {}), **top}
+    """Training settings `top` over `base`. A budget replaces the one below it, with that one's limit."""
+    replaced = {"steps": None, "max_epochs": None} if top.keys() & {"epochs", "steps"} else {}
+    return {**base, **replaced, **top}
 
 
 def with_frozen_queries(sides: dict[Any, Any], info: ValidationInfo) -> dict[Any, Any]:

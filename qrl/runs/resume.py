@@ -146,7 +146,8 @@ def _changed_keys(old: Recipe, new: Recipe) -> Iterator[str]:
 def _fixed_keys(recipe: Recipe) -> dict[str, Any]:
     """The keys that may not change. Files may move, since their content is compared instead."""
     free = {"rounds", "train", "keep_checkpoint", "exporter", "observers", "metrics", "baselines"}
-    free |= {f"sides.{side}.{key}" for side in recipe.sides for key in ("rewrites", "train.epochs", "train.steps")}
+    budget = "train.epochs", "train.steps", "train.max_epochs"
+    free |= {f"sides.{side}.{key}" for side in recipe.sides for key in ("rewrites", *budget)}
     for key, plugin in recipe.plugins().items():
         movable = plugin.paths() if key == "data" or _decides_training(key) else ()
         free |= {f"{key}.{option}" for option in (*movable, *plugin.changeable_on_resume)}

@@ -71,6 +71,20 @@ def test_raising_the_steps_goes_on_to_the_same_weights(recipe):
     assert weights(longer) == weights(whole) and len(set(weights(whole).values())) == 2
 
 
+def test_few_queries_cut_the_default_budget_short_but_not_one_that_is_given(recipe):
+    def budget(queries, *overrides):
+        return load_recipe("ranked-selector", [data, *overrides]).sides["query"].train.total_steps(queries)
+
+    data = f"data={{type: wands, path: {recipe.parent / 'shop'}}}"
+    assert (budget(300), budget(5000), budget(300, "train.max_epochs=2")) == (150, 1000, 20)
+    assert budget(300, "train.steps=900") == budget(300, "sides.query.train.epochs=90") == 900
+
+    train(recipe, run := recipe.parent / "run", "train={batch_size: 8, max_epochs: 1}")
+    assert len(steps(run)) == 2
+    train(recipe, run, "train={batch_size: 8, steps: 5}")
+    assert [row["step"] for row in steps(run)] == [1, 2, 3, 4, 5]
+
+
 def test_a_heavier_kl_term_keeps_the_policy_nearer_its_start(recipe):
     def distance(kl):
         run = recipe.parent / f"run-{kl}"

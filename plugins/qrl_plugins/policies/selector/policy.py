@@ -43,7 +43,7 @@ START_WITH = ("words", "spelling", "shopper_words", "concepts")
 FOLLOWED = "similar_queries"
 TRAINING = {"learning_rate": 2e-3, "weight_decay": 0.01, "scale_advantages": False}
 BUDGETS: Mapping[tuple[SideName, str], Mapping[str, float]] = {
-    ("query", "terms"): {"steps": 1000, "batch_size": 32, "group_size": 32, "validate_every": 200},
+    ("query", "terms"): {"steps": 1000, "max_epochs": 15, "batch_size": 32, "group_size": 32, "validate_every": 200},
     ("query", "keywords"): {"steps": 300, "batch_size": 16, "group_size": 16, "validate_every": 150},
     ("query", "blocks"): {"steps": 500, "batch_size": 32, "group_size": 8, "learning_rate": 4e-3, "temperature": 2.0},
     ("item", "terms"): {"steps": 600, "batch_size": 32, "group_size": 8, "validate_every": 75},
