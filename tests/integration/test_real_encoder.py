@@ -28,3 +28,12 @@ def test_a_static_encoder_knows_words_that_it_was_not_fitted_to():
     static = encoder.distil(texts, [encoder.texts(texts, "query")])
     kinds = static.texts(["sofa", "rug", "lamp", "desk", "mirror", "curtain"])
     assert static.texts(["couch", "carpet"]).dot(kinds).argmax(axis=1).tolist() == [0, 1]
+
+
+def test_a_ranked_search_gains_words_for_a_synonym_and_none_for_nonsense(tmp_path):
+    shop = shipped_recipes()["demo-selector"].parent / "data/shop"
+    qrl_json(
+        "train", "ranked-selector", f"data={{type: wands, path: {shop}}}", "baselines=[]", "--out", tmp_path / "run"
+    )
+    synonym, nonsense = (dict(result.rewrite.terms) for result in load(tmp_path / "run").rewrite(["couch", "asdfgh"]))
+    assert "sofa" in synonym and nonsense == {"asdfgh": 1}

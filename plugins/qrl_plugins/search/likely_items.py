@@ -19,6 +19,8 @@ HITS = 100
 BEST_HITS = 20
 VOTED_ITEMS = 60
 """How many items the neighbours may add to the hits."""
+FAMILIAR = 0.5
+"""A query that has no hits, and no training query at this cosine, is taken for nonsense and wants no item."""
 
 
 class Searched(NamedTuple):
@@ -76,7 +78,8 @@ class LikelyItems:
         """The rows of some items, their words, and the probability that each is relevant."""
         twins = self.queries.twins(query.record)
         rows, words, features = self._features(query, twins)
-        return rows, words, self.classifiers.probabilities(query.record, features, in_training=bool(len(twins)))
+        chances = self.classifiers.probabilities(query.record, features, in_training=bool(len(twins)))
+        return rows, words, chances * bool(len(query.hits) or query.nearest[1].max() >= FAMILIAR)
 
     def _features(self, query: Searched, unseen: np.ndarray) -> tuple[np.ndarray, Rows, np.ndarray]:
         own = np.array(sorted(query.weights), int)
