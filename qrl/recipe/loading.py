@@ -97,6 +97,8 @@ def _apply(tree: dict[str, Any], override: str) -> Any:
         for name, side in tree["sides"].items():
             if isinstance(side, dict) and isinstance(side.get("train"), dict):
                 own = {option: setting for option, setting in side["train"].items() if option not in given}
+                if "max_epochs" in given and "max_epochs" in tree["train"]:  # The side's own budget would lift it.
+                    own["max_epochs"] = tree["train"]["max_epochs"]
                 if len(path) > 2 and path[1] in side["train"]:
                     own = _set(side["train"], path[1:], value, key)
                 tree = _set(tree, ["sides", name, "train"], own, key)

@@ -78,6 +78,7 @@ def test_few_queries_cut_the_default_budget_short_but_not_one_that_is_given(reci
     data = f"data={{type: wands, path: {recipe.parent / 'shop'}}}"
     assert (budget(300), budget(5000), budget(300, "train.max_epochs=2")) == (150, 1000, 20)
     assert budget(300, "train.steps=900") == budget(300, "sides.query.train.epochs=90") == 900
+    assert budget(300, "sides.query.train.steps=900", "train.max_epochs=2") == 20
 
     train(recipe, run := recipe.parent / "run", "train={batch_size: 8, max_epochs: 1}")
     assert len(steps(run)) == 2
