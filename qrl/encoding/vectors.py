@@ -48,14 +48,15 @@ class Vectors:
 
     def dot(self, others: "Vectors") -> np.ndarray:
         """The product of each of these with each of `others`. For embeddings, that is their cosine."""
-        if len(self) > 1 or len(others) <= _CACHED_ROWS:
-            return self._scaled(self._whole_numbers @ others._whole_numbers.T, others)
-        parts = (others.codes[start : start + _CACHED_ROWS] for start in range(0, len(others), _CACHED_ROWS))
-        return self._scaled(np.hstack([self._whole_numbers @ part.astype(np.float32).T for part in parts]), others)
+        own, products = self.codes.astype(np.float32), np.empty((len(self), len(others)), np.float32)
+        for start in range(0, len(others), _CACHED_ROWS):
+            part = slice(start, start + _CACHED_ROWS)
+            products[:, part] = (others.codes[part].astype(np.float32) @ own.T).T
+        return self._scaled(products, others)
 
     def scan(self, table: "Vectors") -> np.ndarray:
         """The same as `dot`, for a `table` that is used again and again. It keeps a copy that is quicker to read."""
-        return self._scaled(table._multiply(self._whole_numbers), table)
+        return self._scaled(table._multiply(self.codes.astype(np.float32)), table)
 
     def nearest(self, others: "Vectors", k: int) -> tuple[np.ndarray, np.ndarray]:
         """For each of these, the rows of the `k` most similar of `others`, best first, and their similarities."""
@@ -82,7 +83,3 @@ class Vectors:
 
         multiply = linear(torch.from_numpy(self.codes.astype(np.float32)))
         return lambda rows: multiply(torch.from_numpy(rows)).numpy()
-
-    @cached_property
-    def _whole_numbers(self) -> np.ndarray:
-        return self.codes.astype(np.float32)
