@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NoReturn
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from qrl.core.types import (
     Record,
     Suggest,
 )
-from qrl.encoding.encoder import Encoder
+from qrl.encoding.encoder import Encoder, Role
 from qrl.hooks.backend import Backend
 from qrl.hooks.policy import DEFAULT_SUGGESTIONS
 from qrl.hooks.suggester import Annotating, FitJob, Suggester, SuggesterContext
@@ -94,6 +95,11 @@ class _Asker:
         return answers
 
 
+class _AbsentEncoder(Encoder):
+    def _embed(self, texts: Sequence[str], role: Role) -> NoReturn:
+        raise AssertionError("a suggester with `encodes = False` must not use the encoder once it is open")
+
+
 @contextmanager
 def _fitted(suggester: Suggester, job: FitJob, backend: Backend) -> Iterator[_Asker]:
     """Fit a suggester, then open it after its folder has moved, as the folder of a run may."""
@@ -107,7 +113,7 @@ def _fitted(suggester: Suggester, job: FitJob, backend: Backend) -> Iterator[_As
             folder=folder.rename(folder.with_name("moved")),
             corpus=corpus,
             search=search,
-            encoder=job.encoder,
+            encoder=job.encoder if suggester.encodes else _AbsentEncoder(),
             count=DEFAULT_SUGGESTIONS,
             earlier=lambda: [{} for _ in asker.batch],
         )

@@ -67,6 +67,17 @@ def test_a_suggester_may_learn_from_other_inputs_alone(side, place, fault, messa
         testing.check_suggester(OneSided(place=place, fault=fault))
 
 
+def test_a_suggester_that_wrongly_says_it_needs_no_encoder_is_caught():
+    class Encoding(api.Suggester):
+        name, encodes = "encoding", False
+
+        def open(self, context):
+            return lambda records: [[] for _ in context.encoder.queries(records).scales]
+
+    with pytest.raises(AssertionError, match="must not use the encoder"):
+        testing.check_suggester(Encoding())
+
+
 @pytest.mark.parametrize(
     ("answer", "message"),
     [
