@@ -58,6 +58,8 @@ def load_pretrained(model: str, device: torch.device, max_tokens: int) -> Transf
     if not settings[POOLING] and _writes_text(AutoConfig.from_pretrained(model)):
         raise ValueError("it is a language model. A selector needs no `model`; or set policy: lm")
     tokenizer: Any = AutoTokenizer.from_pretrained(model)
+    if not tokenizer.is_fast:
+        raise ValueError("it has no fast tokenizer, which is a tokenizer.json")
     layers: Any = AutoModel.from_pretrained(model, dtype=torch.float32).to(device).eval()
     config = layers.config.to_dict()
     limit = min(max_tokens, tokenizer.model_max_length, getattr(layers.config, "max_position_embeddings", max_tokens))
