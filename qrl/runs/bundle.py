@@ -17,7 +17,7 @@ from qrl.recipe.schema import Recipe
 from qrl.runs import bundle_recipe
 from qrl.runs.folder import BUNDLE_MANIFEST, Run
 
-FORMAT = 1
+FORMAT = 2
 HASHED_BYTES = 300_000_000
 """Opening a bundle checks every file's size, and the content of the smallest files up to this total."""
 

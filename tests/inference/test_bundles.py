@@ -297,7 +297,7 @@ def test_files_too_large_to_hash_are_still_measured(bundle, monkeypatch):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format": 2}, "has bundle format 2"), ({"files": [1]}, "is damaged"), ({"stage": "one"}, "is damaged")],
+    [({"format": 9}, "has bundle format 9"), ({"files": [1]}, "is damaged"), ({"stage": "one"}, "is damaged")],
 )
 def test_a_manifest_that_cannot_be_used_is_refused(bundle, change, message):
     manifest = bundle / "bundle.json"
