@@ -1,4 +1,4 @@
-"""A selector whose weights are fixed. It needs no torch, whose import would take most of a command's time."""
+"""The selector's network with fixed weights. It needs no torch, whose import would take most of a command's time."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -36,7 +36,7 @@ NUMPY = Arithmetic(
 
 
 @dataclass(frozen=True)
-class Model:
+class FrozenNetwork:
     """`weights` has the state of a `Network` that reads the features named in `columns`."""
 
     columns: tuple[str, ...]
@@ -50,7 +50,8 @@ class Model:
             shape = json.loads(saved.metadata()["shape"])
             weights = {name: saved.get_tensor(name) for name in saved.keys()}  # noqa: SIM118
             model = cls(tuple(shape["columns"]), shape["width"], weights)
-            model.scores([Sheet([""], (), np.zeros((1, 0)), *np.ones((2, 1), bool))], weighted=True)  # Do they all fit?
+            # This fails if a weight is missing or has another shape.
+            model.scores([Sheet([""], (), np.zeros((1, 0)), np.ones(1, bool), np.ones(1, bool))], weighted=True)
         if missing := sorted(set(map(suggester_of, model.columns)) - set(side.suggesters)):
             raise UserError(f"sides.{side.name}.suggesters: this selector also needs {', '.join(missing)}")
         return model

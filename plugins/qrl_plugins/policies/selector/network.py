@@ -11,8 +11,8 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from qrl.rl import saving
+from qrl_plugins.policies.selector.frozen import FILE, FrozenNetwork
 from qrl_plugins.policies.selector.layers import STARTING_TRUST, Arithmetic, Batch, shifts
-from qrl_plugins.policies.selector.model import FILE, Model
 from qrl_plugins.policies.selector.sheets import Sheet, is_score, suggester_of
 
 
@@ -40,11 +40,11 @@ class Network(nn.Module):
 
     def __init__(self, columns: Sequence[str], width: int) -> None:
         super().__init__()
-        self.columns, self.width, self._scores = tuple(columns), width, list(filter(is_score, columns))
+        self.columns, self.width, self._score_columns = tuple(columns), width, list(filter(is_score, columns))
         self.register_buffer("centre", torch.zeros(len(columns)))
         self.register_buffer("spread", torch.ones(len(columns)))
         self.embed, self.mix = nn.Linear(len(columns) + 1, width), nn.Linear(3 * width, width)
-        self.head = nn.Linear(2 * width, 1 + len(self._scores))
+        self.head = nn.Linear(2 * width, 1 + len(self._score_columns))
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
@@ -59,18 +59,19 @@ class Network(nn.Module):
         return network
 
     @classmethod
-    def of(cls, model: Model) -> Self:
+    def of(cls, model: FrozenNetwork) -> Self:
         network = cls(model.columns, model.width)
         network.load_state_dict({name: torch.tensor(values) for name, values in model.weights.items()})
         return network
 
-    def frozen(self) -> Model:
+    def frozen(self) -> FrozenNetwork:
         """A copy with the present weights."""
-        return Model(self.columns, self.width, {name: own.numpy().copy() for name, own in self.state_dict().items()})
+        weights = {name: values.numpy().copy() for name, values in self.state_dict().items()}
+        return FrozenNetwork(self.columns, self.width, weights)
 
     def follow(self, suggester: str) -> None:
         """Have a new network count a suggester's scores in full."""
-        for output, column in enumerate(self._scores, 1):
+        for output, column in enumerate(self._score_columns, 1):
             if suggester_of(column) == suggester:
                 self.head.bias.data[output] = -STARTING_TRUST
 

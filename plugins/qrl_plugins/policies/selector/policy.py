@@ -171,14 +171,14 @@ class Selector(Policy):
         )
 
     def _rewriter(self, side: SideContext, model: str) -> "Rewriter":
-        from qrl_plugins.policies.selector.model import FILE, Model
+        from qrl_plugins.policies.selector.frozen import FILE, FrozenNetwork
         from qrl_plugins.policies.selector.rewriting import Rewriter
 
         if not Path(model, FILE).exists():
             raise UserError(
                 f"'{model}' is not a trained selector. start_from needs one, and --prompted a language model"
             )
-        return Rewriter(Model.load(model, side), side, self._sheets(side), side.revisits)
+        return Rewriter(FrozenNetwork.load(model, side), side, self._sheets(side), side.revisits)
 
     def _sheets(self, side: SideContext) -> SheetMaker:
         return SheetMaker(side, self.candidates, self.start_with)

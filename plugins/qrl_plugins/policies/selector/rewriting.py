@@ -8,14 +8,14 @@ from scipy.special import expit
 
 from qrl.api import ChosenPart, Record, Rewrite, SideContext
 from qrl_plugins.policies.selector.decoding import decode, part_limit
-from qrl_plugins.policies.selector.model import Model
+from qrl_plugins.policies.selector.frozen import FrozenNetwork
 from qrl_plugins.policies.selector.sheets import BATCH, Sheet, SheetMaker
 
 
 class Rewriter:
     """A `RewriteFn` that follows a model. `remember` keeps the inputs' sheets for later stages."""
 
-    def __init__(self, model: Model, side: SideContext, sheets: SheetMaker, remember: bool) -> None:
+    def __init__(self, model: FrozenNetwork, side: SideContext, sheets: SheetMaker, remember: bool) -> None:
         self._model, self._side, self._sheets, self._remember = model, side, sheets, remember
 
     def __call__(self, records: Sequence[Record]) -> Iterator[Rewrite]:

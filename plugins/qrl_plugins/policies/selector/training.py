@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from qrl.api import Group, Score, Scores, StageJob, Unscorable, warn
 from qrl.rl import Critic, Policy, Rollouts, Stage, reinforce
 from qrl_plugins.policies.selector.decoding import decode, in_training, part_limit
+from qrl_plugins.policies.selector.frozen import FrozenNetwork
 from qrl_plugins.policies.selector.layers import Batch
-from qrl_plugins.policies.selector.model import Model
 from qrl_plugins.policies.selector.network import TORCH, Network
 from qrl_plugins.policies.selector.rewriting import Rewriter
 from qrl_plugins.policies.selector.sheets import BATCH, SheetMaker, suggester_of
@@ -134,7 +134,7 @@ class _Critic(Critic[Selections]):
 def train(job: StageJob, make_sheets: SheetMaker, cost: float, checkpoint_seconds: float) -> None:
     """Run one RL stage, in which the nth part of a rewrite costs n times `cost`."""
     torch.manual_seed(job.seed)
-    network = Network.of(Model.load(job.model, job.side))
+    network = Network.of(FrozenNetwork.load(job.model, job.side))
     weights = {record.id: record.weight for record in job.inputs}
 
     def charges(rollouts: Selections) -> np.ndarray:
