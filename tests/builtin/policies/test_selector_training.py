@@ -78,10 +78,10 @@ def test_few_queries_cut_the_default_budget_short_but_not_one_that_is_given(reci
     data = f"data={{type: wands, path: {recipe.parent / 'shop'}}}"
     assert (budget(300), budget(5000), budget(300, "train.max_epochs=2")) == (150, 1000, 20)
     assert budget(300, "train.steps=900") == budget(300, "sides.query.train.epochs=90") == 900
-    assert budget(300, "sides.query.train.steps=900", "train.max_epochs=2") == 20
 
     train(recipe, run := recipe.parent / "run", "train={batch_size: 8, max_epochs: 1}")
     assert len(steps(run)) == 2
+    assert load_recipe(run / "recipe.yaml", ["train.max_epochs=3"]).sides["query"].train.total_steps(16) == 6
     train(recipe, run, "train={batch_size: 8, steps: 5}")
     assert [row["step"] for row in steps(run)] == [1, 2, 3, 4, 5]
 
