@@ -9,7 +9,7 @@ import numpy as np
 
 BLOCK = 32_768
 """How many vectors are compared at once, which bounds memory however many there are."""
-_CACHED_ROWS = 512
+_CACHED_ROWS = 256
 """So many vectors still fit in a CPU's cache as floats."""
 
 

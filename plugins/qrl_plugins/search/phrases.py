@@ -1,5 +1,6 @@
 """The terms and keywords that a text offers in its own words."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 import regex
@@ -21,7 +22,13 @@ UNITS = frozenset(
 
 def typed_terms(text: str) -> list[str]:
     """The meaningful words of `text` in order. A number or a code, such as 1/2, 3.5, sc-141 or t-cell, stays whole."""
-    return [term for term in _TERM.findall(normalize(without_function_words(text))) if any(map(str.isalnum, term))]
+    return list(_typed_terms(text))
+
+
+@lru_cache(256)
+def _typed_terms(text: str) -> tuple[str, ...]:
+    """Each step of a rewrite reads the same query."""
+    return tuple(term for term in _TERM.findall(normalize(without_function_words(text))) if any(map(str.isalnum, term)))
 
 
 def words_and_pairs(text: str) -> list[str]:
