@@ -30,6 +30,12 @@ def test_each_keeps_the_contract(name, language, tiny_encoder):
     testing.check_suggester(testing.installed("suggester", name), backend, Encoder(tiny_encoder), language)
 
 
+def test_similar_queries_keeps_it_when_its_training_queries_are_clustered(tiny_encoder, monkeypatch):
+    monkeypatch.setattr("qrl_plugins.search.clusters.MOST_COMPARED", 2)
+    monkeypatch.setattr("qrl_plugins.search.clusters.PROBED", 2)
+    test_each_keeps_the_contract("similar_queries", "terms", tiny_encoder)
+
+
 def features(recipe, side):
     """Every candidate of every input, with its score, its numbers and its annotations."""
     with task_of(recipe, "validation=0") as task:
