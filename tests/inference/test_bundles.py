@@ -136,7 +136,9 @@ def test_it_has_provenance_an_encoder_only_if_it_is_used_and_no_path_or_link(shi
 
 
 @pytest.mark.parametrize(
-    ("shipped", "library"), [("terms", "torch"), ("keywords", "transformers")], indirect=["shipped"]
+    ("shipped", "library"),
+    [("terms", "torch"), ("terms", "transformers"), ("keywords", "transformers")],
+    indirect=["shipped"],
 )
 def test_a_selector_starts_without_a_slow_import(shipped, library):
     script = "import sys, qrl; qrl.load(sys.argv[1]).rewrite(['desk']); print(sys.argv[2] in sys.modules)"
