@@ -18,7 +18,7 @@ ITERATIONS = 12
 
 @dataclass(frozen=True)
 class StaticEncoder:
-    """Imitates an `Encoder` in a hundredth of its time, and needs no torch. It ignores the order of words."""
+    """Imitates an `Encoder` in a small part of its time, and needs no torch. It ignores the order of words."""
 
     tokenizer: "Tokenizer"
     table: Vectors
@@ -56,7 +56,7 @@ class StaticEncoder:
         sums = np.zeros((len(texts), self.table.codes.shape[1]), np.float32)
         for row, text in enumerate(texts):
             sums[row] = self.table[_token_ids(self.tokenizer, text)].floats().sum(axis=0)
-        return Vectors.quantise(sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9))
+        return Vectors.normalised(sums)
 
 
 def encodable(text: str) -> str:

@@ -30,6 +30,11 @@ class Vectors:
         return cls(np.rint(values / scales[:, None]).astype(np.int8), scales)
 
     @classmethod
+    def normalised(cls, values: np.ndarray) -> Self:
+        """Quantise each row at the length 1."""
+        return cls.quantise(values / np.linalg.norm(values, axis=1, keepdims=True).clip(1e-9))
+
+    @classmethod
     def from_state(cls, state: Mapping[str, Any], name: str) -> Self:
         return cls(state[f"{name}/codes"], state[f"{name}/scales"])
 

@@ -38,7 +38,7 @@ class Clusters:
         centres = sample[:count]
         for _ in range(ITERATIONS):
             sums = np.array([sample[rows].floats().sum(axis=0) for rows in _assign(sample, centres) if len(rows)])
-            centres = Vectors.quantise(sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9))
+            centres = Vectors.normalised(sums)
         return cls(vectors, centres, _assign(vectors, centres))
 
     @classmethod
